@@ -125,7 +125,7 @@ func (n *node) run(ctx context.Context) error {
 		for _, config := range n.connectors {
 			err := n.worker.Ready(ctx)
 			if err == nil {
-				_, _, err = n.worker.Put(ctx, config["name"], config)
+				_, _, err = n.worker.Put(ctx, config["name"], config, nil)
 			}
 			if err != nil && ctx.Err() == nil {
 				return fmt.Errorf("storing the connector %s: %w", config["name"], err)

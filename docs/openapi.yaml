@@ -150,7 +150,10 @@ paths:
       operationId: getConnector
       summary: A connector's config and tasks
       responses:
-        "200": {$ref: "#/components/responses/Connector"}
+        "200":
+          description: The connector.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Connector"}}}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
     delete:
@@ -158,9 +161,11 @@ paths:
       operationId: deleteConnector
       summary: Delete a connector
       description: Its offsets stay, and so does what it has stored.
+      parameters: [$ref: "#/components/parameters/ifMatch"]
       responses:
         "204": {description: Deleted.}
         "404": {$ref: "#/components/responses/NotFound"}
+        "412": {$ref: "#/components/responses/Outdated"}
         default: {$ref: "#/components/responses/Error"}
   /connectors/{name}/config:
     parameters: [$ref: "#/components/parameters/name"]
@@ -171,6 +176,7 @@ paths:
       responses:
         "200":
           description: The keys that were given, and `name`.
+          headers: {ETag: {$ref: "#/components/headers/ETag"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Config"}}}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
@@ -179,23 +185,27 @@ paths:
       operationId: putConfig
       summary: Create a connector, or replace its config
       description: The config that it has already leaves running tasks alone, and restarts failed ones.
+      parameters: [$ref: "#/components/parameters/ifMatch"]
       requestBody: {$ref: "#/components/requestBodies/Config"}
       responses:
         "200": {$ref: "#/components/responses/Connector"}
         "201": {$ref: "#/components/responses/Created"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "412": {$ref: "#/components/responses/Outdated"}
         "413": {$ref: "#/components/responses/TooLarge"}
         default: {$ref: "#/components/responses/Error"}
     patch:
       tags: [configs]
       operationId: patchConfig
       summary: Change some keys of a config
-      description: A null removes its key.
+      description: A null removes its key. Simultaneous requests all take effect, through whichever workers.
+      parameters: [$ref: "#/components/parameters/ifMatch"]
       requestBody: {$ref: "#/components/requestBodies/Config"}
       responses:
         "200": {$ref: "#/components/responses/Connector"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "412": {$ref: "#/components/responses/Outdated"}
         "413": {$ref: "#/components/responses/TooLarge"}
         default: {$ref: "#/components/responses/Error"}
   /connectors/{name}/tasks:
@@ -633,6 +643,16 @@ components:
     name: {name: name, in: path, required: true, description: The connector's name., schema: {type: string}}
     task: {name: task, in: path, required: true, description: The task's number., schema: {type: integer, minimum: 0}}
     plugin: {name: plugin, in: path, required: true, description: "A class, or the part after its last dot.", schema: {type: string}}
+    ifMatch:
+      name: If-Match
+      in: header
+      description: Makes the change only if the config still has this `ETag`, or one of this list. `*` asks only that the connector exists.
+      schema: {type: string}
+
+  headers:
+    ETag:
+      description: The config's revision, for `If-Match`. It is the same on every worker. A pause, or a PUT of the same config, keeps it.
+      schema: {type: string}
 
   requestBodies:
     Config:
@@ -656,6 +676,9 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     NotFound:
       description: What the path names does not exist.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Outdated:
+      description: The config is not the one that `If-Match` names. Nothing was changed.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     TooLarge:
       description: The body is larger than 1 MiB.

@@ -86,9 +86,12 @@ func TestFullTheConsoleRunsAConnectorByKeyboard(t *testing.T) {
 	b.awaitText("#trial", consoleMarkup)
 	b.awaitText("#trial", "Principia")
 	b.inspect("config")
+	s.expect(http.StatusOK, http.MethodPatch, s.path("/config"), keys{"batch.size": "77"})
+	b.press("#save")
+	b.awaitText("[role=alert]", "someone else has changed batch.size.")
 	b.press("#save")
 	b.awaitText(".stage h3", "transform: drop")
-	require.Contains(t, s.expect(http.StatusOK, http.MethodGet, s.path("/config"), nil), `"transforms.drop.exclude":"year"`)
+	require.Subset(t, decode[keys](t, s.expect(http.StatusOK, http.MethodGet, s.path("/config"), nil)), keys{"transforms.drop.exclude": "year", "batch.size": "77"})
 
 	s.awaitTasks(s.name, "RUNNING", "^$")
 	tab("dead-letters")

@@ -72,7 +72,7 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 		_, _, err := w.Put(ctx, method, keys{
 			"name": method, "topics": "items", "errors.tolerance": "all",
 			"connector.class": class, "value.converter": class, "transforms": "t", "transforms.t.type": class,
-		})
+		}, nil)
 		require.NoError(t, err)
 	}
 	for _, method := range methods[:len(methods)-1] {

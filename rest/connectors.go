@@ -119,7 +119,7 @@ func (a *api) putConfig(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	v, created, err := a.worker.Put(r.Context(), param(r, "name"), config)
+	v, created, err := a.worker.Put(r.Context(), param(r, "name"), config, ifMatch(r))
 	switch {
 	case err != nil:
 		return reply{}, err
@@ -139,7 +139,7 @@ func (a *api) patchConfig(r *http.Request) (reply, error) {
 	if faults != nil {
 		return reply{}, &worker.InvalidConfigError{Faults: faults}
 	}
-	v, err := a.worker.Patch(r.Context(), param(r, "name"), patch)
+	v, err := a.worker.Patch(r.Context(), param(r, "name"), patch, ifMatch(r))
 	if err != nil {
 		return reply{}, err
 	}
@@ -147,5 +147,5 @@ func (a *api) patchConfig(r *http.Request) (reply, error) {
 }
 
 func (a *api) deleteConnector(r *http.Request) (reply, error) {
-	return reply{status: http.StatusNoContent}, a.worker.Delete(r.Context(), param(r, "name"))
+	return reply{status: http.StatusNoContent}, a.worker.Delete(r.Context(), param(r, "name"), ifMatch(r))
 }

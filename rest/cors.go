@@ -68,11 +68,12 @@ func (c cors) guard(next http.Handler) http.Handler {
 		header.Set("Access-Control-Allow-Origin", origin)
 		header.Set("Access-Control-Allow-Credentials", "true")
 		if !preflight {
+			header.Set("Access-Control-Expose-Headers", "ETag")
 			next.ServeHTTP(w, r)
 			return
 		}
 		header.Set("Access-Control-Allow-Methods", strings.Join(c.methods, ", "))
-		header.Set("Access-Control-Allow-Headers", "Accept, Authorization, Content-Type, X-Requested-With")
+		header.Set("Access-Control-Allow-Headers", "Accept, Authorization, Content-Type, If-Match, X-Requested-With")
 		header.Set("Access-Control-Max-Age", "1800")
 		w.WriteHeader(http.StatusNoContent)
 	})

@@ -13,6 +13,7 @@ type reply struct {
 	status   int
 	body     any // nil for none
 	location string
+	etag     string
 }
 
 func ok(body any) (reply, error) { return reply{status: http.StatusOK, body: body}, nil }
@@ -20,6 +21,9 @@ func ok(body any) (reply, error) { return reply{status: http.StatusOK, body: bod
 func (r reply) write(w http.ResponseWriter) {
 	if r.location != "" {
 		w.Header().Set("Location", r.location)
+	}
+	if r.etag != "" {
+		w.Header().Set("ETag", r.etag)
 	}
 	if r.body == nil {
 		w.WriteHeader(r.status)
@@ -59,6 +63,8 @@ func errorReply(err error) reply {
 		status = http.StatusNotFound
 	case errors.Is(err, worker.ErrExists):
 		status = http.StatusConflict
+	case is[*worker.PreconditionError](err):
+		status = http.StatusPreconditionFailed
 	case errors.Is(err, worker.ErrTrackingOff):
 		status = http.StatusForbidden
 	case errors.Is(err, worker.ErrStarting):

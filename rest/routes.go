@@ -46,9 +46,9 @@ func (a *api) routes() chi.Router {
 
 	route(http.MethodGet, "/connectors", a.listConnectors)
 	route(http.MethodPost, "/connectors", a.createConnector)
-	route(http.MethodGet, "/connectors/{name}", a.read(a.info))
+	route(http.MethodGet, "/connectors/{name}", a.readTagged(a.info))
 	route(http.MethodDelete, "/connectors/{name}", a.deleteConnector)
-	route(http.MethodGet, "/connectors/{name}/config", a.read(a.config))
+	route(http.MethodGet, "/connectors/{name}/config", a.readTagged(a.config))
 	route(http.MethodPut, "/connectors/{name}/config", a.putConfig)
 	route(http.MethodPatch, "/connectors/{name}/config", a.patchConfig)
 	route(http.MethodGet, "/connectors/{name}/tasks", a.read(a.tasks))

@@ -31,12 +31,13 @@ type Hold struct {
 // Hold returns once no task writes. group is the connector's. The caller must release the hold.
 func (v View) Hold(ctx context.Context, group kafka.Group) (*Hold, error) {
 	h := &Hold{view: v}
-	err := v.w.editExisting(ctx, v.c.Name, func(current View) error {
+	err := v.w.editExisting(ctx, v.c.Name, func(current View) (state.Change, error) {
+		h.until = 0 // that of an attempt which lost the lock may equal the winner's
 		if current.c.Hold.Until != 0 {
-			return errors.New("another repair or replay has paused the connector; try again when that is done")
+			return nil, errors.New("another repair or replay has paused the connector; try again when that is done")
 		}
 		h.until = time.Now().Add(holdTime).UnixMilli()
-		return v.w.change(ctx, state.Change{}.HeldTarget(v.c.Name, current.c.Target, h.until))
+		return state.Change{}.HeldTarget(v.c.Name, current.c.Target, h.until), nil
 	})
 	if err == nil {
 		err = h.awaitQuiet(ctx, group)
@@ -85,11 +86,11 @@ func (h *Hold) Release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), holdMargin)
 	defer cancel()
 	w, name := h.view.w, h.view.c.Name
-	err := w.edit(ctx, func() error {
+	err := w.edit(ctx, func() (state.Change, error) {
 		if now, _ := w.configs.Get(name); h.until != 0 && now.Hold.Until == h.until {
-			return w.change(ctx, state.Change{}.Target(name, now.Asked()))
+			return state.Change{}.Target(name, now.Asked()), nil
 		}
-		return nil
+		return nil, nil
 	})
 	if err != nil {
 		return fmt.Errorf("the tasks could not be resumed, and go on by themselves within %s: %w", holdTime, err)

@@ -44,7 +44,6 @@ type Worker struct {
 	workChanged, statusChanged chan struct{}
 
 	reconciling sync.Mutex
-	writing     sync.Mutex // orders this worker's changes to the config topic
 }
 
 // New returns a worker known to others by id, its advertised host:port.
@@ -79,6 +78,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		var publisher sync.WaitGroup
 		publisher.Go(func() { w.publishStatuses(ctx) })
 		publisher.Go(func() { w.measure(ctx) })
+		publisher.Go(func() { w.configs.Restate(ctx) })
 		w.followChanges(ctx)
 		stopped := w.runner.stop()
 		publisher.Wait()

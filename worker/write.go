@@ -19,62 +19,72 @@ var ErrExists = errors.New("already exists")
 // maxConfigBytes keeps a config within one Kafka record of the default size.
 const maxConfigBytes = 400 << 10
 
-// edit runs one read-modify-write on the latest state.
-func (w *Worker) edit(ctx context.Context, do func() error) error {
-	w.writing.Lock()
-	defer w.writing.Unlock()
-	if err := w.configs.Sync(ctx); err != nil {
-		return fmt.Errorf("nothing was changed: %s", w.Config.Redact(err.Error()))
+// edit runs one read-modify-write of the config topic, and returns once this worker has acted on it.
+// No worker writes in between. decide may be called more than once: see [state.Configs.Edit].
+func (w *Worker) edit(ctx context.Context, decide func() (state.Change, error)) error {
+	err := w.configs.Edit(ctx, decide)
+	if _, ofKafka := errors.AsType[*state.KafkaError](err); ofKafka {
+		return errors.New(w.Config.Redact(err.Error()))
 	}
-	return do()
+	if err == nil {
+		w.reconcile()
+	}
+	return err
 }
 
 // editExisting is edit for a connector that must exist.
-func (w *Worker) editExisting(ctx context.Context, name string, do func(View) error) error {
-	return w.edit(ctx, func() error {
+func (w *Worker) editExisting(ctx context.Context, name string, decide func(View) (state.Change, error)) error {
+	return w.edit(ctx, func() (state.Change, error) {
 		current, err := w.view(name)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return do(current)
+		return decide(current)
 	})
 }
 
 // Create stores a new connector with that target.
 func (w *Worker) Create(ctx context.Context, name string, config map[string]string, target state.Target) (created View, err error) {
-	err = w.edit(ctx, func() error {
+	err = w.edit(ctx, func() (change state.Change, err error) {
 		if _, exists := w.configs.Get(name); exists {
-			return fmt.Errorf("Connector %s %w", name, ErrExists)
+			return nil, fmt.Errorf("Connector %s %w", name, ErrExists)
 		}
-		created, err = w.store(ctx, state.Connector{Name: name, Target: target}, config)
-		return err
+		created, change, err = w.replace(state.Connector{Name: name, Target: target}, config)
+		return change, err
 	})
 	return created, err
 }
 
 // Put creates a connector or replaces its config.
-func (w *Worker) Put(ctx context.Context, name string, config map[string]string) (stored View, created bool, err error) {
-	err = w.edit(ctx, func() error {
+func (w *Worker) Put(ctx context.Context, name string, config map[string]string, condition Precondition) (stored View, created bool, err error) {
+	err = w.edit(ctx, func() (change state.Change, err error) {
 		current, exists := w.configs.Get(name)
 		current.Name, created = name, !exists
-		stored, err = w.store(ctx, current, config)
-		return err
+		if err := condition.check(current); err != nil {
+			return nil, err
+		}
+		stored, change, err = w.replace(current, config)
+		return change, err
 	})
 	return stored, created, err
 }
 
 // Patch sets some keys, and deletes those that are nil.
-func (w *Worker) Patch(ctx context.Context, name string, patch map[string]*string) (stored View, err error) {
-	err = w.editExisting(ctx, name, func(current View) error {
+func (w *Worker) Patch(ctx context.Context, name string, patch map[string]*string, condition Precondition) (stored View, err error) {
+	err = w.editExisting(ctx, name, func(current View) (change state.Change, err error) {
+		if err := condition.check(current.c); err != nil {
+			return nil, err
+		}
 		// Starting from the masked config puts the secrets under the rule for changed addresses.
 		config := current.Config(false)
 		for key, value := range patch {
-			if delete(config, key); value != nil {
+			delete(config, key)
+			if value != nil {
 				config[key] = *value
 			}
 		}
-		stored, err = w.store(ctx, current.c, config)
-		return err
+		stored, change, err = w.replace(current.c, config)
+		return change, err
 	})
 	return stored, err
 }
@@ -115,12 +125,13 @@ func (w *Worker) check(current state.Connector, given map[string]string) (map[st
 	return config, compiled
 }
 
-// store validates and writes. current has no Config if the connector is new.
-func (w *Worker) store(ctx context.Context, current state.Connector, given map[string]string) (View, error) {
+// replace validates the config, and returns the change that stores it, with the connector as it then is.
+// current has no Config if the connector is new.
+func (w *Worker) replace(current state.Connector, given map[string]string) (View, state.Change, error) {
 	name := current.Name
 	config, compiled := w.check(current, given)
 	if err := compiled.Err(); err != nil {
-		return View{}, err
+		return View{}, nil, err
 	}
 
 	var change state.Change
@@ -131,15 +142,15 @@ func (w *Worker) store(ctx context.Context, current state.Connector, given map[s
 	if current.Target == state.Stopped {
 		tasks = 0
 	}
-	change = change.Config(name, config).Tasks(name, w.taskConfigs(config, tasks))
-	if maps.Equal(config, current.Config) { // running tasks are left alone, but whoever sends it again hopes for a new try
-		change = change.Restart(name, state.Restart{IncludeTasks: true, OnlyFailed: true})
+	taskConfigs := w.taskConfigs(config, tasks)
+	if maps.Equal(config, current.Config) {
+		// The revision stays and running tasks are left alone, but whoever sends it again hopes for a new try.
+		change = change.Tasks(name, taskConfigs).Restart(name, state.Restart{IncludeTasks: true, OnlyFailed: true})
+	} else {
+		change = change.Config(name, config).Tasks(name, taskConfigs)
 	}
-	if err := w.change(ctx, change); err != nil {
-		return View{}, err
-	}
-	current.Config, current.TaskConfigs = config, w.taskConfigs(config, tasks)
-	return View{w, current}, nil
+	current.Config, current.TaskConfigs = config, taskConfigs
+	return View{w, current}, change, nil
 }
 
 // largestKey also returns the size of the whole config.
@@ -154,18 +165,19 @@ func largestKey(config map[string]string) (largest string, total int) {
 }
 
 // Delete removes a connector. Its offsets stay, as in Connect.
-func (w *Worker) Delete(ctx context.Context, name string) error {
-	return w.editExisting(ctx, name, func(View) error {
-		if err := w.change(ctx, state.Change{}.Delete(name)); err != nil {
-			return err
-		}
-		return w.statuses.Write(ctx, state.Report{}.ForgetTopics(name, w.statuses.Topics(name)))
+func (w *Worker) Delete(ctx context.Context, name string, condition Precondition) error {
+	err := w.editExisting(ctx, name, func(current View) (state.Change, error) {
+		return state.Change{}.Delete(name), condition.check(current.c)
 	})
+	if err != nil {
+		return err
+	}
+	return w.statuses.Write(ctx, state.Report{}.ForgetTopics(name, w.statuses.Topics(name)))
 }
 
 // SetTarget pauses, resumes or stops a connector.
 func (w *Worker) SetTarget(ctx context.Context, name string, target state.Target) error {
-	return w.editExisting(ctx, name, func(current View) error {
+	return w.editExisting(ctx, name, func(current View) (state.Change, error) {
 		var change state.Change
 		switch config := current.c.Config; {
 		case target == state.Stopped:
@@ -173,21 +185,21 @@ func (w *Worker) SetTarget(ctx context.Context, name string, target state.Target
 		case current.c.Target == state.Stopped && w.runs(config):
 			change = change.Tasks(name, w.taskConfigs(config, w.compile(config).plan.Tasks))
 		}
-		return w.change(ctx, change.HeldTarget(name, target, current.c.Hold.Until))
+		return change.HeldTarget(name, target, current.c.Hold.Until), nil
 	})
 }
 
 // Restart orders a restart, and returns the statuses that it leads to, the connector's first.
 func (w *Worker) Restart(ctx context.Context, name string, order state.Restart) (current View, statuses []state.Status, err error) {
-	err = w.editExisting(ctx, name, func(v View) error {
-		current = v
+	var report state.Report
+	err = w.editExisting(ctx, name, func(v View) (state.Change, error) {
+		current, statuses, report = v, nil, nil
 		if order.Task != nil {
 			if err := v.HasTask(*order.Task); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		refresh(ctx, w.statuses)
-		var report state.Report
 		for _, unit := range w.units(v.c) {
 			status := w.status(unit)
 			if order.Covers(unit, status.State == state.Failed) {
@@ -198,17 +210,17 @@ func (w *Worker) Restart(ctx context.Context, name string, order state.Restart) 
 			}
 			statuses = append(statuses, status)
 		}
-		if err := w.change(ctx, state.Change{}.Restart(name, order)); err != nil {
-			return err
-		}
-		return w.statuses.Write(ctx, report)
+		return state.Change{}.Restart(name, order), nil
 	})
+	if err == nil {
+		err = w.statuses.Write(ctx, report)
+	}
 	return current, statuses, err
 }
 
 // SetClusterLogLevel sets a logger's level on every worker that is running.
 func (w *Worker) SetClusterLogLevel(ctx context.Context, logger, level string) error {
-	return w.change(ctx, state.Change{}.LogLevel(logger, level))
+	return w.edit(ctx, func() (state.Change, error) { return state.Change{}.LogLevel(logger, level), nil })
 }
 
 // Unmask returns a config with the secrets of the connector that it names in place of masks.
@@ -217,13 +229,4 @@ func (w *Worker) Unmask(ctx context.Context, config map[string]string) (map[stri
 	current, _ := w.configs.Get(config[task.NameKey])
 	config, faults := w.unmask(current, config)
 	return config, Validation{Faults: faults}.Err()
-}
-
-// change writes to the config topic, and returns once this worker has acted on it.
-func (w *Worker) change(ctx context.Context, change state.Change) error {
-	if err := w.configs.Write(ctx, change); err != nil {
-		return fmt.Errorf("the change may or may not be stored: %s", w.Config.Redact(err.Error()))
-	}
-	w.reconcile()
-	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"vecsink/record"
 )
 
@@ -29,6 +31,8 @@ type Connector struct {
 	Version int64  // changes when Config does
 	Target  Target // Paused in place of Started during a hold
 	Hold    Hold   // zero if there is none
+	// Revision is the offset of Config's record. Unlike Version, it is the same on a worker that began to read after compaction.
+	Revision int64
 	// TaskConfigs are those last committed, by this cluster or by Java workers before it.
 	TaskConfigs []map[string]string
 }
@@ -107,6 +111,11 @@ func (p *properties) UnmarshalJSON(data []byte) error {
 type Configs struct {
 	topicLog
 
+	lock    *lock
+	lease   time.Duration       // of an edit's first ticket
+	editing *semaphore.Weighted // held during an edit of this worker's
+	voided  chan struct{}       // of capacity 1; signals a void record
+
 	mu         sync.RWMutex
 	commands   Commands
 	offset     int64
@@ -114,12 +123,27 @@ type Configs struct {
 	targets    map[string]Target                    // may come before their connector
 	holds      map[string]int64                     // likewise
 	pending    map[string]map[int]map[string]string // task configs before their commit
+	misstated  map[string]bool                      // connectors with a void record, not yet restated
+}
+
+func newConfigs(at Location) *Configs {
+	c := &Configs{
+		lock: newLock(), lease: firstLease, editing: semaphore.NewWeighted(1), voided: make(chan struct{}, 1),
+		offset: -1, connectors: map[string]Connector{}, targets: map[string]Target{}, holds: map[string]int64{},
+		pending: map[string]map[int]map[string]string{}, misstated: map[string]bool{},
+	}
+	c.topicLog = topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, SinglePartition: true, Apply: func(m record.Message) {
+		if !c.lock.take(m) && c.admit(m) {
+			c.take(string(m.Key), m.Value, m.Offset)
+			at.Changed()
+		}
+	}}}
+	return c
 }
 
 // OpenConfigs creates the topic if need be, and returns once it has been read.
 func OpenConfigs(ctx context.Context, at Location, commands Commands) (*Configs, error) {
-	c := &Configs{offset: -1, connectors: map[string]Connector{}, targets: map[string]Target{}, holds: map[string]int64{}, pending: map[string]map[int]map[string]string{}}
-	c.topicLog = newTopicLog(at, true, c.take)
+	c := newConfigs(at)
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
@@ -161,7 +185,10 @@ func (c *Configs) takeState(key string, tombstone bool, value configValue) {
 			delete(c.connectors, name)
 			delete(c.pending, name)
 		case value.Properties != nil && (!exists || !maps.Equal(known.Config, value.Properties)):
-			c.connectors[name] = Connector{Name: name, Config: value.Properties, Version: c.offset, TaskConfigs: known.TaskConfigs}
+			c.connectors[name] = Connector{Name: name, Config: value.Properties, Version: c.offset, Revision: c.offset, TaskConfigs: known.TaskConfigs}
+		case value.Properties != nil:
+			known.Revision = c.offset
+			c.connectors[name] = known
 		}
 	} else if name, ok := strings.CutPrefix(key, targetPrefix); ok {
 		if c.targets[name] = value.StateV2; value.StateV2 == "" {
@@ -236,13 +263,8 @@ func (c *Configs) withTarget(known Connector) Connector {
 	return known
 }
 
-// A Change is a list of config records, to be written in order.
+// A Change is a list of config records, for [Configs.Edit] to write in order.
 type Change []record.Message
-
-// Write returns once the store holds the change.
-func (c *Configs) Write(ctx context.Context, change Change) error {
-	return c.follower.Write(ctx, change)
-}
 
 // Config sets a connector's config.
 func (ch Change) Config(name string, config map[string]string) Change {

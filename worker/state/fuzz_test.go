@@ -15,7 +15,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add("status-task-a-0", []byte(`{"state":"RUNNING","worker_id":"w","generation":1}`))
 	f.Fuzz(func(t *testing.T, key string, value []byte) {
 		quiet := topicLog{Location: Location{Log: slog.New(slog.DiscardHandler), Changed: func() {}}}
-		configs := &Configs{topicLog: quiet, connectors: map[string]Connector{}, targets: map[string]Target{}, holds: map[string]int64{}, pending: map[string]map[int]map[string]string{}}
+		configs := newConfigs(quiet.Location)
 		statuses := &Statuses{topicLog: quiet, units: map[Unit]Status{}, topics: map[string]map[string]bool{}}
 		configs.take("connector-kept", []byte(sinkConfig), 0)
 		configs.take(key, value, 1)

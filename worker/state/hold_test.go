@@ -20,7 +20,7 @@ func TestAHoldPausesUntilItIsLiftedOrRunsOut(t *testing.T) {
 	require.NoError(t, err)
 	defer configs.Close()
 	after := func(change Change) Connector {
-		require.NoError(t, configs.Write(t.Context(), change))
+		require.NoError(t, configs.Edit(t.Context(), func() (Change, error) { return change, nil }))
 		c, _ := configs.Get("a")
 		return c
 	}

@@ -116,7 +116,7 @@ func TestJavasConfigRecordsAreRead(t *testing.T) {
 
 	all, _ := configs.All()
 	for name, c := range all {
-		c.Name, c.Version = "", 0
+		c.Name, c.Version, c.Revision = "", 0, 0
 		all[name] = c
 	}
 	require.Equal(t, map[string]Connector{

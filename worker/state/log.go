@@ -7,7 +7,6 @@ import (
 
 	"vecsink/internal/kafkaclient"
 	"vecsink/internal/topiclog"
-	"vecsink/record"
 )
 
 // A Location says where a store lives.
@@ -26,10 +25,3 @@ type topicLog struct {
 }
 
 type follower = topiclog.Log
-
-func newTopicLog(at Location, singlePartition bool, take func(key string, value []byte, offset int64)) topicLog {
-	return topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, SinglePartition: singlePartition, Apply: func(m record.Message) {
-		take(string(m.Key), m.Value, m.Offset)
-		at.Changed()
-	}}}
-}

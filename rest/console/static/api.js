@@ -21,6 +21,9 @@ export class Unauthorized extends Error {
   }
 }
 
+/** The config is no longer the one that was read. */
+export class Outdated extends Error {}
+
 /**
  * @param {string} name
  * @param {string} rest
@@ -31,11 +34,12 @@ export const connectorPath = (name, rest) => `connectors/${encodeURIComponent(na
  * @param {string} method
  * @param {string} path without its first slash, as a proxy may have put the API under a prefix
  * @param {unknown} body
- * @param {AbortSignal} [signal]
+ * @param {{ signal?: AbortSignal, etag?: string }} [options]
  */
-async function send(method, path, body, signal) {
+async function send(method, path, body, { signal, etag } = {}) {
   const headers = new Headers({ "Content-Type": "application/json" });
   if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
+  if (etag) headers.set("If-Match", etag);
   // The origin leaves out a password that was typed into the address, which fetch would refuse.
   const url = new URL(`../${path}`, location.origin + location.pathname);
   const response = await fetch(url, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(() => {
@@ -45,7 +49,7 @@ async function send(method, path, body, signal) {
   const refusal = await response.json().catch(() => null);
   const message = refusal?.message ?? `The worker answered ${response.status}.`;
   if (response.status === 401) throw new Unauthorized(message, /\bBearer\b/.test(response.headers.get("WWW-Authenticate") ?? ""));
-  throw new Error(message);
+  throw response.status === 412 ? new Outdated(message) : new Error(message);
 }
 
 /**
@@ -57,7 +61,27 @@ async function send(method, path, body, signal) {
  * @returns {Promise<T>}
  */
 export async function call(method, path, body, signal) {
-  return JSON.parse((await (await send(method, path, body, signal)).text()) || "null");
+  return JSON.parse((await (await send(method, path, body, { signal })).text()) || "null");
+}
+
+/**
+ * @param {string} name
+ * @returns {Promise<{ config: Config, etag: string }>}
+ */
+export async function readConfig(name) {
+  const response = await send("GET", connectorPath(name, "/config"), undefined);
+  return { config: await response.json(), etag: response.headers.get("ETag") ?? "" };
+}
+
+/**
+ * Throws `Outdated` unless the stored config is the one that came with the ETag.
+ * @param {string} name
+ * @param {Config} config
+ * @param {string} etag
+ * @returns {Promise<{ name: string }>}
+ */
+export async function replaceConfig(name, config, etag) {
+  return (await send("PUT", connectorPath(name, "/config"), config, { etag })).json();
 }
 
 /**

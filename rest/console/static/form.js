@@ -1,7 +1,7 @@
 // The config form. The worker's validation says which keys there are, so the form follows what is typed:
 // naming a transform brings up its type, and a type its keys.
 
-import { call, connectorPath, parseExactly } from "./api.js";
+import { call, Outdated, parseExactly, readConfig, replaceConfig } from "./api.js";
 import { h, patch } from "./dom.js";
 import { field } from "./field.js";
 import { counted, messageOf } from "./format.js";
@@ -13,13 +13,13 @@ const typingPauseMillis = 300;
 
 /**
  * @param {string} [name]
- * @returns {Promise<Config>}
+ * @returns {Promise<{ config: Config, etag: string }>}
  */
 async function firstConfig(name) {
-  if (name !== undefined) return call("GET", connectorPath(name, "/config"));
+  if (name !== undefined) return readConfig(name);
   /** @type {{ class: string }[]} */
   const sinks = await call("GET", "connector-plugins");
-  return { [classKey]: sinks[0]?.class ?? "" };
+  return { config: { [classKey]: sinks[0]?.class ?? "" }, etag: "" };
 }
 
 /**
@@ -35,10 +35,17 @@ function parseConfig(text) {
   return Object.fromEntries(given.map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]));
 }
 
+/**
+ * @param {Config} before
+ * @param {Config} after
+ */
+const changedKeys = (before, after) => Object.keys({ ...before, ...after }).filter((key) => before[key] !== after[key]);
+
 class Form {
   /** @type {Config} */
   config = {};
   saved = "{}";
+  etag = "";
   /** @type {Map<string, import("./field.js").Field>} */
   fields = new Map();
   /** @type {Map<string, HTMLDetailsElement>} */
@@ -70,10 +77,44 @@ class Form {
   }
 
   async load() {
-    this.config = await firstConfig(this.name);
-    this.saved = JSON.stringify(this.config);
+    await this.rebase(await firstConfig(this.name));
+  }
+
+  /**
+   * Shows the stored config, with the edits that were made here on top.
+   * @param {{ config: Config, etag: string }} stored
+   */
+  async rebase({ config, etag }) {
+    const edited = this.config;
+    this.config = { ...config };
+    for (const key of changedKeys(JSON.parse(this.saved), edited)) {
+      const value = edited[key];
+      if (value === undefined) delete this.config[key];
+      else this.config[key] = value;
+    }
+    this.saved = JSON.stringify(config);
+    this.etag = etag;
+    this.fields.clear();
     this.showJSON();
     await this.check();
+  }
+
+  /**
+   * @param {string} name
+   * @param {Config} config
+   */
+  async replace(name, config) {
+    try {
+      return await replaceConfig(name, config, this.etag);
+    } catch (error) {
+      if (!(error instanceof Outdated)) throw error;
+    }
+    const stored = await readConfig(name);
+    const theirs = changedKeys(JSON.parse(this.saved), stored.config).join(", ") || "the config"; // a secret's change does not show
+    await this.rebase(stored);
+    throw new Error(
+      `Nothing was saved: someone else has changed ${theirs}. The form now has your edits on top of theirs. Check it, and save again.`,
+    );
   }
 
   showJSON() {
@@ -201,7 +242,7 @@ class Form {
     /** @type {{ name: string }} */
     const stored = await (this.name === undefined
       ? call("POST", "connectors", { name: config.name, config })
-      : call("PUT", connectorPath(this.name, "/config"), config));
+      : this.replace(this.name, config));
     this.saved = JSON.stringify(config);
     announce(`${stored.name} is saved.`);
     location.hash = connectorLink(stored.name);
