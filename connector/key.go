@@ -40,6 +40,15 @@ type Key struct {
 	Address bool
 	// Prominent marks a key that most users set.
 	Prominent bool
+
+	// Affects says what the key decides about stored objects. Unset, a sink's key, a Password
+	// and an Address have no effect. An ID strategy's key is [OnIDs], and any other plugin's [OnContent].
+	Affects Effect
+	// Effective returns the value in force, for a key whose default depends on others. With it,
+	// spelling that default out counts as no change. It may be nil.
+	Effective func(Config) string
+	// ListsTopics marks a List whose effect is only on the topics in it, so that a new topic may be added.
+	ListsTopics bool
 }
 
 // Between returns a Check for an Int or Long from low to high.

@@ -23,6 +23,17 @@ type Parser struct {
 	Keys []Key
 	// Faults holds all that is wrong so far, under full key names.
 	Faults []*Fault
+	// Built holds the plugins that were made so far, in order.
+	Built []Built
+}
+
+// A Built is a plugin's instance, with what it was made from.
+type Built struct {
+	ClassKey string // the full name of the key that chose the class
+	Class    string // as the plugin declares it
+	Keys     []Key
+	Config   Config
+	Instance any
 }
 
 // NewParser returns a parser for values, which it does not change.
@@ -120,6 +131,7 @@ func Build[T any](p *Parser, plugins []Plugin[T], classKey, class, prefix string
 	// Other faulty keys have their defaults, so New can still find the faults between keys.
 	instance, err = plugin.New(config)
 	p.fail(prefix, classKey, err)
+	p.Built = append(p.Built, Built{ClassKey: classKey, Class: plugin.Class, Keys: plugin.Keys, Config: config, Instance: instance})
 	return instance, err == nil && !faulty
 }
 

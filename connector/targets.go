@@ -1,5 +1,7 @@
 package connector
 
+import "context"
+
 // A TargetChecker is a Sink that cannot write everywhere. Validation asks it about the
 // targets that a config shows. Routers choose others, so Prepare must check too.
 type TargetChecker interface {
@@ -18,4 +20,11 @@ type Router interface {
 // with any ID strategy.
 type TombstoneMapper interface {
 	IdentifiesTombstones() bool
+}
+
+// A Prober is a Sink whose objects expire by themselves, or are costly to read back. The worker
+// asks it whether a collection is still there, and does not look for objects.
+type Prober interface {
+	// Probe reports whether the collection exists and has ever been written to.
+	Probe(ctx context.Context, collection string) (written bool, err error)
 }

@@ -99,7 +99,7 @@ func describe(sink connector.Plugin[connector.Sink]) protocol.Description {
 	for _, key := range sink.Keys {
 		d.Keys = append(d.Keys, protocol.Key{
 			Name: key.Name, Type: key.Type, Default: key.Default, Required: key.Required, Doc: key.Doc,
-			Choices: key.Choices, Address: key.Address, Prominent: key.Prominent,
+			Choices: key.Choices, Address: key.Address, Prominent: key.Prominent, Affects: key.Affects,
 		})
 	}
 	return d

@@ -43,7 +43,7 @@ func (f *Found) Sink() connector.Plugin[connector.Sink] {
 		}
 		entry.Keys = append(entry.Keys, connector.Key{
 			Name: key.Name, Type: key.Type, Default: key.Default, Required: key.Required, Doc: key.Doc,
-			Choices: key.Choices, Address: key.Address, Prominent: key.Prominent,
+			Choices: key.Choices, Address: key.Address, Prominent: key.Prominent, Affects: key.Affects,
 		})
 	}
 	return entry

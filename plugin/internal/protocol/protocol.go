@@ -39,14 +39,15 @@ type Description struct {
 
 // A Key is a [connector.Key] without its Check, which runs in the plugin.
 type Key struct {
-	Name      string         `json:"name"`
-	Type      connector.Type `json:"type"`
-	Default   string         `json:"default,omitempty"`
-	Required  bool           `json:"required,omitempty"`
-	Doc       string         `json:"description,omitempty"`
-	Choices   []string       `json:"choices,omitempty"`
-	Address   bool           `json:"address,omitempty"`
-	Prominent bool           `json:"prominent,omitempty"`
+	Name      string           `json:"name"`
+	Type      connector.Type   `json:"type"`
+	Default   string           `json:"default,omitempty"`
+	Required  bool             `json:"required,omitempty"`
+	Doc       string           `json:"description,omitempty"`
+	Choices   []string         `json:"choices,omitempty"`
+	Address   bool             `json:"address,omitempty"`
+	Prominent bool             `json:"prominent,omitempty"`
+	Affects   connector.Effect `json:"affects,omitempty"`
 }
 
 // A Verdict is what a plugin makes of a config.
