@@ -30,8 +30,12 @@ func CompileConnectPlugin(t testing.TB, dir string) string {
 // ConnectCommand returns the command for a worker of Apache Kafka Connect in distributed
 // mode. Its JVM is set for a quick start in little memory, and not for measuring speed.
 func ConnectCommand(classpath, properties string, jvmFlags ...string) *exec.Cmd {
+	return connectCommand(classpath, jvmFlags, "ConnectDistributed", properties)
+}
+
+func connectCommand(classpath string, jvmFlags []string, mainClass string, args ...string) *exec.Cmd {
 	return exec.Command("java", slices.Concat(
 		[]string{"-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"}, jvmFlags,
-		[]string{"-cp", classpath, "org.apache.kafka.connect.cli.ConnectDistributed", properties},
+		[]string{"-cp", classpath, "org.apache.kafka.connect.cli." + mainClass}, args,
 	)...)
 }

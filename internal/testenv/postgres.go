@@ -47,7 +47,7 @@ var postgresURL = shared(func() (string, error) {
 	}
 	port := strconv.Itoa(d.ports.Port(0))
 	address := fmt.Sprintf("postgres://postgres:%s@127.0.0.1:%s/postgres", postgresPassword, port)
-	server := d.command("env/bin/postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "dynamic_shared_memory_type=mmap")
+	server := d.command("env/bin/postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "dynamic_shared_memory_type=mmap", "-c", "wal_level=logical")
 	stop := func(p *sandbox.Process) { // an immediate shutdown, which unlike a kill frees its shared memory
 		_ = server.Process.Signal(syscall.SIGQUIT)
 		_ = p.Wait()
