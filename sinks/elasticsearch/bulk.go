@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -18,6 +19,9 @@ import (
 const staleCounter = "version_conflicts"
 
 func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
+	if err := s.checkDeletes(ctx, batch); err != nil {
+		return nil, connector.Settled(err)
+	}
 	failed := map[int]error{}
 	indexes := make([]int, len(batch))
 	for i := range indexes {
@@ -29,6 +33,25 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 		}
 	}
 	return failed, nil
+}
+
+// checkDeletes makes sure that each delete can reach its document. Prepare has seen to the other changes.
+func (s *sink) checkDeletes(ctx context.Context, batch []*connector.Document) error {
+	for _, doc := range batch {
+		if !doc.Delete {
+			continue
+		}
+		s.mu.Lock()
+		x, err := s.index(ctx, doc.Collection, trustFor)
+		s.mu.Unlock()
+		if err == nil {
+			err = x.checkSingle()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sizeOf is about the bytes of a prepared document's lines.
@@ -146,7 +169,7 @@ func (s *sink) judge(doc *connector.Document, o *outcome) error {
 	}
 	err := fmt.Errorf("the index %s refused the document with status %d: %s", doc.Collection, o.Status, &o.Error)
 	switch {
-	case o.Status == http.StatusConflict && doc.Prepared.(*change).version >= 0:
+	case o.Error.Type == "version_conflict_engine_exception" && doc.Prepared.(*change).version >= 0:
 		s.config.Host.Meters.Counter(staleCounter).Add(1)
 		return connector.Dropped.Mark(err)
 	case isDocumentsFault(o.Status, &o.Error):
@@ -158,11 +181,30 @@ func (s *sink) judge(doc *connector.Document, o *outcome) error {
 	}
 }
 
-// aboutTheIndex matches the refusals with status 400 that any document would get.
-var aboutTheIndex = regexp.MustCompile(`^(index_closed|validation|routing_missing|invalid_index_name)_exception|` +
-	`^illegal_argument_exception: (no write index|pipeline with id|only write ops|alias \[.*\] has more than one)`)
+// aboutTheServer matches the causes of a 400 that a good document would get too. Each pattern starts at
+// the cause's type, as the rest of a reason may quote the document.
+var aboutTheServer = regexp.MustCompile(`^(?:` + strings.Join([]string{
+	// The index.
+	`(?:index_closed|validation|routing_missing|invalid_index_name)_exception`,
+	`illegal_argument_exception: (?:no write index|pipeline with id|only write ops|alias \[.*\] has more than one|[Nn]umber of documents in the)`,
+	// Memory, and the k-NN plugin.
+	`\w*circuit_break\w*:`,
+	`illegal_state_exception: (?:Indexing knn vector fields is rejected|KNN plugin is disabled)`,
+	// A model that a pipeline or a field runs, and the service behind it.
+	`(?:status|resource_not_found|m_l\w*)_exception`,
+	`illegal_(?:argument|state)_exception: (?i:(?:trained )?model\b|fail(?:ed)? to find (?:model|connector)|error from remote|must provide \w+_function)`,
+}, "|") + `)`)
 
 // isDocumentsFault goes by the status and not by a list of names, which grows with each release.
+// It looks at every cause, as the server wraps whatever a field's mapper throws in a parsing error.
 func isDocumentsFault(status int, c *cause) bool {
-	return status == http.StatusBadRequest && c.Type != "" && !aboutTheIndex.MatchString(c.String())
+	if status != http.StatusBadRequest || c.Type == "" {
+		return false
+	}
+	for ; c != nil; c = c.CausedBy {
+		if aboutTheServer.MatchString(c.Type + ": " + c.Reason) {
+			return false
+		}
+	}
+	return true
 }

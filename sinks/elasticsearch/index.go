@@ -93,6 +93,18 @@ type index struct {
 	knn     bool   // OpenSearch builds graphs for its vectors
 	mapping *mapping
 	vectors []string // the paths of its vector fields
+	behind  int      // how many indexes the name stands for
+	written string   // the one that takes its writes, and whose mapping this is
+}
+
+// checkSingle refuses an alias over several indexes. Writes reach only one of them, so a
+// delete would miss an older document, and an update would leave it as a duplicate.
+func (x *index) checkSingle() error {
+	if x.behind <= 1 {
+		return nil
+	}
+	return connector.Fatal.Mark(fmt.Errorf("the alias %s stands for %d indexes, so a document cannot be read, replaced or deleted by its ID; "+
+		"write to one index, or to an alias of one", x.name, x.behind))
 }
 
 func (x *index) path(rest string) string { return "/" + url.PathEscape(x.name) + rest }
@@ -121,12 +133,13 @@ func (s *sink) readIndex(ctx context.Context, name string) (*index, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("looking up the index %s: %w", name, err)
 	}
+	x.behind = len(found)
 	for _, concrete := range slices.Sorted(maps.Keys(found)) {
 		one := found[concrete]
 		if one.DataStream != "" {
 			return nil, connector.Fatal.Mark(fmt.Errorf("%s is a data stream, whose documents cannot be replaced; write to an index or an alias", name))
 		}
-		x.exists, x.knn = true, one.Settings["index.knn"] == "true"
+		x.exists, x.written, x.knn = true, concrete, one.Settings["index.knn"] == "true"
 		x.setMapping(&one.Mappings)
 		if concrete == name {
 			x.uuid, _ = one.Settings["index.uuid"].(string)
@@ -163,7 +176,7 @@ func (s *sink) create(ctx context.Context, x *index, knn bool) error {
 	body := object{}
 	if knn {
 		settings := object{"index.knn": true}
-		if s.derivesSource { // with that, 3.5 fails reads by ID with already_closed_exception
+		if s.server.derivesSource() { // with that, 3.5 fails reads by ID with already_closed_exception
 			settings["index.knn.derived_source.enabled"] = false
 		}
 		body["settings"] = settings

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -133,7 +134,7 @@ func (s *sink) prepare(ctx context.Context, doc *connector.Document, fields []re
 		case !x.exists:
 			err = s.create(ctx, x, knn)
 		default:
-			err = s.call(ctx, http.MethodPut, x.path("/_mapping"), added, nil)
+			err = s.call(ctx, http.MethodPut, "/"+url.PathEscape(x.written)+"/_mapping", added, nil)
 			if r := refusalOf(err); isDocumentsFault(r.status, &r.cause) {
 				if strings.Contains(r.cause.Reason, "No handler for type") {
 					return connector.Fatal.Mark(fmt.Errorf("vectors need Elasticsearch 8, or OpenSearch with its k-NN plugin: %w", err))
@@ -163,6 +164,11 @@ func (s *sink) fit(x *index, doc *connector.Document, fields []record.Field, c *
 	if !x.exists && !s.autoCreate {
 		return nil, connector.Fatal.Mark(fmt.Errorf("the index %s does not exist; create it, or set %s=true", x.name, connector.AutoCreate.Name))
 	}
+	if !doc.Key.IsNull() { // an ID from a record's position is never written again, so such a log may roll over
+		if err := x.checkSingle(); err != nil {
+			return nil, err
+		}
+	}
 	schemaless := s.schemaless.all || doc.Record != nil && s.schemaless.has(doc.Record.Topic) || x.mapping.Templates != nil
 	frozen := !s.autoEvolve && len(x.mapping.Properties) > 0
 	if !schemaless || frozen {
@@ -184,6 +190,9 @@ func (s *sink) fit(x *index, doc *connector.Document, fields []record.Field, c *
 		case m == nil && frozen && (len(x.vectors) > 0 || !s.autoCreate):
 			err = fmt.Errorf("the index %s has no vector field %q; add it, or set %s=true", x.name, v.Name, connector.AutoEvolve.Name)
 		case m == nil:
+			if err := s.server.check(storingVectors); err != nil {
+				return nil, err
+			}
 			added = added.with(&mapping{Properties: map[string]*mapping{v.Name: s.vectorMapping(x, len(v.Dense))}})
 		case m.dimensions() > 0 && m.dimensions() != len(v.Dense):
 			err = fmt.Errorf("%w: it has %d dimensions, and the field %q has %d", connector.ErrDimensions, len(v.Dense), v.Name, m.dimensions())

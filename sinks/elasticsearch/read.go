@@ -83,6 +83,9 @@ func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connect
 		if x == nil {
 			continue
 		}
+		if err := x.checkSingle(); err != nil {
+			return nil, err
+		}
 		for page := range slices.Chunk(places, pageSize) {
 			wanted := make([]object, len(page))
 			for at, i := range page {

@@ -35,6 +35,9 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 	case len(x.vectors) == 0:
 		return nil, nil
 	default:
+		if err := s.server.check(searchingVectors); err != nil {
+			return nil, err
+		}
 		if byCosine, err = s.nearest(request, x, path, q, filters); err != nil {
 			return nil, connector.BadRecord.Mark(err)
 		}

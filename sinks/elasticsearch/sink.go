@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,10 +16,10 @@ import (
 
 type sink struct {
 	settings
-	client        *webclient.Client // nil until Open
-	isOpenSearch  bool              // the server, whatever the class
-	derivesSource bool              // OpenSearch from 3 on rebuilds vectors from its graph's files, unless it is told not to
-	node          atomic.Int64      // counts the times that an address did not answer
+	client       *webclient.Client // nil until Open
+	isOpenSearch bool              // the server, whatever the class
+	server       serverVersion
+	node         atomic.Int64 // counts the times that an address did not answer
 	// namesVector is set once a document has a vector that is called like the unnamed one's field.
 	namesVector atomic.Bool
 
@@ -67,10 +66,9 @@ func (s *sink) Open(ctx context.Context) error {
 		return connector.Fatal.Mark(fmt.Errorf("what answers at %s is neither Elasticsearch nor OpenSearch", urlKey))
 	default:
 		s.isOpenSearch = about.Version.Distribution == "opensearch" || strings.Contains(about.Tagline, "OpenSearch")
-		major, _, _ := strings.Cut(about.Version.Number, ".")
-		s.derivesSource = s.isOpenSearch && !slices.Contains([]string{"1", "2", "7"}, major) // 7 is its disguise as Elasticsearch
+		s.server = newServerVersion(s.isOpenSearch, about.Version.Number)
 	}
-	return nil
+	return s.server.check(writing)
 }
 
 func (s *sink) Close() error {
