@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,20 +17,16 @@ import (
 
 // credentials sign the requests to the registry.
 type credentials struct {
-	config connector.Config
+	config clientConfig
 	client *http.Client
 	token  *oauth2.Token // the last one issued
 }
 
-func usesOAuth(config connector.Config) bool { return config.String(bearerSourceKey) == "OAUTHBEARER" }
+func usesOAuth(config clientConfig) bool { return config.String(bearerSourceKey) == "OAUTHBEARER" }
 
-func userInfo(config connector.Config) string {
-	return cmp.Or(config.String(userInfoKey), config.String(olderUserInfoKey))
-}
-
-func checkCredentials(config connector.Config) error {
+func checkCredentials(config clientConfig) error {
 	var faults []error
-	if config.String(basicSourceKey) == "USER_INFO" && userInfo(config) == "" {
+	if config.String(basicSourceKey) == "USER_INFO" && !config.Has(userInfoKey) {
 		faults = append(faults, connector.Faultf(userInfoKey, "a value is required with %s=USER_INFO", basicSourceKey))
 	}
 	for _, key := range []string{issuerKey, clientIDKey, clientSecretKey} {
@@ -39,7 +34,7 @@ func checkCredentials(config connector.Config) error {
 			faults = append(faults, connector.Faultf(key, "a value is required with %s=OAUTHBEARER", bearerSourceKey))
 		}
 	}
-	if userInfo(config) != "" && (usesOAuth(config) || config.Has(tokenKey)) {
+	if config.Has(userInfoKey) && (usesOAuth(config) || config.Has(tokenKey)) {
 		faults = append(faults, connector.Faultf(userInfoKey, "use either basic or bearer authentication, not both"))
 	}
 	return errors.Join(faults...)
@@ -63,8 +58,8 @@ func (c *credentials) sign(req *http.Request, inURL *url.Userinfo) error {
 	case inURL != nil && c.config.String(basicSourceKey) == "URL":
 		password, _ := inURL.Password()
 		req.SetBasicAuth(inURL.Username(), password)
-	case userInfo(c.config) != "":
-		user, password, _ := strings.Cut(userInfo(c.config), ":")
+	case c.config.Has(userInfoKey):
+		user, password, _ := strings.Cut(c.config.String(userInfoKey), ":")
 		req.SetBasicAuth(user, password)
 	}
 	return nil

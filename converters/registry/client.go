@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -29,8 +31,9 @@ type endpoint struct {
 }
 
 // newClient reads the TLS stores, and so must wait until the first schema is needed.
-func newClient(config connector.Config) (*client, error) {
-	tlsConfig, err := tlsPrefix.New(config)
+func newClient(all connector.Config) (*client, error) {
+	config := clientConfig{all}
+	tlsConfig, err := tlsPrefix.New(all)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +48,7 @@ func newClient(config connector.Config) (*client, error) {
 	}
 	httpClient := &http.Client{Transport: transport, Timeout: config.Duration(readTimeoutKey)}
 	c := &client{credentials: &credentials{config: config, client: httpClient}}
-	for _, address := range config.List(urlKey) {
+	for _, address := range all.List(urlKey) {
 		u, _ := url.Parse(address) // checkURLs has passed it
 		user := u.User
 		u.User = nil
@@ -112,17 +115,44 @@ func explain(err error) error {
 	}
 }
 
-func (c *client) schema(ctx context.Context, id schemaID) (schema sr.Schema, err error) {
+// A registered is a schema as the registry describes it. sr's types lack the encoding rules.
+type registered struct {
+	sr.Schema
+	// Subject starts with the schema's context, unless that is the default one.
+	Subject string `json:"subject"`
+	Rules   struct {
+		Domain   []sr.SchemaRule `json:"domainRules"`
+		Encoding []sr.SchemaRule `json:"encodingRules"`
+	} `json:"ruleSet"`
+}
+
+// schema looks for a number under the subject, if there is one. Numbers repeat between
+// contexts, and the registry searches them all for the one in which the subject has it.
+func (c *client) schema(ctx context.Context, id schemaID, subject string) (found registered, err error) {
+	path := "/schemas/ids/" + id.String()
+	if id.guid != "" {
+		path = "/schemas/guids/" + id.guid
+	}
 	err = c.ask(func(api *sr.Client) error {
-		if id.guid == "" {
-			schema, err = api.SchemaByID(ctx, id.number)
-			return orEmpty(err, schema)
-		}
-		found, err := api.SchemaByGUID(ctx, id.guid)
-		schema = found.Schema
-		return orEmpty(err, schema)
+		found = registered{}
+		err := api.Do(sr.WithParams(ctx, sr.Subject(subject)), http.MethodGet, path, nil, &found)
+		return orEmpty(err, found.Schema)
 	})
-	return schema, err
+	if errors.Is(err, errNotFound) && subject != "" { // not every registry falls back by itself for subjects named after records
+		return c.schema(ctx, id, "")
+	}
+	return found, err
+}
+
+// inContextOf returns a reference's subject, which is in its parent's context unless it names one.
+func inContextOf(parent, subject string) string {
+	const mark = ":."
+	name, qualified := strings.CutPrefix(parent, mark)
+	if !qualified || strings.HasPrefix(subject, mark) {
+		return subject
+	}
+	name, _, _ = strings.Cut(name, ":")
+	return mark + name + ":" + subject
 }
 
 // orEmpty keeps another service's 200 from passing as a schema that no record fits.
@@ -144,12 +174,13 @@ const maxReferences = 1000
 var errTooManyReferences = fmt.Errorf("the schema refers to more than %d others; use a smaller one", maxReferences)
 
 // references returns all that a schema refers to, directly or not, each after its own references.
-func (c *client) references(ctx context.Context, direct []sr.SchemaReference, w *walk) ([]Reference, error) {
+func (c *client) references(ctx context.Context, parent string, direct []sr.SchemaReference, w *walk) ([]Reference, error) {
 	if w.bytes > record.MaxSchemaBytes {
 		return nil, record.ErrSchemaTooLarge
 	}
 	var all []Reference
 	for _, ref := range direct {
+		ref.Subject = inContextOf(parent, ref.Subject)
 		if w.seen[ref] {
 			continue
 		}
@@ -166,7 +197,7 @@ func (c *client) references(ctx context.Context, direct []sr.SchemaReference, w 
 			return nil, fmt.Errorf("its reference to version %d of subject %q: %w", ref.Version, ref.Subject, err)
 		}
 		w.bytes += len(found.Schema.Schema)
-		indirect, err := c.references(ctx, found.References, w)
+		indirect, err := c.references(ctx, cmp.Or(found.Subject, ref.Subject), found.References, w)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -32,14 +33,15 @@ type Decoder interface {
 
 // NewConverter returns a converter for one format, from a config of [Keys]. It does no I/O.
 func NewConverter(config connector.Config, format sr.SchemaType, compile func(Schema) (Decoder, error)) (connector.Converter, error) {
-	faults := []error{checkCredentials(config), tlsPrefix.Check(config)}
-	if config.Has(proxyHostKey) && config.Int(proxyPortKey) <= 0 {
+	access := clientConfig{config}
+	faults := []error{checkCredentials(access), tlsPrefix.Check(config)}
+	if access.Has(proxyHostKey) && access.Int(proxyPortKey) <= 0 {
 		faults = append(faults, connector.Faultf(proxyPortKey, "a port is required with %s", proxyHostKey))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	return &converter{config: config, format: format, compile: compile, cache: map[schemaID]compiled{}}, nil
+	return &converter{config: config, format: format, compile: compile, cache: map[use]compiled{}}, nil
 }
 
 type converter struct {
@@ -48,7 +50,22 @@ type converter struct {
 	compile func(Schema) (Decoder, error)
 
 	client *client // nil until the first fetch
-	cache  map[schemaID]compiled
+	cache  map[use]compiled
+}
+
+// A use is a schema ID in one part of a topic's messages. Elsewhere the same number may be another context's.
+type use struct {
+	id    schemaID
+	topic string
+	part  connector.Part
+}
+
+// subject returns the one to look the ID up under, or "" if the ID must do by itself.
+func (c *converter) subject(u use) string {
+	if u.id.guid != "" || u.topic == "" || strings.HasSuffix(c.config.String(subjectKeys[u.part]), "RecordNameStrategy") {
+		return ""
+	}
+	return fmt.Sprintf("%s-%s", u.topic, u.part)
 }
 
 // compiled is all there is to know about a schema, which never changes. An ID that the
@@ -64,7 +81,7 @@ func (c *converter) Convert(ctx context.Context, m *record.Message, part connect
 	if !ok {
 		return record.Value{}, f.errUnframed(part)
 	}
-	schema, err := c.lookup(ctx, f.id)
+	schema, err := c.lookup(ctx, use{f.id, m.Topic, part})
 	switch {
 	case errors.Is(err, errNotFound):
 		return record.Value{}, fmt.Errorf("schema ID %s: %w; either %s is not the producer's registry, or the %s only looks framed and %s",
@@ -89,12 +106,12 @@ func (c *converter) Convert(ctx context.Context, m *record.Message, part connect
 	return v, nil
 }
 
-func (c *converter) lookup(ctx context.Context, id schemaID) (compiled, error) {
-	schema, ok := c.cache[id]
+func (c *converter) lookup(ctx context.Context, u use) (compiled, error) {
+	schema, ok := c.cache[u]
 	if ok {
 		return schema, schema.err
 	}
-	schema, err := c.fetch(ctx, id)
+	schema, err := c.fetch(ctx, u)
 	if err != nil {
 		return schema, err
 	}
@@ -104,24 +121,24 @@ func (c *converter) lookup(ctx context.Context, id schemaID) (compiled, error) {
 			break
 		}
 	}
-	c.cache[id] = schema
+	c.cache[u] = schema
 	return schema, schema.err
 }
 
-func (c *converter) fetch(ctx context.Context, id schemaID) (schema compiled, err error) {
+func (c *converter) fetch(ctx context.Context, u use) (schema compiled, err error) {
 	if c.client == nil {
 		if c.client, err = newClient(c.config); err != nil {
 			return schema, connector.Fatal.Mark(err)
 		}
 	}
-	found, err := c.client.schema(ctx, id)
+	found, err := c.client.schema(ctx, u.id, c.subject(u))
 	if schema.format = found.Type; err != nil || found.Type != c.format {
 		return schema, err
 	}
-	if err := checkRules(found.SchemaRuleSet); err != nil {
+	if err := checkRules(slices.Concat(found.Rules.Encoding, found.Rules.Domain)); err != nil {
 		return schema, err
 	}
-	references, err := c.client.references(ctx, found.References, &walk{seen: map[sr.SchemaReference]bool{}, bytes: len(found.Schema)})
+	references, err := c.client.references(ctx, found.Subject, found.References, &walk{seen: map[sr.SchemaReference]bool{}, bytes: len(found.Schema.Schema)})
 	if errors.Is(err, record.ErrSchemaTooLarge) || errors.Is(err, errTooManyReferences) {
 		schema.err = err
 		return schema, nil
@@ -129,25 +146,22 @@ func (c *converter) fetch(ctx context.Context, id schemaID) (schema compiled, er
 	if err != nil {
 		return schema, err
 	}
-	if schema.decoder, err = c.compile(Schema{Text: found.Schema, References: references}); err != nil {
+	if schema.decoder, err = c.compile(Schema{Text: found.Schema.Schema, References: references}); err != nil {
 		schema.err = fmt.Errorf("the schema cannot be used: %w", err)
 	}
 	return schema, nil
 }
 
 // checkRules refuses a schema whose readers must transform the data. Without that,
-// an encrypted field would be stored as its ciphertext.
-func checkRules(rules *sr.SchemaRuleSet) error {
-	if rules == nil {
-		return nil
-	}
-	at := slices.IndexFunc(rules.DomainRules, func(r sr.SchemaRule) bool {
+// the ciphertext of an encrypted field or payload would be taken for data.
+func checkRules(rules []sr.SchemaRule) error {
+	at := slices.IndexFunc(rules, func(r sr.SchemaRule) bool {
 		onRead := r.Mode == sr.SchemaRuleModeRead || r.Mode == sr.SchemaRuleModeWriteRead
 		return r.Kind == sr.SchemaRuleKindTransform && onRead && !r.Disabled
 	})
 	if at < 0 {
 		return nil
 	}
-	rule := rules.DomainRules[at]
+	rule := rules[at]
 	return connector.Fatal.Mark(fmt.Errorf("its %s rule %q must transform each record that is read, and data contract rules are not supported", rule.Type, rule.Name))
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"vecsink/connector"
 	"vecsink/internal/tlsconfig"
@@ -15,7 +16,6 @@ const (
 	urlKey            = "schema.registry.url"
 	basicSourceKey    = "basic.auth.credentials.source"
 	userInfoKey       = "basic.auth.user.info"
-	olderUserInfoKey  = "schema.registry.basic.auth.user.info"
 	bearerSourceKey   = "bearer.auth.credentials.source"
 	tokenKey          = "bearer.auth.token"
 	issuerKey         = "bearer.auth.issuer.endpoint.url"
@@ -30,22 +30,37 @@ const (
 	readTimeoutKey    = "http.read.timeout.ms"
 	cacheSizeKey      = "schemas.cache.config"
 
-	tlsPrefix tlsconfig.Prefix = "schema.registry."
+	contextKey = "context.name.strategy"
+
+	clientPrefix = "schema.registry."
+	tlsPrefix    = tlsconfig.Prefix(clientPrefix)
 )
 
 var positive = connector.Between(1, math.MaxInt32)
 
-var accessKeys = []connector.Key{
+// subjectKeys say how producers name subjects, for each part of a message.
+var subjectKeys = [...]string{connector.KeyPart: "key.subject.name.strategy", connector.ValuePart: "value.subject.name.strategy"}
+
+const subjectDoc = "Unless it is `RecordNameStrategy` or `TopicRecordNameStrategy`, an ID is looked up under the topic's subject, which finds its context."
+
+var lookupKeys = []connector.Key{
 	{
 		Name: urlKey, Type: connector.List, Required: true, Address: true, Prominent: true, Check: checkURLs,
 		Doc: "The Schema Registry's URL. Several are tried in turn.",
 	},
+	{Name: subjectKeys[connector.KeyPart], Type: connector.String, Doc: subjectDoc},
+	{Name: subjectKeys[connector.ValuePart], Type: connector.String, Doc: subjectDoc},
+	{Name: contextKey, Type: connector.String, Check: checkContextStrategy, Doc: "Only `NullContextNameStrategy` is supported. To name a context, end the URL in `/contexts/.name`."},
+	{Name: cacheSizeKey, Type: connector.Int, Default: "1000", Check: positive, Doc: "How many compiled schemas a task keeps."},
+}
+
+// clientKeys may each have [clientPrefix] before them, as in Confluent's client.
+var clientKeys = []connector.Key{
 	{
 		Name: basicSourceKey, Type: connector.String, Default: "URL", Choices: []string{"URL", "USER_INFO"},
 		Doc: "`URL` prefers a user and password in the URL to `" + userInfoKey + "`. `USER_INFO` demands that key.",
 	},
 	{Name: userInfoKey, Type: connector.Password, Check: checkUserInfo, Doc: "`user:password`, for basic authentication."},
-	{Name: olderUserInfoKey, Type: connector.Password, Check: checkUserInfo, Doc: "An older name of `" + userInfoKey + "`."},
 	{
 		Name: bearerSourceKey, Type: connector.String, Default: "STATIC_TOKEN", Choices: []string{"STATIC_TOKEN", "OAUTHBEARER"},
 		Doc: "`STATIC_TOKEN` sends `" + tokenKey + "`, if set. `OAUTHBEARER` gets tokens with OAuth client credentials.",
@@ -61,7 +76,38 @@ var accessKeys = []connector.Key{
 	{Name: proxyPortKey, Type: connector.Int, Address: true, Check: connector.Between(-1, math.MaxUint16), Doc: "The proxy's port."},
 	{Name: connectTimeoutKey, Type: connector.Int, Default: "5000", Check: positive, Doc: "How long to wait for a connection to one URL."},
 	{Name: readTimeoutKey, Type: connector.Int, Default: "30000", Check: positive, Doc: "How long one request may take in all."},
-	{Name: cacheSizeKey, Type: connector.Int, Default: "1000", Check: positive, Doc: "How many compiled schemas a task keeps."},
+}
+
+func prefixedClientKeys() []connector.Key {
+	keys := slices.Clone(clientKeys)
+	for i := range keys {
+		key := &keys[i]
+		key.Doc = "Another name of `" + key.Name + "`."
+		key.Name, key.Default = clientPrefix+key.Name, ""
+	}
+	return keys
+}
+
+// clientConfig reads [clientKeys] under either name. Where both are set, the short one counts.
+type clientConfig struct{ config connector.Config }
+
+func (c clientConfig) name(key string) string {
+	if c.config.Has(clientPrefix+key) && !c.config.Given(c.config.Prefix+key) {
+		return clientPrefix + key
+	}
+	return key
+}
+
+func (c clientConfig) String(key string) string          { return c.config.String(c.name(key)) }
+func (c clientConfig) Has(key string) bool               { return c.config.Has(c.name(key)) }
+func (c clientConfig) Int(key string) int                { return c.config.Int(c.name(key)) }
+func (c clientConfig) Duration(key string) time.Duration { return c.config.Duration(c.name(key)) }
+
+func checkContextStrategy(class string) error {
+	if connector.SimpleName(class) != "NullContextNameStrategy" {
+		return errors.New("a Java class cannot run here; remove the key, and end " + urlKey + " in /contexts/.name")
+	}
+	return nil
 }
 
 const ownSchemaOnly = "each record is read with the schema that it was written with"
@@ -76,7 +122,7 @@ var producerKeys = []connector.Key{
 
 // Keys returns the keys that [NewConverter] reads, followed by a format's own.
 func Keys(own ...connector.Key) []connector.Key {
-	return slices.Concat(accessKeys, tlsPrefix.Keys(), own, producerKeys)
+	return slices.Concat(lookupKeys, clientKeys, prefixedClientKeys(), tlsPrefix.Keys(), own, producerKeys)
 }
 
 // Unsupported declares an option of Confluent's that would change the result and is
