@@ -16,15 +16,16 @@ import (
 )
 
 const (
-	urlKey       = "connection.url"
-	userKey      = "connection.user"
-	passwordKey  = "connection.password"
-	layoutKey    = "table.layout"
-	schemaKey    = "table.schema"
-	idColumnKey  = "table.id.column"
-	textFieldKey = "table.text.fields"
-	indexKey     = "table.index"
-	metricKey    = "table.metric"
+	urlKey            = "connection.url"
+	userKey           = "connection.user"
+	passwordKey       = "connection.password"
+	maxConnectionsKey = "connection.max.count"
+	layoutKey         = "table.layout"
+	schemaKey         = "table.schema"
+	idColumnKey       = "table.id.column"
+	textFieldKey      = "table.text.fields"
+	indexKey          = "table.index"
+	metricKey         = "table.metric"
 
 	tlsKeys = tlsconfig.Prefix("connection.")
 )
@@ -38,6 +39,10 @@ var Sink = connector.Plugin[connector.Sink]{
 			"A host other than this machine is reached over verified TLS, unless the URL has `?sslmode=disable`."},
 		{Name: userKey, Type: connector.String, Prominent: true, Doc: "The user, if the URL names none."},
 		{Name: passwordKey, Type: connector.Password, Prominent: true, Doc: "The user's password."},
+		{
+			Name: maxConnectionsKey, Type: connector.Int, Default: "20", Check: connector.Between(1, 10_000),
+			Doc: "Most connections that a worker holds to the server, for all of its connectors together. One connector uses up to three quarters of them.",
+		},
 		{
 			Name: layoutKey, Type: connector.String, Default: "columns", Choices: slices.Sorted(maps.Keys(layouts)), Prominent: true,
 			Doc: "`columns` gives each field a typed column. The others are the tables that those frameworks read as their own.",

@@ -24,9 +24,8 @@ func TestOtherHostsGetVerifiedTLS(t *testing.T) {
 		t.Setenv("PGPASSWORD", "the worker's own")
 		built, err := connector.New(Sink, map[string]string{urlKey: text, userKey: "app"})
 		require.NoError(t, err, text)
-		pool, err := built.(*sink).poolConfig()
+		c, err := built.(*sink).connectionConfig()
 		require.NoError(t, err)
-		c := pool.ConnConfig
 		require.Equal(t, secured, c.TLSConfig != nil && !c.TLSConfig.InsecureSkipVerify, text)
 		require.Empty(t, c.Fallbacks)
 		require.Empty(t, c.Password)

@@ -7,27 +7,25 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"vecsink/connector"
 	"vecsink/internal/webclient"
 )
 
-const (
-	maxConnections = 32 // opened as they are needed
-	// callTimeout bounds the calls whose context has no deadline.
-	callTimeout = 2 * time.Minute
-)
+// callTimeout bounds the calls whose context has no deadline.
+const callTimeout = 2 * time.Minute
 
 type sink struct {
 	settings
-	pool *pgxpool.Pool // nil until Open
+	client *client // nil until Open
 	// namesEmbedding is set once a document has a vector that is called like the unnamed one's column.
 	namesEmbedding atomic.Bool
 
@@ -51,13 +49,14 @@ func (s *sink) CheckTenants() error {
 }
 
 func (s *sink) Open(ctx context.Context) error {
-	if s.pool == nil {
-		config, err := s.poolConfig()
-		if err == nil {
-			s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
-		}
+	if s.client == nil {
+		config, err := s.connectionConfig()
 		if err != nil {
 			return connector.Fatal.Mark(err)
+		}
+		s.client = &client{
+			config: config, host: s.config.Host, limit: s.config.Int(maxConnectionsKey),
+			server: net.JoinHostPort(s.host, strconv.Itoa(int(s.port))), login: s.login(),
 		}
 	}
 	rows, err := s.query(ctx, statement{sql: "SELECT current_schema()"})
@@ -70,16 +69,23 @@ func (s *sink) Open(ctx context.Context) error {
 	return nil
 }
 
-func (s *sink) poolConfig() (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig("host=localhost sslmode=disable")
+// login is equal for two sinks only if either may use the other's connections.
+func (s *sink) login() string {
+	login := fmt.Sprintf("%#v", s.address)
+	for _, key := range tlsKeys.Keys() {
+		login += strconv.Quote(s.config.String(key.Name))
+	}
+	return login
+}
+
+func (s *sink) connectionConfig() (*pgconn.Config, error) {
+	c, err := pgconn.ParseConfig("host=localhost sslmode=disable")
 	if err != nil {
 		return nil, err
 	}
-	config.MaxConns = maxConnections
-	c := config.ConnConfig
 	c.Host, c.Port, c.Database, c.User, c.Password, c.Fallbacks = s.host, s.port, s.database, s.user, s.password, nil
 	c.ChannelBinding = cmp.Or(s.channelBinding, "prefer")
-	c.DialFunc, c.ConnectTimeout = s.config.Host.Fence.Dial, 30*time.Second
+	c.ConnectTimeout = 30 * time.Second
 	c.RuntimeParams = map[string]string{"application_name": "vecsink", "client_encoding": "UTF8"}
 	maps.Copy(c.RuntimeParams, s.parameters)
 	if s.secured {
@@ -88,12 +94,12 @@ func (s *sink) poolConfig() (*pgxpool.Config, error) {
 		}
 		c.TLSConfig.ServerName = s.host
 	}
-	return config, nil
+	return c, nil
 }
 
 func (s *sink) Close() error {
-	if s.pool != nil {
-		s.pool.Close()
+	if s.client != nil {
+		connections.closeIdle(s.client.login)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package pgvector
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
@@ -53,12 +54,16 @@ func (s *sink) withConnection(ctx context.Context, use func(context.Context, *pg
 		ctx, cancel = context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 	}
-	conn, err := s.pool.Acquire(ctx)
+	conn, err := connections.acquire(ctx, s.client)
 	if err != nil {
 		return connector.Settled(classify(err))
 	}
-	defer conn.Release() // which closes one that is left in a transaction
-	return use(ctx, conn.Conn().PgConn())
+	readOnly := false
+	defer func() { connections.release(conn, readOnly) }()
+	err = use(ctx, conn.PgConn)
+	refusal, answered := errors.AsType[*pgconn.PgError](err)
+	readOnly = answered && refusal.Code == "25006"
+	return err
 }
 
 // query runs statements that change nothing, as one transaction.

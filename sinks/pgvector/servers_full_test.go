@@ -1,0 +1,113 @@
+//go:build full
+
+package pgvector_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"vecsink/connector"
+	"vecsink/internal/testenv"
+	"vecsink/sinks/internal/sessiontest"
+)
+
+// withParameter returns the database's URL with a query parameter.
+func withParameter(t *testing.T, db *testenv.Database, name, value string) string {
+	address, err := url.Parse(db.URL)
+	require.NoError(t, err)
+	query := address.Query()
+	query.Set(name, value)
+	address.RawQuery = query.Encode()
+	return address.String()
+}
+
+// sessions counts the sinks' connections to the database that meet a condition.
+func sessions(t *testing.T, db *testenv.Database, condition string) int {
+	return len(db.Query(t, "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'vecsink%' AND "+condition))
+}
+
+func awaitSessions(t *testing.T, db *testenv.Database, condition string, enough func(int) bool) {
+	t.Helper()
+	testenv.Eventually(t, sessiontest.Patience, func() error {
+		if n := sessions(t, db, condition); !enough(n) {
+			return fmt.Errorf("there are %d sessions", n)
+		}
+		return nil
+	})
+}
+
+func lock(t *testing.T, db *testenv.Database, table string) (unlock func()) {
+	holder, err := pgx.Connect(t.Context(), db.URL)
+	require.NoError(t, err)
+	_, err = holder.Exec(t.Context(), "BEGIN; LOCK "+table)
+	require.NoError(t, err)
+	return func() { _ = holder.Close(context.WithoutCancel(t.Context())) }
+}
+
+func storeAll(connectors []*sessiontest.Connector) *errgroup.Group {
+	writes := new(errgroup.Group)
+	for i, c := range connectors {
+		writes.Go(func() error {
+			bad, err := c.Try(kv(fmt.Sprint(i), `{"n": 1}`))
+			return errors.Join(err, bad[0])
+		})
+	}
+	return writes
+}
+
+func TestFullConnectorsShareFewConnectionsAndLetThemGo(t *testing.T) {
+	db := testenv.Postgres(t)
+	open(t, db).Store(kv("0", `{"n": 0}`))
+	var connectors []*sessiontest.Connector
+	for i := range 30 { // of which half have a login of their own
+		name := fmt.Sprint("vecsink", i%2*i)
+		connectors = append(connectors, open(t, db, keys{"name": fmt.Sprint("c", i), "connection.url": withParameter(t, db, "application_name", name)}))
+	}
+	unlock := lock(t, db, "input")
+	defer unlock()
+	writes := storeAll(connectors)
+	awaitSessions(t, db, "wait_event_type = 'Lock'", func(n int) bool { return n >= 20 })
+	awaitSessions(t, db, "true", func(n int) bool { return n == 20 })
+	unlock()
+	require.NoError(t, writes.Wait())
+	require.Equal(t, rows{{"30"}}, db.Query(t, "SELECT sum(n) FROM input"))
+	awaitSessions(t, db, "true", func(n int) bool { return n == 0 })
+}
+
+func TestFullALockedTableLeavesConnectionsForOtherConnectors(t *testing.T) {
+	db := testenv.Postgres(t)
+	few := keys{"connection.max.count": "4"}
+	open(t, db).Store(kv("0", `{"n": 0}`))
+	var tasks []*sessiontest.Connector
+	for range 6 {
+		tasks = append(tasks, open(t, db, few))
+	}
+	unlock := lock(t, db, "input")
+	defer unlock()
+	writes := storeAll(tasks)
+	awaitSessions(t, db, "wait_event_type = 'Lock'", func(n int) bool { return n >= 3 })
+	open(t, db, few, keys{"name": "other", "collection.mapping": "other"}).Store(kv("a", `{}`))
+	unlock()
+	require.NoError(t, writes.Wait())
+}
+
+func TestFullConnectionsToADemotedPrimaryAreReplaced(t *testing.T) {
+	db := testenv.Postgres(t)
+	open(t, db).Store(kv("a", `{"n": 1}`))
+	// Sessions keep the setting that they started with, as they keep their server.
+	setReadOnly := func(state string) {
+		db.Query(t, "BEGIN READ WRITE; DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_read_only = "+state+"', current_database()); END $$; COMMIT")
+	}
+	setReadOnly("on")
+	c := open(t, db, keys{"connection.url": withParameter(t, db, "application_name", "vecsink demoted")})
+	setReadOnly("off")
+	require.ErrorContains(t, c.Fail(connector.Transient, kv("a", `{"n": 2}`)), "25006")
+	c.Store(kv("a", `{"n": 2}`))
+}
