@@ -31,6 +31,9 @@ func (s pointsService) Query(_ context.Context, request *pb.QueryPoints) (*pb.Qu
 	if err := normalize(query, params); err != nil {
 		return nil, err
 	}
+	if err := c.checkIndexed(request.GetFilter()); err != nil {
+		return nil, err
+	}
 	var hits []*pb.ScoredPoint
 	for _, p := range c.points {
 		stored := p.vectors[request.GetUsing()].GetDense().GetData()
@@ -48,6 +51,22 @@ func (s pointsService) Query(_ context.Context, request *pb.QueryPoints) (*pb.Qu
 		slices.Reverse(hits)
 	}
 	return &pb.QueryResponse{Result: hits[:min(len(hits), int(cmp.Or(request.GetLimit(), 10)))]}, nil
+}
+
+// checkIndexed refuses a filter by a field without an index, if strict mode says so.
+func (c *collection) checkIndexed(filter *pb.Filter) error {
+	if !c.limits.GetEnabled() || c.limits.UnindexedFilteringRetrieve == nil || c.limits.GetUnindexedFilteringRetrieve() {
+		return nil
+	}
+	for _, condition := range slices.Concat(filter.GetMust(), filter.GetShould()) {
+		if key := condition.GetField().GetKey(); key != "" && c.schema[key] == nil {
+			return invalid("Bad request: Index required but not found for %q of one of the following types: [keyword].", key)
+		}
+		if err := c.checkIndexed(condition.GetFilter()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func dot(a, b []float32) (sum float64) {

@@ -22,6 +22,8 @@ import (
 type StandIn struct {
 	// Before118 makes it lack the call that adds a vector to a collection.
 	Before118 atomic.Bool
+	// StrictDefaults are what a new collection's strict mode starts from, as on Qdrant Cloud.
+	StrictDefaults atomic.Pointer[pb.StrictModeConfig]
 
 	apiKey string
 	script atomic.Pointer[Script]
@@ -49,6 +51,7 @@ func (s *StandIn) server(options []grpc.ServerOption) *grpc.Server {
 		grpc.MaxRecvMsgSize(math.MaxInt32), grpc.UnaryInterceptor(s.intercept), grpc.UnknownServiceHandler(s.createVectorName),
 	}, options...)...)
 	pb.RegisterCollectionsServer(server, collectionsService{StandIn: s})
+	pb.RegisterQdrantServer(server, healthService{})
 	pb.RegisterPointsServer(server, pointsService{StandIn: s})
 	return server
 }
@@ -72,6 +75,12 @@ func (s *StandIn) find(name string) (*collection, error) {
 		return c, nil
 	}
 	return nil, status.Errorf(codes.NotFound, "Not found: Collection `%s` doesn't exist!", name)
+}
+
+type healthService struct{ pb.UnimplementedQdrantServer }
+
+func (healthService) HealthCheck(context.Context, *pb.HealthCheckRequest) (*pb.HealthCheckReply, error) {
+	return &pb.HealthCheckReply{Title: "qdrant - vector search engine", Version: "1.19.0"}, nil
 }
 
 type collectionsService struct {
@@ -110,7 +119,9 @@ func (s collectionsService) Create(_ context.Context, request *pb.CreateCollecti
 	if s.collections[name] != nil {
 		return nil, status.Errorf(codes.AlreadyExists, "Wrong input: Collection `%s` already exists!", name)
 	}
-	c := &collection{dense: map[string]*pb.VectorParams{}, sparse: map[string]*pb.SparseVectorParams{}, limits: request.GetStrictModeConfig(), points: map[pointID]point{}}
+	c := &collection{dense: map[string]*pb.VectorParams{}, sparse: map[string]*pb.SparseVectorParams{}, limits: new(pb.StrictModeConfig), points: map[pointID]point{}}
+	proto.Merge(c.limits, s.StrictDefaults.Load())
+	proto.Merge(c.limits, request.GetStrictModeConfig())
 	maps.Copy(c.dense, request.GetVectorsConfig().GetParamsMap().GetMap())
 	maps.Copy(c.sparse, request.GetSparseVectorsConfig().GetMap())
 	if only := request.GetVectorsConfig().GetParams(); only != nil {

@@ -33,6 +33,29 @@ func hasCode(err error, code codes.Code) bool {
 	return ok && r.code == code
 }
 
+// isOverRateLimit reports whether a request has more points than the rate limit allows in a minute,
+// so that no wait helps. Refusing it costs none of the allowance.
+func isOverRateLimit(err error) bool {
+	return hasCode(err, codes.ResourceExhausted) && strings.Contains(err.Error(), "larger than rate limiter capacity")
+}
+
+// waitOutRateLimit repeats a read for as long as Qdrant says when to. Giving up would lose the
+// pages before it, and a read of more pages than the limit allows would never end.
+func waitOutRateLimit[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	for {
+		reply, err := read()
+		wait := connector.WaitOf(err)
+		if wait == 0 {
+			return reply, err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return reply, fmt.Errorf("%w: %w", err, ctx.Err())
+		}
+	}
+}
+
 // What refusals mean. One that none of these match is taken for the store's trouble, since
 // retrying a bad record loses nothing and skipping a good one does. A full collection, for
 // one, has the same code as a bad point.

@@ -101,6 +101,8 @@ func (s *sink) plan(c *collection, name string, vectors []connector.Vector) (pla
 
 func (s *sink) create(ctx context.Context, c *collection) error {
 	request := &pb.CreateCollection{CollectionName: c.name, VectorsConfig: pb.NewVectorsConfigMap(c.dense), Timeout: c.timeout(ctx)}
+	// This is laid over the server's defaults. Qdrant Cloud's refuse a search that filters by a field without an index.
+	request.StrictModeConfig = &pb.StrictModeConfig{UnindexedFilteringRetrieve: new(true)}
 	if only := c.dense[""]; only != nil && len(c.dense) == 1 {
 		request.VectorsConfig = pb.NewVectorsConfig(only)
 	}

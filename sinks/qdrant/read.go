@@ -44,12 +44,13 @@ func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connect
 	return objects, nil
 }
 
-// get returns the objects by ID. If they are too many bytes for one reply, it asks for fewer.
+// get returns the objects by ID. If they are too many for one reply or for the rate limit, it asks for fewer.
 func (s *sink) get(ctx context.Context, name string, ids []*pb.PointId) (map[string]*connector.Object, error) {
 	found := make(map[string]*connector.Object, len(ids))
 	for size := len(ids); len(ids) > 0; size = min(size, len(ids)) {
-		reply, err := s.pointsAPI().Get(ctx, &pb.GetPoints{CollectionName: name, Ids: ids[:size], WithPayload: pb.NewWithPayload(true), WithVectors: pb.NewWithVectors(true)})
-		if err != nil && size > 1 && tooLarge.MatchString(err.Error()) {
+		request := &pb.GetPoints{CollectionName: name, Ids: ids[:size], WithPayload: pb.NewWithPayload(true), WithVectors: pb.NewWithVectors(true)}
+		reply, err := waitOutRateLimit(ctx, func() (*pb.GetResponse, error) { return s.pointsAPI().Get(ctx, request) })
+		if err != nil && size > 1 && (tooLarge.MatchString(err.Error()) || isOverRateLimit(err)) {
 			size /= 2
 			continue
 		} else if err != nil {
@@ -84,9 +85,8 @@ func (s *sink) Scan(ctx context.Context, name, tenant string, visit func([]conne
 	}
 	size := uint32(within(pageSize, c.limits.GetMaxQueryLimit()))
 	for from := (*pb.PointId)(nil); ; {
-		reply, err := s.pointsAPI().Scroll(ctx, &pb.ScrollPoints{
-			CollectionName: name, Offset: from, Limit: &size, WithPayload: pb.NewWithPayload(true), WithVectors: pb.NewWithVectors(true),
-		})
+		request := &pb.ScrollPoints{CollectionName: name, Offset: from, Limit: &size, WithPayload: pb.NewWithPayload(true), WithVectors: pb.NewWithVectors(true)}
+		reply, err := waitOutRateLimit(ctx, func() (*pb.ScrollResponse, error) { return s.pointsAPI().Scroll(ctx, request) })
 		if err != nil && size > 1 && tooLarge.MatchString(err.Error()) {
 			size /= 2
 			continue

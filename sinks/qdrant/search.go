@@ -32,6 +32,9 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 	}
 	reply, err := s.pointsAPI().Query(ctx, request)
 	if hasCode(err, codes.InvalidArgument) {
+		if strings.Contains(err.Error(), "Index required") {
+			err = fmt.Errorf("%w; create a payload index for the field, or set the collection's strict_mode_config.unindexed_filtering_retrieve to true", err)
+		}
 		err = connector.BadRecord.Mark(err)
 	}
 	if err != nil {

@@ -6,7 +6,9 @@ import (
 	"sync"
 
 	pb "github.com/qdrant/go-client/qdrant"
+	"golang.org/x/mod/semver"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 
 	"vecsink/connector"
 	"vecsink/sinks/internal/grpcclient"
@@ -44,6 +46,20 @@ func (s *sink) Open(ctx context.Context) error {
 	// Unlike the health check, this needs the key.
 	if _, err := s.collectionsAPI().List(ctx, &pb.ListCollectionsRequest{}); err != nil {
 		return fmt.Errorf("connecting to %s: %w", urlKey, err)
+	}
+	return s.checkVersion(ctx)
+}
+
+// oldestVersion is the first that reads the dense, sparse and multi_dense forms of a vector.
+const oldestVersion = "1.12.2"
+
+func (s *sink) checkVersion(ctx context.Context) error {
+	reply, err := pb.NewQdrantClient(s.conn).HealthCheck(ctx, &pb.HealthCheckRequest{})
+	if err != nil && !hasCode(err, codes.Unimplemented) && !hasCode(err, codes.PermissionDenied) { // a proxy may pass only the data's calls
+		return fmt.Errorf("connecting to %s: %w", urlKey, err)
+	}
+	if version := "v" + reply.GetVersion(); semver.IsValid(version) && semver.Compare(version, "v"+oldestVersion) < 0 {
+		return connector.Fatal.Mark(fmt.Errorf("vecsink needs Qdrant %s or later, and the server is %s; upgrade it", oldestVersion, reply.GetVersion()))
 	}
 	return nil
 }

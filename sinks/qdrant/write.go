@@ -24,15 +24,33 @@ type write struct {
 	batch  []*connector.Document
 	points []*pb.PointStruct
 	failed map[int]error
+	stored []bool
 }
 
 func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
 	if s.host.DryRun {
 		return nil, connector.Fatal.Mark(errors.New("a dry run writes nothing"))
 	}
-	w := write{sink: s, batch: batch, points: make([]*pb.PointStruct, len(batch)), failed: map[int]error{}}
+	w := write{sink: s, batch: batch, points: make([]*pb.PointStruct, len(batch)), failed: map[int]error{}, stored: make([]bool, len(batch))}
+	err := w.sendAll(ctx)
+	if err == nil {
+		return w.failed, nil
+	}
+	if !hasCode(err, codes.ResourceExhausted) || !slices.Contains(w.stored, true) {
+		return nil, err
+	}
+	// Only the rest comes again. The whole batch would spend a rate limit on the same points for ever.
+	for i, stored := range w.stored {
+		if !stored && w.failed[i] == nil {
+			w.failed[i] = err
+		}
+	}
+	return w.failed, nil
+}
+
+func (w *write) sendAll(ctx context.Context) error {
 	upserts, deletes := map[string][]int{}, map[string][]int{}
-	for i, doc := range batch {
+	for i, doc := range w.batch {
 		if w.points[i] = doc.Prepared.(*pb.PointStruct); doc.Delete {
 			deletes[doc.Collection] = append(deletes[doc.Collection], i)
 		} else {
@@ -40,16 +58,37 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 		}
 	}
 	for name, indexes := range upserts {
-		if err := w.upsert(ctx, s.remembered(name), indexes, true); err != nil {
-			return nil, fmt.Errorf("writing to %s: %w", name, err)
+		if err := w.upsert(ctx, w.remembered(name), indexes, true); err != nil {
+			return fmt.Errorf("writing to %s: %w", name, err)
 		}
 	}
 	for name, indexes := range deletes {
 		if err := w.delete(ctx, name, indexes); err != nil {
-			return nil, fmt.Errorf("deleting from %s: %w", name, err)
+			return fmt.Errorf("deleting from %s: %w", name, err)
 		}
 	}
-	return w.failed, nil
+	return nil
+}
+
+// sendParts calls send with the indexes, or with halves of them while they are too many for the rate limit
+// or one of them is bad.
+func (w *write) sendParts(indexes []int, send func(indexes []int) error) error {
+	return batches.Send(indexes, w.failed, func(indexes []int) error {
+		err := send(indexes)
+		if isOverRateLimit(err) && len(indexes) > 1 {
+			half := len(indexes) / 2
+			if err := w.sendParts(indexes[:half], send); err != nil {
+				return err
+			}
+			return w.sendParts(indexes[half:], send)
+		}
+		if err == nil {
+			for _, at := range indexes {
+				w.stored[at] = true
+			}
+		}
+		return err
+	})
 }
 
 // upsert sends the points at these indexes. If mayRefit and the collection is no longer as c
@@ -70,7 +109,7 @@ func (w *write) upsert(ctx context.Context, c *collection, indexes []int, mayRef
 	}
 	for run := range batches.Split(indexes, maxRequestBytes, func(at int) int { return proto.Size(w.points[at]) }) {
 		for part := range slices.Chunk(run, within(math.MaxInt, c.limits.GetUpsertMaxBatchsize())) {
-			if err := batches.Send(part, w.failed, send); err != nil {
+			if err := w.sendParts(part, send); err != nil {
 				return err
 			}
 		}
@@ -102,7 +141,7 @@ func (w *write) delete(ctx context.Context, name string, indexes []int) error {
 	if c == nil {
 		return err
 	}
-	return batches.Send(indexes, w.failed, func(indexes []int) error {
+	return w.sendParts(indexes, func(indexes []int) error {
 		ids := make([]*pb.PointId, len(indexes))
 		for i, at := range indexes {
 			ids[i] = w.points[at].GetId()
