@@ -26,6 +26,7 @@ type caller struct {
 	size, tokens int // of a request, as configured
 	calls, texts *atomic.Int64
 	warnTooLong  sync.Once
+	suspects     suspects
 
 	mu sync.Mutex
 	// A smaller size that the service has shown that it needs, and until when that is believed.
@@ -36,7 +37,7 @@ type caller struct {
 	pauseUntil time.Time
 }
 
-// A result is a text's vector, or the reason why it is a bad record.
+// A result is a text's vector, or the reason why this text has none.
 type result struct {
 	vector []float32
 	err    error
@@ -140,18 +141,34 @@ func (c *caller) resolve(ctx context.Context, texts []string, from int, deliver 
 		return false, err
 	}
 	vectors, err := c.request(ctx, texts)
-	refused, isRefusal := errors.AsType[refusal](err)
-	switch {
-	case err == nil:
+	if err == nil {
+		c.suspects.clear(texts)
 		results := make([]result, len(vectors))
 		for i, vector := range vectors {
 			results[i] = usable(vector)
 		}
 		return true, deliver(from, results)
-	case !isRefusal:
+	}
+	if quota, over := errors.AsType[overQuota](err); over {
+		if len(texts) == 1 {
+			return false, fmt.Errorf("one chunk is more than the account's quota allows in a minute; raise the quota, or lower %s: %w", chunkSizeKey, err)
+		}
+		// Half of the quota, as a request for all of it must wait for a minute in which nothing else is asked.
+		c.learn(max(1, int(float64(len(texts))*quota.share/2)))
+		_, err = c.resolve(ctx, texts, from, deliver)
 		return false, err
-	case len(texts) == 1:
-		r, err := c.rescue(ctx, texts[0], refused)
+	}
+	refused, wasRefused := errors.AsType[refusal](err)
+	if !wasRefused && !c.mayBeATextsFault(ctx, texts, err) {
+		return false, err
+	}
+	if len(texts) == 1 {
+		var r result
+		if wasRefused {
+			r, err = c.rescue(ctx, texts[0], refused)
+		} else {
+			r, err = c.test(ctx, texts[0])
+		}
 		if err != nil {
 			return false, err
 		}
@@ -163,7 +180,7 @@ func (c *caller) resolve(ctx context.Context, texts []string, from int, deliver 
 		return false, err
 	}
 	second, err := c.resolve(ctx, texts[split:], from+split, deliver)
-	if first && second {
+	if first && second && wasRefused {
 		c.learn(split)
 	}
 	return false, err
@@ -201,7 +218,7 @@ func (c *caller) rescue(ctx context.Context, text string, refused refusal) (resu
 // blame takes a text for a bad record only if it is refused again just after a harmless one
 // was not. Services give their own faults, and a wrong setting, the same status.
 func (c *caller) blame(ctx context.Context, text string) (result, error) {
-	if _, err := c.request(ctx, []string{"test"}); isRefusal(err) {
+	if _, err := c.request(ctx, []string{harmless}); isRefusal(err) {
 		return result{}, fmt.Errorf("the embedding service refuses every text; check %s and %s: %w", modelKey, dimensionsKey, err)
 	} else if err != nil {
 		return result{}, err
@@ -209,7 +226,7 @@ func (c *caller) blame(ctx context.Context, text string) (result, error) {
 	switch vectors, err := c.request(ctx, []string{text}); {
 	case err == nil:
 		return usable(vectors[0]), nil
-	case isRefusal(err):
+	case isRefusal(err), isCrash(err) && c.suspects.convicted(text):
 		return result{err: connector.BadRecord.Mark(fmt.Errorf("the model refuses the text: %w", err))}, nil
 	default:
 		return result{}, err
@@ -231,7 +248,8 @@ func (c *caller) request(ctx context.Context, texts []string) ([][]float32, erro
 	}
 	c.calls.Add(1)
 	vectors, err := c.provider.embed(ctx, texts)
-	if wait := connector.WaitOf(err); wait > 0 && !isRefusal(err) {
+	_, over := errors.AsType[overQuota](err)
+	if wait := connector.WaitOf(err); wait > 0 && !isRefusal(err) && !over {
 		c.mu.Lock()
 		c.pause, c.pauseUntil = err, time.Now().Add(wait)
 		c.mu.Unlock()

@@ -1,11 +1,15 @@
 package embedding
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"vecsink/connector"
@@ -28,8 +32,30 @@ var openAI = wireFormat{
 		if complaintOf(answer.Body).Type == "insufficient_quota" {
 			return connector.Fatal.Mark(fmt.Errorf("%w; add credit to the account, then restart the task", err))
 		}
+		if answer.StatusCode == http.StatusTooManyRequests {
+			return judgeQuota(answer.Body, err)
+		}
 		return nil
 	},
+}
+
+var quotaFigures = regexp.MustCompile(`Limit (\d+), Requested (\d+)`)
+
+// judgeQuota returns nil for a rate limit that a wait gets past.
+func judgeQuota(body []byte, err error) error {
+	if !bytes.Contains(body, []byte("Request too large")) {
+		return nil
+	}
+	share := 1.0
+	if figures := quotaFigures.FindSubmatch(body); figures != nil {
+		limit, _ := strconv.ParseFloat(string(figures[1]), 64)
+		requested, _ := strconv.ParseFloat(string(figures[2]), 64)
+		if requested <= limit {
+			return nil
+		}
+		share = limit / requested
+	}
+	return overQuota{err, share}
 }
 
 func readOpenAI(body []byte) ([][]float32, error) {

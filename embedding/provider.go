@@ -44,6 +44,19 @@ type refusal struct {
 
 func (r refusal) Unwrap() error { return r.error }
 
+// An overQuota is an answer that the request has more tokens than a minute's quota, so that no wait helps.
+type overQuota struct {
+	error
+	share float64 // of the request that would fit
+}
+
+func (q overQuota) Unwrap() error { return q.error }
+
+// A crash is a service's own fault, which one of the texts may have set off.
+type crash struct{ error }
+
+func (c crash) Unwrap() error { return c.error }
+
 // inProcess is the local provider.
 type inProcess struct {
 	host     *connector.Host

@@ -97,6 +97,8 @@ func (s *service) explain(answer webclient.Answer) error {
 		return refusal{err, tooLong}
 	case status == http.StatusRequestEntityTooLarge, status == http.StatusInternalServerError && tooLongForRunner.Match(answer.Body):
 		return refusal{err, true}
+	case status == http.StatusInternalServerError && connector.WaitOf(err) == 0:
+		return crash{err}
 	default:
 		return err
 	}
