@@ -16,6 +16,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/testenv"
 	"vecsink/sinks/internal/sessiontest"
+	"vecsink/sinks/pgvector"
 )
 
 // withParameter returns the database's URL with a query parameter.
@@ -110,4 +111,18 @@ func TestFullConnectionsToADemotedPrimaryAreReplaced(t *testing.T) {
 	setReadOnly("off")
 	require.ErrorContains(t, c.Fail(connector.Transient, kv("a", `{"n": 2}`)), "25006")
 	c.Store(kv("a", `{"n": 2}`))
+}
+
+func TestFullAnOldServerIsNamed(t *testing.T) {
+	db := testenv.Postgres(t)
+	db.Query(t, `CREATE SCHEMA old; CREATE FUNCTION old.current_setting(text) RETURNS text LANGUAGE sql AS $$ SELECT '110022' $$`)
+	sink, err := connector.New(pgvector.Sink, keys{"connection.url": withParameter(t, db, "options", "-c search_path=old,pg_catalog")})
+	require.NoError(t, err)
+	defer sink.Close()
+	err = sink.Open(t.Context())
+	require.ErrorContains(t, err, "needs PostgreSQL 12 or later, and the server is 11")
+	require.Equal(t, connector.Fatal, connector.ClassOf(err, connector.Transient))
+
+	db.Query(t, "CREATE EXTENSION vector; ALTER EXTENSION vector DROP ACCESS METHOD hnsw; UPDATE pg_am SET amname = 'absent' WHERE amname = 'hnsw'")
+	require.ErrorContains(t, open(t, db).Fail(connector.Fatal, kv("a", `{"vector": [1]}`)), "needs pgvector 0.5 or later")
 }

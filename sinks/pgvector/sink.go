@@ -59,9 +59,13 @@ func (s *sink) Open(ctx context.Context) error {
 			server: net.JoinHostPort(s.host, strconv.Itoa(int(s.port))), login: s.login(),
 		}
 	}
-	rows, err := s.query(ctx, statement{sql: "SELECT current_schema()"})
+	rows, err := s.query(ctx, statement{sql: "SELECT current_schema(), current_setting('server_version_num')::int / 10000"})
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", urlKey, err)
+	}
+	const oldest = 12 // the first whose catalog describes generated columns
+	if major, _ := strconv.Atoi(string(rows[0][1])); major < oldest {
+		return connector.Fatal.Mark(fmt.Errorf("vecsink needs PostgreSQL %d or later, and the server is %d; upgrade it", oldest, major))
 	}
 	if s.schema = cmp.Or(s.schema, string(rows[0][0])); s.schema == "" {
 		return connector.Fatal.Mark(fmt.Errorf("the user's search path has no schema; set %s", schemaKey))
@@ -121,6 +125,9 @@ func classify(err error) error {
 	}
 	if refusal.Hint != "" {
 		err = fmt.Errorf("%w. %s", err, refusal.Hint)
+	}
+	if refusal.Code == "42704" && (strings.Contains(refusal.Message, `"hnsw"`) || strings.Contains(refusal.Message, "halfvec")) {
+		err = fmt.Errorf("%w; an index needs pgvector 0.5 or later, and 0.7 above %d dimensions, so run ALTER EXTENSION vector UPDATE or set %s=none", err, maxIndexed, indexKey)
 	}
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	switch code, class := refusal.Code, refusal.Code[:min(2, len(refusal.Code))]; {
