@@ -31,7 +31,7 @@ func (f Finder) Secrets(config map[string]string) []string {
 				found = append(found, basicCredentials(user+decoded))
 			}
 		}
-		if f.isSecret(key) {
+		if f.isSecret(key, value) {
 			found = append(found, pieces(value)...)
 		}
 	}

@@ -3,6 +3,7 @@ package secrets
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"vecsink/connector"
@@ -15,7 +16,7 @@ const Mask = "[hidden]"
 const reference = `\$\{[^}:]+:[^}]*\}`
 
 var (
-	// secretName covers keys that no plugin declares: misspelt ones, and those of classes we lack.
+	// secretName covers keys that no plugin declares: those of classes we lack, and misspelt ones with [Finder.resemblesSecret].
 	secretName = regexp.MustCompile(`(?i)passw|passphrase|secret|credentials?$|tokens?$|api[._-]?key|(access|private|keystore)[._-]?key|` +
 		`jaas\.config|user\.info|authorization|(weaviate|http|request)\.headers$`)
 	anyReference = regexp.MustCompile(reference)
@@ -29,13 +30,17 @@ var (
 // A Finder knows which keys of one config hold secrets.
 type Finder struct {
 	declared map[string]connector.Key
+	endings  []string // secretEndings, and the declared secrets' names in that form
 }
 
 // NewFinder returns a Finder that trusts the declared keys' types, and judges others by name.
 func NewFinder(declared []connector.Key) Finder {
-	f := Finder{declared: make(map[string]connector.Key, len(declared))}
+	f := Finder{declared: make(map[string]connector.Key, len(declared)), endings: slices.Clone(secretEndings)}
 	for _, key := range declared {
 		f.declared[key.Name] = key
+		if key.Type == connector.Password {
+			f.endings = append(f.endings, squeeze(key.Name))
+		}
 	}
 	return f
 }
@@ -43,16 +48,17 @@ func NewFinder(declared []connector.Key) Finder {
 // IsPassword reports whether the key is declared as one.
 func (f Finder) IsPassword(name string) bool { return f.declared[name].Type == connector.Password }
 
-func (f Finder) isSecret(name string) bool {
+func (f Finder) isSecret(name, value string) bool {
 	if _, ok := f.declared[name]; ok {
 		return f.IsPassword(name)
 	}
-	return secretName.MatchString(name)
+	isSwitch := strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
+	return secretName.MatchString(name) || !isSwitch && f.resemblesSecret(name)
 }
 
 // MaskValue returns the value as it may be shown.
 func (f Finder) MaskValue(key, value string) string {
-	if f.isSecret(key) && value != "" && !onlyReferences.MatchString(value) && !isLoginByReference(value) {
+	if f.isSecret(key, value) && value != "" && !onlyReferences.MatchString(value) && !isLoginByReference(value) {
 		return Mask
 	}
 	return urlPassword.ReplaceAllStringFunc(value, func(match string) string {
