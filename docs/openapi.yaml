@@ -8,7 +8,7 @@ info:
     Java Connect.
 
     Every route may also answer with an `Error`: 401 without the credentials that `rest.auth` asks for, 403 to a
-    browser's cross-origin write, 500 if Kafka does not answer, and 503 while the worker starts.
+    browser's cross-origin write, 429 after too many failed logins, 500 if Kafka does not answer, and 503 while the worker starts.
   license: {name: Apache-2.0}
 servers:
   - url: http://localhost:8083

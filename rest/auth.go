@@ -5,10 +5,15 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"net/netip"
+	"strconv"
 	"strings"
+	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/guesses"
 	"vecsink/rest/console"
 )
 
@@ -69,7 +74,10 @@ func (ring keyring) holds(secret string) bool {
 }
 
 // auth is who may use the API. With no credentials in it, that is everyone.
-type auth struct{ users, tokens keyring }
+type auth struct {
+	users, tokens keyring
+	failures      *guesses.Limiter // by client; all listeners share it
+}
 
 func parseAuth(p *connector.Parser, config connector.Config) auth {
 	mode := config.String(authKey)
@@ -82,7 +90,7 @@ func parseAuth(p *connector.Parser, config connector.Config) auth {
 			p.Fail(scheme.key, fmt.Errorf("it would have no effect, since %s is %s; remove one of the two", authKey, mode))
 		}
 	}
-	return auth{newKeyring(config.List(usersKey)), newKeyring(config.List(tokensKey))}
+	return auth{newKeyring(config.List(usersKey)), newKeyring(config.List(tokensKey)), &guesses.Limiter{Free: 20, Cost: 3 * time.Second}}
 }
 
 func (a auth) required() bool { return len(a.users)+len(a.tokens) > 0 }
@@ -95,6 +103,29 @@ func (a auth) admits(r *http.Request) bool {
 	return strings.EqualFold(scheme, "Bearer") && a.tokens.holds(strings.TrimSpace(token))
 }
 
+// throttle returns how long the client must wait before its credentials are judged. A request
+// without any, as a browser's first is, guesses nothing.
+func (a auth) throttle(r *http.Request, admitted bool) time.Duration {
+	if r.Header.Get("Authorization") == "" {
+		return 0
+	}
+	return a.failures.Try(clientOf(r), admitted, time.Now())
+}
+
+// clientOf gives one name to the addresses that one machine can choose from. It trusts no header, as a client writes those.
+func clientOf(r *http.Request) string {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // the server's own text
+	switch address := peer.Addr().Unmap(); {
+	case address.IsLoopback():
+		return "loopback"
+	case address.Is6():
+		network, _ := address.Prefix(64)
+		return network.String()
+	default:
+		return address.String()
+	}
+}
+
 // guard turns away all but health probes and those with credentials. A browser cannot send a token
 // until a page has asked for it, so the console's page comes with its refusal, and may load its code.
 func (a auth) guard(next http.Handler) http.Handler {
@@ -104,7 +135,18 @@ func (a auth) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		file, ofConsole := console.Find(r)
 		leadsToLogin := len(a.tokens) > 0 && (ofConsole && !file.IsPage() || console.IsShortcut(r))
-		if isProbe(r) || leadsToLogin || a.admits(r) {
+		if isProbe(r) || leadsToLogin {
+			next.ServeHTTP(w, r)
+			return
+		}
+		admitted := a.admits(r)
+		if wait := a.throttle(r, admitted); wait > 0 {
+			seconds := int(math.Ceil(wait.Seconds()))
+			w.Header().Set("Retry-After", strconv.Itoa(seconds))
+			writeError(w, http.StatusTooManyRequests, fmt.Sprintf("too many logins from this address have failed; try again in %d s", seconds))
+			return
+		}
+		if admitted {
 			next.ServeHTTP(w, r)
 			return
 		}

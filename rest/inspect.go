@@ -18,7 +18,7 @@ import (
 
 // inspectRoutes adds the routes behind diff, try, verify and dlq.
 func (a *api) inspectRoutes(r chi.Router) {
-	differ, busy := &worker.Differ{Worker: a.worker}, new(sync.Map)
+	differ, busy := worker.NewDiffer(a.worker), new(sync.Map)
 	r.Method(http.MethodPost, "/try", a.serve(a.try))
 	r.Method(http.MethodPost, "/connectors/{name}/diff", a.serve(func(r *http.Request) (reply, error) {
 		config, err := a.readConfig(r)

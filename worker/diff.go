@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"vecsink/internal/guesses"
 	"vecsink/internal/secrets"
 	"vecsink/worker/state"
 )
@@ -43,20 +43,18 @@ type Difference struct {
 // A Differ compares configs with the stored ones. Each answer about a secret tests a
 // guess, so it allows a connector few that say "changed".
 type Differ struct {
-	Worker *Worker
-
-	mu   sync.Mutex
-	owed map[string]time.Time // by connector: when its wrong guesses are all forgiven
+	worker  *Worker
+	guesses guesses.Limiter // by connector
 }
 
-const (
-	freeGuesses = 20
-	guessCost   = time.Minute
-)
+// NewDiffer returns one for the worker's connectors.
+func NewDiffer(w *Worker) *Differ {
+	return &Differ{worker: w, guesses: guesses.Limiter{Free: 20, Cost: time.Minute}}
+}
 
 // Diff changes nothing. given may hold masks, as for Put.
 func (d *Differ) Diff(ctx context.Context, name string, given map[string]string) (Difference, error) {
-	w := d.Worker
+	w := d.worker
 	if err := w.configs.Sync(ctx); err != nil {
 		return Difference{}, err
 	}
@@ -105,18 +103,13 @@ func (d *Differ) Diff(ctx context.Context, name string, given map[string]string)
 
 // compareSecret returns Changed, Unknown, or "" for the same.
 func (d *Differ) compareSecret(name, stored, guess string, now time.Time) string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	maps.DeleteFunc(d.owed, func(_ string, until time.Time) bool { return until.Before(now) })
-	debt := max(0, d.owed[name].Sub(now)) + guessCost
+	same := sha256.Sum256([]byte(stored)) == sha256.Sum256([]byte(guess)) // so that the time says nothing of a common start
 	switch {
-	case debt > freeGuesses*guessCost:
+	case d.guesses.Try(name, same, now) > 0:
 		return Unknown
-	case sha256.Sum256([]byte(stored)) == sha256.Sum256([]byte(guess)): // so that the time says nothing of a common start
+	case same:
 		return ""
-	case d.owed == nil:
-		d.owed = map[string]time.Time{}
+	default:
+		return Changed
 	}
-	d.owed[name] = now.Add(debt)
-	return Changed
 }

@@ -8,15 +8,15 @@ import (
 )
 
 func TestAfterManyWrongGuessesEvenTheRightOneGetsNoAnswer(t *testing.T) {
-	var d Differ
+	d := NewDiffer(nil)
 	now := time.Now()
-	for range freeGuesses {
+	for range d.guesses.Free {
 		require.Empty(t, d.compareSecret("a", "right", "right", now))
 		require.Equal(t, Changed, d.compareSecret("a", "right", "wrong", now))
 	}
 	require.Equal(t, Unknown, d.compareSecret("a", "right", "right", now))
 	require.Equal(t, Changed, d.compareSecret("b", "right", "wrong", now), "each connector has its own allowance")
-	now = now.Add(guessCost)
+	now = now.Add(d.guesses.Cost)
 	require.Equal(t, Changed, d.compareSecret("a", "right", "wrong", now))
 	require.Equal(t, Unknown, d.compareSecret("a", "right", "wrong", now))
 }
