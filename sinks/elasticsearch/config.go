@@ -200,7 +200,6 @@ type topics struct {
 func (t topics) has(topic string) bool { return t.all || slices.Contains(t.some, topic) }
 
 func (f flavor) readSettings(config connector.Config) (settings, error) {
-	embeds := config.Given("embedding.fields") || config.Given("embedding.template")
 	s := settings{
 		flavor: f, config: config, headers: http.Header{},
 		ownIDs:         !config.Given(idStrategyKey),
@@ -212,7 +211,7 @@ func (f flavor) readSettings(config connector.Config) (settings, error) {
 		invalid:        connector.BadRecord,
 		versionHeader:  config.String(versionKey),
 		vectorField:    config.String(vectorFieldKey),
-		expectsVectors: embeds || config.Given("vector.strategy"),
+		expectsVectors: config.Given("vector.strategy"),
 		maxBytes:       config.Int(bulkBytesKey),
 		autoCreate:     config.Bool(connector.AutoCreate.Name),
 		autoEvolve:     config.Bool(connector.AutoEvolve.Name),
@@ -237,7 +236,7 @@ func (f flavor) readSettings(config connector.Config) (settings, error) {
 	}
 	refuse(!s.ownIDs && (s.keyless.all || s.keyless.some != nil), keyIgnoreKey, "choose IDs with either this key or %s", idStrategyKey)
 	refuse(s.merges && s.versionHeader != "", versionKey, "an upsert takes no version; remove this key, or set %s=insert", f.methodKey)
-	refuse(s.merges && embeds, f.methodKey, "a record that is merged may lack the text to embed; use insert")
+	refuse(s.merges && config.Embeds(), f.methodKey, "a record that is merged may lack the text to embed; use insert")
 	refuse(s.vectorField == "", vectorFieldKey, "name a field, or leave the key out")
 	refuse(config.String(malformedKey) == "report" && !reports(config), malformedKey, "report needs errors.deadletterqueue.topic.name")
 	return s, errors.Join(faults...)

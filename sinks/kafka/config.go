@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/IBM/sarama"
 
@@ -48,7 +47,7 @@ var Sink = connector.Plugin[connector.Sink]{
 		implied := map[string]string{"delete.enabled": "true"}
 		// Batches in flight together would mix up a partition's keys. A topic of embeddings is for
 		// stores, which need only each key's order, and embedding needs the overlap.
-		if !strings.Contains(strings.ToLower(config.GivenAs("vector.strategy")), "embedding") {
+		if !config.Embeds() {
 			implied["pool.size"] = "1"
 		}
 		return implied
