@@ -147,7 +147,7 @@ func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*colu
 		switch c := t.find(f.Name); {
 		case c == nil && t.metadata != nil:
 			rest = append(rest, *f)
-		case c == nil && t.exists && (f.Name == doc.IDField || f.Name == t.id.Name && f.Value.Text() == r.cells[t.id.position].Text()):
+		case c == nil && t.exists && (doc.IDField != "" && f.Name == doc.IDField || f.Name == t.id.Name && f.Value.Text() == r.cells[t.id.position].Text()):
 		case c == nil && f.Value.IsNull() && t.exists && !s.autoEvolve:
 		case c == nil:
 			if c = columnFor(strings.Clone(t.columnName(f.Name)), f.Value); c != nil {
