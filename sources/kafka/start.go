@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -59,12 +60,34 @@ func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]star
 				}
 				place(session, p, s.committed, shape.note(s.unsettled))
 			} else if found {
-				s.committed = last.offset
+				if s.committed, err = m.passRemovedMarker(session.Context(), p, last); err != nil {
+					return nil, err
+				}
+				if s.committed != last.offset {
+					place(session, p, s.committed, shape.note(s.unsettled))
+				}
 			}
 			starts[p] = s
 		}
 	}
 	return starts, nil
+}
+
+// passRemovedMarker returns where to go on from a commit. Java commits the offset after the last record, which
+// after a transaction is its marker's. If retention has removed that and no more, no record was lost.
+func (m *member) passRemovedMarker(ctx context.Context, p partition, last commit) (int64, error) {
+	if last.Version > 0 { // our own commits move past markers
+		return last.offset, nil
+	}
+	oldest, err := m.aside.GetOffset(p.topic, p.index, sarama.OffsetOldest)
+	if err != nil || last.offset != oldest-1 {
+		return last.offset, err
+	}
+	marker, err := m.aside.RemovedMarker(ctx, p.topic, p.index, oldest)
+	if err != nil || !marker {
+		return last.offset, err
+	}
+	return oldest, nil
 }
 
 // place sets what the session commits next. Each of sarama's calls moves an offset one way only.
