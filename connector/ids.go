@@ -12,7 +12,7 @@ import (
 
 // KeepUUID is the key of a plugin that calls [IDOf].
 var KeepUUID = Key{
-	Name: "document.id.keep.uuid", Type: Boolean, Default: "false",
+	Name: "document.id.keep.uuid", Type: Boolean, Default: "false", Affects: OnIDs,
 	Doc: "Whether a key or ID field that is already a UUID becomes the ID itself. By default it is hashed like any other, as the Java connector does.",
 }
 

@@ -44,26 +44,26 @@ const (
 // Keys declares what [New] reads.
 var Keys = []connector.Key{
 	{
-		Name: providerKey, Type: connector.String, Default: localProvider, Choices: []string{localProvider, openAIProvider, ollamaProvider}, Address: true,
+		Name: providerKey, Type: connector.String, Affects: connector.OnVectors, Default: localProvider, Choices: []string{localProvider, openAIProvider, ollamaProvider}, Address: true,
 		Doc: "`local` runs the model in the worker. `openai` is any service with OpenAI's embeddings API, Azure's too.",
 	},
-	{Name: urlKey, Type: connector.String, Address: true, Doc: "The service's address. Unset: `https://api.openai.com/v1`, or `http://localhost:11434` for Ollama."},
+	{Name: urlKey, Type: connector.String, Affects: connector.OnVectors, Effective: effectiveURL, Address: true, Doc: "The service's address. Unset: `https://api.openai.com/v1`, or `http://localhost:11434` for Ollama."},
 	{
-		Name: modelKey, Type: connector.String,
+		Name: modelKey, Type: connector.String, Affects: connector.OnVectors, Effective: effectiveModel,
 		Doc: "Unset: `" + local.DefaultModel + "`, `text-embedding-3-small` or `nomic-embed-text`, by provider. " +
 			"For `local`, a name on Hugging Face, or a folder's path that starts with `/` or `./`, within the worker's `" + folders.Key + "`.",
 	},
-	{Name: versionKey, Type: connector.String, Doc: "Any text. Change it when a service has put another model behind the same name, so that no old vector is used again."},
+	{Name: versionKey, Type: connector.String, Affects: connector.OnVectors, Doc: "Any text. Change it when a service has put another model behind the same name, so that no old vector is used again."},
 	{Name: apiKeyKey, Type: connector.Password, Doc: "The service's API key."},
 	{Name: headersKey, Type: connector.Password, Doc: "`Name=value` pairs to send with every request to the service."},
 	webclient.TrustKey(trustKey),
-	{Name: dimensionsKey, Type: connector.Int, Check: connector.Between(1, math.MaxUint16), Doc: "The length of vector to ask for, from a model that can shorten them."},
-	{Name: documentPrefixKey, Type: connector.String, Doc: "Put before each chunk, with a space. Unset, it is the one that the model is known to need; `none` for none."},
-	{Name: queryPrefixKey, Type: connector.String, Doc: "The same for a search's query."},
-	{Name: batchSizeKey, Type: connector.Int, Check: connector.Between(1, 2048), Doc: "Most texts in a request. Unset: 256, or 32 for Ollama. A service's lower limit is found by itself."},
-	{Name: batchTokensKey, Type: connector.Int, Default: "100000", Check: connector.Between(1, math.MaxInt32), Doc: "Most tokens in a request to a service."},
-	{Name: concurrencyKey, Type: connector.Int, Default: "4", Check: connector.Between(1, 256), Doc: "Requests in flight for each task."},
-	{Name: cacheBytesKey, Type: connector.Long, Default: "1073741824", Check: connector.Between(0, math.MaxInt64), Doc: "Room on each worker's disk for the connector's vectors, so that a replay embeds nothing again. 0 for none."},
+	{Name: dimensionsKey, Type: connector.Int, Affects: connector.OnVectors, Check: connector.Between(1, math.MaxUint16), Doc: "The length of vector to ask for, from a model that can shorten them."},
+	{Name: documentPrefixKey, Type: connector.String, Affects: connector.OnVectors, Effective: effectivePrefix, Doc: "Put before each chunk, with a space. Unset, it is the one that the model is known to need; `none` for none."},
+	{Name: queryPrefixKey, Type: connector.String, Affects: connector.NoEffect, Doc: "The same for a search's query."},
+	{Name: batchSizeKey, Type: connector.Int, Affects: connector.NoEffect, Check: connector.Between(1, 2048), Doc: "Most texts in a request. Unset: 256, or 32 for Ollama. A service's lower limit is found by itself."},
+	{Name: batchTokensKey, Type: connector.Int, Affects: connector.NoEffect, Default: "100000", Check: connector.Between(1, math.MaxInt32), Doc: "Most tokens in a request to a service."},
+	{Name: concurrencyKey, Type: connector.Int, Affects: connector.NoEffect, Default: "4", Check: connector.Between(1, 256), Doc: "Requests in flight for each task."},
+	{Name: cacheBytesKey, Type: connector.Long, Affects: connector.NoEffect, Default: "1073741824", Check: connector.Between(0, math.MaxInt64), Doc: "Room on each worker's disk for the connector's vectors, so that a replay embeds nothing again. 0 for none."},
 	{
 		Name: chunkSizeKey, Type: connector.Int, Check: connector.Between(minChunkSize, maxChunkSize),
 		Doc: "Most tokens in a chunk, and never more than the model is known to take. Unset: what the model takes, up to 1200, or 512 for a model that is not known.",
@@ -100,7 +100,7 @@ func readLocal(config connector.Config) (provider, error) {
 			faults = append(faults, connector.Faultf(key, "the local model calls no service; set %s to openai or ollama, or remove this key", providerKey))
 		}
 	}
-	p := &inProcess{host: config.Host, name: cmp.Or(config.String(modelKey), local.DefaultModel)}
+	p := &inProcess{host: config.Host, name: effectiveModel(config)}
 	if p.isFolder = filepath.IsAbs(p.name) || strings.HasPrefix(p.name, "."); p.isFolder {
 		if err := folders.Allowed(config.Host.Folders).Check(p.name); err != nil {
 			faults = append(faults, connector.Faultf(modelKey, "%v", err))
@@ -110,7 +110,7 @@ func readLocal(config connector.Config) (provider, error) {
 }
 
 func readService(config connector.Config) (provider, error) {
-	wire := map[string]*wireFormat{openAIProvider: &openAI, ollamaProvider: &ollama}[config.String(providerKey)]
+	wire := wireFormats[config.String(providerKey)]
 	address, urlErr := webclient.ParseURL(urlKey, cmp.Or(config.String(urlKey), wire.defaultURL), wire.defaultURL)
 	trust, trustErr := webclient.ParseTrust(trustKey, config.String(trustKey))
 	headers, apiKey := http.Header{}, config.String(apiKeyKey)
@@ -131,7 +131,7 @@ func readService(config connector.Config) (provider, error) {
 	}
 	s := &service{
 		wire: wire, client: webclient.New("the embedding service", trustKey, trust), address: address.String(), headers: headers,
-		name: cmp.Or(config.String(modelKey), wire.defaultModel), dimensions: config.Int(dimensionsKey),
+		name: effectiveModel(config), dimensions: config.Int(dimensionsKey),
 	}
 	// A service may move, but one that is not told a model runs its own, and so does an Azure deployment.
 	s.identity = config.String(providerKey) + " " + s.name

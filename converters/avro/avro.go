@@ -27,7 +27,7 @@ var Converter = connector.Plugin[connector.Converter]{
 			Name: rootUnionKey, Type: connector.Boolean, Default: "false",
 			Doc: "Whether a schema that is a union of event types gives the event itself, not an object with a field for each type.",
 		},
-		{Name: "connect.meta.data", Type: connector.Boolean, Doc: "Has no effect: Connect's annotations are always read."},
+		{Name: "connect.meta.data", Type: connector.Boolean, Affects: connector.NoEffect, Doc: "Has no effect: Connect's annotations are always read."},
 	}, registry.MappingKeys...)...),
 	New: func(config connector.Config) (connector.Converter, error) {
 		o := options{registry.NewMapping(config), config.Bool(fullNamesKey), config.Bool(rootUnionKey)}

@@ -32,8 +32,8 @@ var Converter = connector.Plugin[connector.Converter]{
 		connector.Key{Name: unwrapFieldsKey, Type: connector.Boolean, Default: "false", Doc: "The same for fields alone. Either key is enough."},
 		connector.Key{Name: proto2OptionalKey, Type: connector.Boolean, Default: "true", Doc: "Whether an unset `optional` scalar of proto2 is null, not its default."},
 		registry.Unsupported("generate.struct.for.nulls", connector.Boolean, "an unset field stays null"),
-		connector.Key{Name: "optional.for.nullables", Type: connector.Boolean, Doc: "Has no effect: an unset `optional` field is always null."},
-		connector.Key{Name: "enhanced.protobuf.schema.support", Type: connector.Boolean, Doc: "Has no effect: schemas always have their full names."},
+		connector.Key{Name: "optional.for.nullables", Type: connector.Boolean, Affects: connector.NoEffect, Doc: "Has no effect: an unset `optional` field is always null."},
+		connector.Key{Name: "enhanced.protobuf.schema.support", Type: connector.Boolean, Affects: connector.NoEffect, Doc: "Has no effect: schemas always have their full names."},
 	),
 	New: func(config connector.Config) (connector.Converter, error) {
 		o := options{

@@ -122,13 +122,14 @@ var producerKeys = []connector.Key{
 
 // Keys returns the keys that [NewConverter] reads, followed by a format's own.
 func Keys(own ...connector.Key) []connector.Key {
-	return slices.Concat(lookupKeys, clientKeys, prefixedClientKeys(), tlsPrefix.Keys(), own, producerKeys)
+	access := slices.Concat(lookupKeys, clientKeys, prefixedClientKeys(), tlsPrefix.Keys())
+	return slices.Concat(connector.Affecting(connector.NoEffect, access...), own, connector.Affecting(connector.NoEffect, producerKeys...))
 }
 
 // Unsupported declares an option of Confluent's that would change the result and is
 // refused for that reason. A Boolean may still be false.
 func Unsupported(name string, keyType connector.Type, reason string) connector.Key {
-	return connector.Key{Name: name, Type: keyType, Doc: "Refused if turned on: " + reason + ".", Check: func(value string) error {
+	return connector.Key{Name: name, Type: keyType, Affects: connector.NoEffect, Doc: "Refused if turned on: " + reason + ".", Check: func(value string) error {
 		if keyType == connector.Boolean && value == "false" {
 			return nil
 		}

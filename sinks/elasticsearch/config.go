@@ -60,7 +60,7 @@ var Sink = connector.Plugin[connector.Sink]{
 	Class: "io.confluent.connect.elasticsearch.ElasticsearchSinkConnector",
 	Doc:   "Writes to Elasticsearch, or to OpenSearch. A collection is an index.",
 	Keys: confluent.keys([]string{"disabled", "index", "alias_index"},
-		connector.Key{Name: generatedIDsKey, Type: connector.Boolean, Default: "false", Doc: "Acts as `key.ignore=true`, so that a replay adds no duplicates."},
+		connector.Key{Name: generatedIDsKey, Type: connector.Boolean, Affects: connector.OnIDs, Default: "false", Doc: "Acts as `key.ignore=true`, so that a replay adds no duplicates."},
 		connector.Key{Name: protocolKey, Type: connector.String, Choices: []string{"PLAINTEXT", "SSL"}, Doc: "`SSL` checks that every address is `https`."},
 		only("data.stream.type", "none", "Data streams only append; write to an index or an alias."),
 		only("data.stream.dataset", "", "Data streams only append; write to an index or an alias."),
@@ -79,7 +79,7 @@ var OpenSearchSink = connector.Plugin[connector.Sink]{
 	Doc:     "Writes to OpenSearch, or to Elasticsearch. A collection is an index.",
 	Keys: aiven.keys([]string{"none", "index", "index_alias"},
 		connector.Key{
-			Name: ignoredIDKey, Type: connector.String, Default: "topic.partition.offset", Choices: []string{"topic.partition.offset", "record.key", "none"},
+			Name: ignoredIDKey, Type: connector.String, Affects: connector.OnIDs, Default: "topic.partition.offset", Choices: []string{"topic.partition.offset", "record.key", "none"},
 			Doc: "The ID where the key is ignored. `none` acts as the default, so that a replay adds no duplicates.",
 		},
 		only("routing.type", "none", "Documents are routed by their ID."),
@@ -113,13 +113,13 @@ func (f flavor) keys(resources []string, own ...connector.Key) []connector.Key {
 		{Name: userKey, Type: connector.String, Prominent: true, Doc: "The user to log in as."},
 		{Name: passwordKey, Type: connector.Password, Prominent: true, Doc: "The user's password."},
 		{Name: apiKeyKey, Type: connector.Password, Doc: "Instead of a user: an Elasticsearch API key, in its encoded form."},
-		{Name: keyIgnoreKey, Type: connector.Boolean, Default: "false", Doc: "Whether the ID is `<topic>+<partition>+<offset>` instead of the key."},
-		{Name: keyTopicsKey, Type: connector.List, Doc: "Topics for which `key.ignore` is true."},
+		{Name: keyIgnoreKey, Type: connector.Boolean, Affects: connector.OnIDs, Default: "false", Doc: "Whether the ID is `<topic>+<partition>+<offset>` instead of the key."},
+		{Name: keyTopicsKey, Type: connector.List, Affects: connector.OnIDs, ListsTopics: true, Doc: "Topics for which `key.ignore` is true."},
 		{Name: schemaIgnoreKey, Type: connector.Boolean, Default: "false", Doc: "Whether new fields are left to the server's dynamic mapping. Vectors are mapped either way."},
 		{Name: schemaTopicsKey, Type: connector.List, Doc: "Topics for which `schema.ignore` is true."},
-		{Name: f.methodKey, Type: connector.String, Default: "insert", Choices: []string{"insert", "upsert"}, Doc: "`insert` replaces the whole document; `upsert` merges the record into it."},
+		{Name: f.methodKey, Type: connector.String, Affects: connector.OnContent, Default: "insert", Choices: []string{"insert", "upsert"}, Doc: "`insert` replaces the whole document; `upsert` merges the record into it."},
 		{
-			Name: nullsKey, Type: connector.String, Choices: []string{"ignore", "delete", "fail"},
+			Name: nullsKey, Type: connector.String, Affects: connector.OnDeletes, Effective: f.ignoredTombstones, Choices: []string{"ignore", "delete", "fail"},
 			Doc: "What a tombstone does. Unset, `delete.enabled` decides if that or `document.id.strategy` is set; otherwise it is `" + f.nulls + "`.",
 		},
 		{
@@ -127,8 +127,8 @@ func (f flavor) keys(resources []string, own ...connector.Key) []connector.Key {
 			Doc: "What a document that the server refuses does. With `fail` it is a bad record. The others go on, and make it a dead letter if there is such a topic.",
 		},
 		{Name: dropInvalidKey, Type: connector.Boolean, Default: "false", Doc: "Whether a record that makes no document, such as one without a key, is logged and passed over."},
-		{Name: versionKey, Type: connector.String, Doc: "A header that holds each record's version. A change with a lower one than the stored document's is skipped, logged and counted."},
-		{Name: vectorFieldKey, Type: connector.String, Default: "embedding", Doc: "The field that an unnamed vector goes into. An index with just one vector field takes it there."},
+		{Name: versionKey, Type: connector.String, Affects: connector.OnContent, Doc: "A header that holds each record's version. A change with a lower one than the stored document's is skipped, logged and counted."},
+		{Name: vectorFieldKey, Type: connector.String, Affects: connector.OnVectors, Default: "embedding", Doc: "The field that an unnamed vector goes into. An index with just one vector field takes it there."},
 		{Name: f.resourceKey, Type: connector.String, Default: resources[0], Choices: resources, Doc: "Any but the default means that indexes or aliases exist already, and none is created."},
 		{Name: f.resourceMapKey, Type: connector.List, Doc: "The default of `collection.topic.map`."},
 		{Name: indexMapKey, Type: connector.List, Doc: "An older name for the same."},
@@ -149,6 +149,15 @@ func (f flavor) tombstones(config connector.Config) string {
 		return config.String(nullsKey)
 	}
 	return f.nulls
+}
+
+// ignoredTombstones is empty unless tombstones are passed over although delete.enabled is set.
+// Otherwise the default that the key gives to that one says it all.
+func (f flavor) ignoredTombstones(config connector.Config) string {
+	if f.tombstones(config) == "ignore" && strings.EqualFold(config.GivenAs(deleteKey), "true") {
+		return "ignore"
+	}
+	return ""
 }
 
 // reports says whether refused documents become dead letters while the task goes on.

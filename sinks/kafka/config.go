@@ -31,7 +31,7 @@ var Sink = connector.Plugin[connector.Sink]{
 		"Records with a key go by it, whatever `document.id.strategy` is, and `delete.enabled` defaults to `true`. " +
 		"Unless the connector embeds, `pool.size` defaults to 1, which keeps each partition's order.",
 	Keys: []connector.Key{
-		{Name: vectorFieldKey, Type: connector.String, Default: "vector", Doc: "The field that gets the vector. Named vectors get fields of their own names."},
+		{Name: vectorFieldKey, Type: connector.String, Affects: connector.OnVectors, Default: "vector", Doc: "The field that gets the vector. Named vectors get fields of their own names."},
 		{Name: compressionKey, Type: connector.String, Default: "none", Choices: []string{"none", "gzip", "snappy", "lz4", "zstd"}, Doc: "How batches are compressed."},
 		{Name: partitionsKey, Type: connector.Int, Check: kafkaclient.Positive, Doc: "Partitions of a topic that is created. Unset, the brokers decide."},
 		{Name: replicasKey, Type: connector.Int, Check: connector.Between(-1, math.MaxInt16), Doc: "Replicas of a topic that is created. Unset: 3, or the number of brokers if that is less."},

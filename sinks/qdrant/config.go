@@ -45,13 +45,13 @@ var Sink = connector.Plugin[connector.Sink]{
 		{Name: urlKey, Type: connector.String, Default: "http://localhost:6334", Prominent: true, Address: true, Doc: "The gRPC address. `https` turns TLS on, and no port means 6334."},
 		{Name: apiKeyKey, Type: connector.Password, Prominent: true, Doc: "The API key or token."},
 		webclient.TrustKey(trustKey),
-		{Name: collectionKey, Type: connector.String, Prominent: true, Check: checkCollection, Doc: "The one collection to write to, whatever a message's `collection_name` says."},
+		{Name: collectionKey, Type: connector.String, Affects: connector.OnCollections, Effective: pointsCollection, Prominent: true, Check: checkCollection, Doc: "The one collection to write to, whatever a message's `collection_name` says."},
 		{
-			Name: formatKey, Type: connector.String, Choices: []string{formatPoint, formatRecord}, Prominent: true,
+			Name: formatKey, Type: connector.String, Affects: connector.OnIDs, Effective: effectiveFormat, Choices: []string{formatPoint, formatRecord}, Prominent: true,
 			Doc: "`point` takes the messages of Qdrant's own connector, and `delete.enabled` then defaults to `true`. `record` takes any object. " +
 				"Unset, it is `record` if the config sets `" + strings.Join(recordKeys, "` or `") + "`, and else `point`.",
 		},
-		{Name: keyFieldKey, Type: connector.String, Default: "kafka_key", Doc: "The payload field that gets the key from which the ID was made. Empty stores none."},
+		{Name: keyFieldKey, Type: connector.String, Affects: connector.OnContent, Default: "kafka_key", Doc: "The payload field that gets the key from which the ID was made. Empty stores none."},
 		{Name: distanceKey, Type: connector.String, Default: "Cosine", Choices: []string{"Cosine", "Dot", "Euclid", "Manhattan"}, Doc: "The metric of vectors that are added."},
 		{
 			Name: orderingKey, Type: connector.String, Default: "Medium", Choices: []string{"Weak", "Medium", "Strong"},
@@ -79,6 +79,21 @@ func takesPoints(config connector.Config) bool {
 		return config.String(formatKey) == formatPoint
 	}
 	return !slices.ContainsFunc(recordKeys, config.Given)
+}
+
+func effectiveFormat(config connector.Config) string {
+	if takesPoints(config) {
+		return formatPoint
+	}
+	return formatRecord
+}
+
+// pointsCollection is empty for records, where the key is only the default of collection.mapping.
+func pointsCollection(config connector.Config) string {
+	if takesPoints(config) {
+		return config.String(collectionKey)
+	}
+	return ""
 }
 
 type settings struct {

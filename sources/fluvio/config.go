@@ -34,7 +34,7 @@ var Keys = slices.Concat([]connector.Key{
 	{Name: partitionsKey, Type: connector.List, Check: checkPartitions, Doc: "The partitions to read, by number. Unset: all."},
 	{Name: startKey, Type: connector.String, Default: "beginning", Check: checkStart, Doc: "Where to start in a partition that has no stored offset: `beginning`, `end`, or so many records before it, as in `end-100`."},
 	{Name: consumerKey, Type: connector.String, Check: checkConsumer, Doc: "The name that Fluvio stores the offsets under. Unset: `connect-<name>`."},
-	{Name: emptyKey, Type: connector.Boolean, Default: "false", Doc: "Whether a record with an empty value is a tombstone. Fluvio has no null values."},
+	{Name: emptyKey, Type: connector.Boolean, Affects: connector.OnDeletes, Default: "false", Doc: "Whether a record with an empty value is a tombstone. Fluvio has no null values."},
 	{Name: localKey, Type: connector.Boolean, Default: "false", Address: true, Doc: "With `" + addressKey + "`: whether SPUs are reached at their local addresses, as from within their cluster."},
 	{Name: tlsKey, Type: connector.Boolean, Default: "false", Address: true, Doc: "With `" + addressKey + "`: whether to use TLS, with the `fluvio.ssl.` keys. Certificates are always verified."},
 	{Name: domainKey, Type: connector.String, Address: true, Doc: "The name in the SC's certificate; an SPU's has its own name before that. Unset, each server's host name is expected."},
