@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -113,4 +114,12 @@ func TestAServiceThatCrashesOnLongTextsGetsThemInParts(t *testing.T) {
 	chunks, _ := embedPatiently(t, open(t, server.Config("openai")), strings.Join(numbered(20, "word"), " "))
 	require.NoError(t, chunks[0].Err)
 	require.Len(t, chunks[0].Vector, embeddingtest.DefaultDimensions)
+}
+
+func TestAnOllamaWithoutTheRouteIsToldItsVersion(t *testing.T) {
+	old := httptest.NewServer(http.NotFoundHandler())
+	defer old.Close()
+	_, err := embed(t, open(t, keys{providerKey: ollamaProvider, urlKey: old.URL}), "text")
+	require.ErrorContains(t, err, "Ollama is 0.3 or later")
+	require.Equal(t, connector.Fatal, connector.ClassOf(err, connector.Transient))
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"vecsink/connector"
 	"vecsink/internal/webclient"
 )
 
@@ -27,6 +28,9 @@ var ollama = wireFormat{
 		// Transient, as a model is often still being pulled when the worker starts beside it.
 		if answer.StatusCode == http.StatusNotFound && strings.Contains(complaintOf(answer.Body).Message, "model") {
 			return fmt.Errorf("%w; fetch it with `ollama pull`, or correct %s", err, modelKey)
+		}
+		if answer.StatusCode == http.StatusNotFound {
+			return connector.Fatal.Mark(fmt.Errorf("%w; check %s, and that Ollama is 0.3 or later", err, urlKey))
 		}
 		return nil
 	},
