@@ -29,7 +29,7 @@ func TestCallersThatShareANewConnectionAllGetIt(t *testing.T) {
 		var callers sync.WaitGroup
 		for range 8 {
 			callers.Go(func() {
-				_, err := client.fetchBlock("items", 0, 0, MaxBatchBytes)
+				_, err := client.fetchBlock(t.Context(), "items", 0, 0, MaxBatchBytes)
 				assert.NoError(t, err)
 			})
 		}

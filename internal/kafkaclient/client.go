@@ -2,15 +2,19 @@ package kafkaclient
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/rcrowley/go-metrics"
 
 	"vecsink/connector"
+	"vecsink/internal/kafkaclient/fetchconn"
+	"vecsink/internal/tlsconfig"
 	"vecsink/record"
 )
 
@@ -26,6 +30,7 @@ type Client struct {
 	sarama.Client
 	options Options
 	hangUp  context.CancelFunc
+	epochs  *atomic.Pointer[fetchconn.Epochs]
 }
 
 // Open returns a client, which connects when it is first used. tune may be nil.
@@ -38,13 +43,15 @@ func Open(options Options, clientID string, tune func(*sarama.Config)) (*Client,
 		tune(config)
 	}
 	life, hangUp := context.WithCancel(context.Background())
-	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialer{life, options.fence}
+	d := dialer{life: life, fence: options.fence, tls: config.Net.TLS.Config, epochs: new(atomic.Pointer[fetchconn.Epochs])}
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, d
+	config.Net.TLS.Enable, config.Net.TLS.Config = false, nil // the dialer does it, as fetchconn must be above it
 	client, err := sarama.NewClient(options.brokers, config)
 	if err != nil {
 		hangUp()
 		return nil, connector.Fatal.Mark(err)
 	}
-	return &Client{Client: openedBrokers{client}, options: options, hangUp: hangUp}, nil
+	return &Client{Client: openedBrokers{client}, options: options, hangUp: hangUp, epochs: d.epochs}, nil
 }
 
 // HangUp fails the calls in progress, and all later ones.
@@ -58,8 +65,10 @@ func (c *Client) Close() {
 
 // A dialer makes connections that end with its context, as sarama's calls take none.
 type dialer struct {
-	life  context.Context
-	fence *connector.Fence // may be nil
+	life   context.Context
+	fence  *connector.Fence // may be nil
+	tls    *tls.Config      // likewise
+	epochs *atomic.Pointer[fetchconn.Epochs]
 }
 
 func (d dialer) Dial(network, address string) (net.Conn, error) {
@@ -70,8 +79,25 @@ func (d dialer) Dial(network, address string) (net.Conn, error) {
 	if d.fence != nil {
 		conn = d.fence.Guard(conn)
 	}
-	return boundConn{conn, context.AfterFunc(d.life, func() { _ = conn.Close() })}, nil
+	var top net.Conn = boundConn{conn, context.AfterFunc(d.life, func() { _ = conn.Close() })}
+	if d.tls != nil {
+		host, _, _ := net.SplitHostPort(address) // it has just been dialed
+		top = tlsConn{tls.Client(top, tlsconfig.ForHost(d.tls, host))}
+	}
+	return fetchconn.New(top, d.followedEpochs, sarama.MaxResponseSize), nil
 }
+
+func (d dialer) followedEpochs() fetchconn.Epochs {
+	if epochs := d.epochs.Load(); epochs != nil {
+		return *epochs
+	}
+	return nil
+}
+
+// A tlsConn gives reads a write's deadline too, as the first write waits for the handshake.
+type tlsConn struct{ *tls.Conn }
+
+func (c tlsConn) SetWriteDeadline(t time.Time) error { return c.SetDeadline(t) }
 
 type boundConn struct {
 	net.Conn
@@ -113,8 +139,8 @@ func (c *Client) Do(ctx context.Context, call func() error) error {
 var lasting = []error{
 	sarama.ErrTopicAuthorizationFailed, sarama.ErrGroupAuthorizationFailed, sarama.ErrClusterAuthorizationFailed,
 	sarama.ErrInconsistentGroupProtocol, sarama.ErrInvalidSessionTimeout, sarama.ErrInvalidGroupId, sarama.ErrFencedInstancedId,
-	sarama.ErrInvalidTopic, sarama.ErrInvalidReplicationFactor, sarama.ErrInvalidConfig, sarama.ErrPolicyViolation,
-	sarama.ErrMessageSizeTooLarge, sarama.ErrInvalidRecord, sarama.ErrInvalidTimestamp,
+	sarama.ErrInvalidTopic, sarama.ErrInvalidReplicationFactor, sarama.ErrInvalidConfig,
+	sarama.ErrMessageSizeTooLarge, sarama.ErrInvalidRecord, sarama.ErrInvalidTimestamp, fetchconn.ErrOldBroker,
 }
 
 // Explain says which cluster err is from, and marks it fatal if no retry can help.

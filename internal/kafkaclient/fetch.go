@@ -2,6 +2,9 @@ package kafkaclient
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -17,15 +20,16 @@ type Page struct {
 }
 
 // Fetch reads at least one batch from the offset on, if there is one. It does not wait for new records.
+// So Next is past the offset unless End is not.
 func (c *Client) Fetch(ctx context.Context, topic string, partition int32, from int64) (Page, error) {
 	return Call(ctx, c, func() (Page, error) {
-		block, err := c.fetchBlock(topic, partition, from, MaxBatchBytes)
+		block, err := c.fetchBlock(ctx, topic, partition, from, MaxBatchBytes)
 		if err != nil {
 			return Page{}, about(topic, err)
 		}
-		page := Page{End: block.LastStableOffset}
+		page := Page{End: c.endOf(block)}
 		if c.Config().Consumer.IsolationLevel == sarama.ReadUncommitted {
-			page.End, block.AbortedTransactions = block.HighWaterMarkOffset, nil
+			block.AbortedTransactions = nil
 		}
 		page.Next, _ = skipBlock(block, from)
 		ended := map[int64]int64{}
@@ -53,4 +57,63 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int32, from 
 		}
 		return page, nil
 	})
+}
+
+// endOf returns where the records end that the client may read.
+func (c *Client) endOf(block *sarama.FetchResponseBlock) int64 {
+	if c.Config().Consumer.IsolationLevel == sarama.ReadUncommitted {
+		return block.HighWaterMarkOffset
+	}
+	return block.LastStableOffset
+}
+
+// errWithheld is about an answer without records and without an error, although there are records. Brokers give
+// one when a quota is used up, and when tiered storage takes longer than the fetch may wait.
+var errWithheld = errors.New("the broker holds back records that it has, as it does over a quota or while tiered storage is slow")
+
+// fetchBlock asks again while the broker withholds records, for up to the request timeout.
+func (c *Client) fetchBlock(ctx context.Context, topic string, partition int32, from int64, maxBytes int32) (*sarama.FetchResponseBlock, error) {
+	patience := c.Config().Net.ReadTimeout
+	giveUp := time.Now().Add(patience)
+	var wait time.Duration // none at first, as the offset may be the log's end
+	for {
+		block, err := c.fetchOnce(topic, partition, from, maxBytes, wait)
+		if err == nil && from < c.endOf(block) && !diverges(block) {
+			if next, readable := skipBlock(block, from); next == from && !readable {
+				err = errWithheld
+			}
+		}
+		if !errors.Is(err, errWithheld) {
+			return block, err
+		}
+		if time.Now().After(giveUp) || !Sleep(ctx, c.Config().Consumer.Retry.Backoff) {
+			return nil, fmt.Errorf("partition %d at offset %d: %w", partition, from, err)
+		}
+		wait = patience / 2
+	}
+}
+
+func (c *Client) fetchOnce(topic string, partition int32, from int64, maxBytes int32, wait time.Duration) (*sarama.FetchResponseBlock, error) {
+	leader, epoch, err := c.LeaderAndEpoch(topic, partition)
+	if err != nil {
+		return nil, err
+	}
+	request := &sarama.FetchRequest{
+		Version: 12, MinBytes: 1, MaxBytes: maxBytes, MaxWaitTime: int32(wait.Milliseconds()), SessionEpoch: -1, Isolation: c.Config().Consumer.IsolationLevel,
+	}
+	request.AddBlock(topic, partition, from, maxBytes, epoch)
+	response, err := leader.Fetch(request)
+	if err != nil {
+		_ = leader.Close()
+		return nil, err
+	}
+	block := response.GetBlock(topic, partition)
+	switch {
+	case block != nil:
+		return block, Code(block.Err)
+	case response.ThrottleTime > 0:
+		return nil, errWithheld
+	default:
+		return nil, sarama.ErrIncompleteResponse
+	}
 }

@@ -12,7 +12,7 @@ import (
 // Where nothing shows how the topic is written, the answer is no.
 func (c *Client) RemovedMarker(ctx context.Context, topic string, partition int32, oldest int64) (bool, error) {
 	return Call(ctx, c, func() (bool, error) {
-		own, err := c.writesOf(topic, partition, oldest)
+		own, err := c.writesOf(ctx, topic, partition, oldest)
 		if err != nil || own.plain || own.cut || own.transactional {
 			return own.transactional && !own.plain && !own.cut, about(topic, err)
 		}
@@ -27,7 +27,7 @@ func (c *Client) RemovedMarker(ctx context.Context, topic string, partition int3
 			if err != nil {
 				return false, about(topic, err)
 			}
-			seen, err := c.writesOf(topic, other, first)
+			seen, err := c.writesOf(ctx, topic, other, first)
 			if err != nil || seen.plain {
 				return false, about(topic, err)
 			}
@@ -43,8 +43,8 @@ type writes struct {
 	cut                  bool // whether a transaction may have begun before the first offset
 }
 
-func (c *Client) writesOf(topic string, partition int32, oldest int64) (seen writes, err error) {
-	block, err := c.fetchBlock(topic, partition, oldest, MaxBatchBytes)
+func (c *Client) writesOf(ctx context.Context, topic string, partition int32, oldest int64) (seen writes, err error) {
+	block, err := c.fetchBlock(ctx, topic, partition, oldest, MaxBatchBytes)
 	if err != nil {
 		return seen, err
 	}

@@ -1,7 +1,9 @@
 package kafkaclient
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -14,6 +16,19 @@ import (
 
 // MaxBatchBytes is well under the limit that topics have by default.
 const MaxBatchBytes = 512 << 10
+
+// requestBytes returns how many bytes of batches go into one request. The default is within Event Hubs'
+// limit of 1,046,528, past which it hangs up.
+func (c *Client) requestBytes() int {
+	const byDefault, headers = 1_000_000, 1 << 10
+	return max(1, cmp.Or(c.options.config.Int(requestSizeKey), byDefault)-headers)
+}
+
+// BatchBytes returns the most that a batch of several messages may hold, by [BatchedSize].
+func (c *Client) BatchBytes() int { return min(MaxBatchBytes, c.requestBytes()-batchFraming) }
+
+// batchFraming is above what a batch and its partition take in a request, besides the records.
+const batchFraming = 100
 
 // BatchedSize returns about how many bytes the message takes in a batch.
 func BatchedSize(m *record.Message) int {
@@ -71,7 +86,7 @@ func (c *Client) produce(ctx context.Context, topic string, messages []record.Me
 	for len(waiting) > 0 && ctx.Err() == nil {
 		round := map[int32][]record.Message{}
 		for partition, rest := range waiting {
-			n := nextBatch(rest)
+			n := nextBatch(rest, c.BatchBytes())
 			if round[partition], waiting[partition] = rest[:n], rest[n:]; n == len(rest) {
 				delete(waiting, partition)
 			}
@@ -84,10 +99,10 @@ func (c *Client) produce(ctx context.Context, topic string, messages []record.Me
 }
 
 // nextBatch returns how many of the messages go into one batch.
-func nextBatch(messages []record.Message) int {
+func nextBatch(messages []record.Message, limit int) int {
 	size := 0
 	for i := range messages {
-		if size += BatchedSize(&messages[i]); i > 0 && size > MaxBatchBytes {
+		if size += BatchedSize(&messages[i]); i > 0 && size > limit {
 			return i
 		}
 	}
@@ -104,28 +119,59 @@ func (c *Client) Append(ctx context.Context, topic string, batches map[int32][]r
 	return failed, err
 }
 
-// appendAll sends one request to each leader, all at once.
+// A produceRequest is the partitions that go to their leader together.
+type produceRequest struct {
+	leader     *sarama.Broker
+	partitions []int32
+	bytes      int
+}
+
+// plan divides the batches into requests, and notes in failed those that cannot be sent.
+func (c *Client) plan(topic string, batches map[int32][]record.Message, failed map[int32]error) (requests []*produceRequest) {
+	filling, limit := map[*sarama.Broker]*produceRequest{}, c.requestBytes()
+	for partition, messages := range batches {
+		size := batchFraming
+		for i := range messages {
+			size += BatchedSize(&messages[i])
+		}
+		leader, err := c.Leader(topic, partition)
+		if size > limit && c.options.config.Has(requestSizeKey) {
+			err = fmt.Errorf("a record of %d bytes does not fit %s: %w", size, requestSizeKey, sarama.ErrMessageSizeTooLarge)
+		}
+		if err != nil {
+			failed[partition] = err
+			continue
+		}
+		r := filling[leader]
+		if r == nil || r.bytes+size > limit {
+			r = &produceRequest{leader: leader}
+			filling[leader], requests = r, append(requests, r)
+		}
+		r.partitions, r.bytes = append(r.partitions, partition), r.bytes+size
+	}
+	return requests
+}
+
+// appendAll sends its requests all at once.
 func (c *Client) appendAll(topic string, batches map[int32][]record.Message, codec sarama.CompressionCodec) map[int32]error {
 	failed := map[int32]error{}
-	led := map[*sarama.Broker][]int32{}
-	for partition := range batches {
-		if leader, err := c.Leader(topic, partition); err != nil {
-			failed[partition] = err
-		} else {
-			led[leader] = append(led[leader], partition)
-		}
-	}
+	// The broker must answer before the client gives up. Event Hubs asks for more than 20 s.
+	timeout := c.Config().Net.ReadTimeout * 5 / 6
 	var mu sync.Mutex
 	var requests sync.WaitGroup
-	for leader, partitions := range led {
+	for _, planned := range c.plan(topic, batches, failed) {
+		leader, partitions := planned.leader, planned.partitions
 		requests.Go(func() {
-			request := &sarama.ProduceRequest{Version: 7, RequiredAcks: sarama.WaitForAll, Timeout: int32(c.Config().Admin.Timeout.Milliseconds())}
+			request := &sarama.ProduceRequest{Version: 7, RequiredAcks: sarama.WaitForAll, Timeout: int32(timeout.Milliseconds())}
 			for _, partition := range partitions {
 				request.AddBatch(topic, partition, newBatch(batches[partition], codec))
 			}
 			response, err := leader.Produce(request)
 			if err != nil {
 				_ = leader.Close()
+			}
+			if err != nil && planned.bytes > c.requestBytes() {
+				err = fmt.Errorf("%w (if the broker hangs up on a record of %d bytes, as Event Hubs does, set %s to its limit)", err, planned.bytes, requestSizeKey)
 			}
 			mu.Lock()
 			defer mu.Unlock()

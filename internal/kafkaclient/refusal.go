@@ -2,6 +2,7 @@ package kafkaclient
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -28,8 +29,11 @@ func explainRefusal(err error) error {
 		}
 		return cause
 	}
+	if cause, ok := errors.AsType[x509.HostnameError](err); ok {
+		return fatal(cause, "the broker's certificate does not name its host; connect by a name that it has, or have it issued with this one as a subject alternative name")
+	}
 	if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fatal(cause, "the broker's certificate is not trusted; check ssl.truststore.* and the host name")
+		return fatal(cause, "the broker's certificate is not trusted; check ssl.truststore.*")
 	}
 	if cause, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return fatal(cause, "the listener does not speak TLS; check "+ProtocolKey)

@@ -19,6 +19,8 @@ import (
 // BootstrapKey names the brokers.
 const BootstrapKey = "bootstrap.servers"
 
+const requestSizeKey = "max.request.size"
+
 // Positive is the Check of a key that holds a size or a time.
 var Positive = connector.Between(1, math.MaxInt32)
 
@@ -28,6 +30,10 @@ var Keys = slices.Concat([]connector.Key{
 	{Name: "client.id", Type: connector.String, Doc: "The name that brokers see."},
 	{Name: "client.rack", Type: connector.String, Doc: "The rack to fetch from, where brokers allow a nearby replica."},
 	{Name: "request.timeout.ms", Type: connector.Int, Default: "30000", Check: Positive, Doc: "Time for a broker to answer."},
+	{
+		Name: requestSizeKey, Type: connector.Int, Check: Positive,
+		Doc: "Most bytes in a request to produce; a larger record is refused. Unset, requests keep to 1,000,000 and a larger record goes alone.",
+	},
 }, securityKeys)
 
 // Settings are a client's keys, without any prefix.

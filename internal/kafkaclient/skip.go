@@ -14,7 +14,7 @@ import (
 func (c *Client) SkipUnreadable(ctx context.Context, topic string, partition int32, from int64) (int64, error) {
 	return Call(ctx, c, func() (int64, error) {
 		for ctx.Err() == nil {
-			block, err := c.fetchBlock(topic, partition, from, 64<<10)
+			block, err := c.fetchBlock(ctx, topic, partition, from, 64<<10)
 			if err != nil {
 				return from, about(topic, err)
 			}
@@ -26,25 +26,6 @@ func (c *Client) SkipUnreadable(ctx context.Context, topic string, partition int
 		}
 		return from, ctx.Err()
 	})
-}
-
-func (c *Client) fetchBlock(topic string, partition int32, from int64, maxBytes int32) (*sarama.FetchResponseBlock, error) {
-	leader, epoch, err := c.LeaderAndEpoch(topic, partition)
-	if err != nil {
-		return nil, err
-	}
-	request := &sarama.FetchRequest{Version: 10, MaxBytes: maxBytes, SessionEpoch: -1, Isolation: c.Config().Consumer.IsolationLevel}
-	request.AddBlock(topic, partition, from, maxBytes, epoch)
-	response, err := leader.Fetch(request)
-	if err != nil {
-		_ = leader.Close()
-		return nil, err
-	}
-	block := response.GetBlock(topic, partition)
-	if block == nil {
-		return nil, sarama.ErrIncompleteResponse
-	}
-	return block, Code(block.Err)
 }
 
 // skipBlock moves from past the block's unreadable batches. readable says that it stopped at one that is not.

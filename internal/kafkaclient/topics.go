@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/IBM/sarama"
+
+	"vecsink/connector"
 )
 
 // Describe asks a broker about the topics, or about all if none is named. It creates none.
@@ -46,7 +48,11 @@ func (c *Client) Admin(ctx context.Context, calls func(sarama.ClusterAdmin) erro
 		if err != nil {
 			return err
 		}
-		return calls(admin)
+		err = calls(admin)
+		if errors.Is(err, sarama.ErrPolicyViolation) { // which for other calls is how Event Hubs throttles
+			return connector.Fatal.Mark(err)
+		}
+		return err
 	})
 }
 

@@ -23,6 +23,8 @@ type Kafka struct {
 	Cluster *kfake.Cluster
 	// Configure, if set, adjusts the helpers' clients, as for TLS or SASL.
 	Configure func(*sarama.Config)
+	// Crash kills a broker of NewRealKafka, calls whileDown with its data folder, and returns once it serves again.
+	Crash func(whileDown func(dataDir string)) error
 }
 
 // Broker starts an embedded broker for this test alone.

@@ -36,7 +36,7 @@ log.retention.ms=-1
 `
 
 var realKafkaAddr = shared(func() (string, error) {
-	addrs, err := startKafka(KafkaOptions{}, onExit)
+	addrs, _, err := startKafka(KafkaOptions{}, onExit)
 	return addrs[plaintext], err
 })
 
@@ -72,9 +72,9 @@ func NewRealKafkaCluster(t testing.TB, brokers int, options KafkaOptions) *Kafka
 // listener's address. The helpers use a plaintext one.
 func NewRealKafka(t testing.TB, options KafkaOptions) (kafka *Kafka, addrs map[string]string) {
 	t.Helper()
-	addrs, err := startKafka(options, t.Cleanup)
+	addrs, crash, err := startKafka(options, t.Cleanup)
 	require.NoError(t, err)
-	return &Kafka{Addr: addrs[plaintext]}, addrs
+	return &Kafka{Addr: addrs[plaintext], Crash: crash}, addrs
 }
 
 // RealKafka returns the one-node Apache Kafka that all tests of the binary
@@ -84,19 +84,19 @@ func RealKafka(t testing.TB) *Kafka {
 	return &Kafka{Addr: realKafkaAddr(t)}
 }
 
-func startKafka(options KafkaOptions, cleanUp func(func())) (addrs map[string]string, err error) {
+func startKafka(options KafkaOptions, cleanUp func(func())) (addrs map[string]string, crash func(func(string)) error, err error) {
 	classpath, err := loadClasspath()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	dir, err := os.MkdirTemp("", "vecsink-kafka-")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	cleanUp(func() { _ = os.RemoveAll(dir) })
 	ports, err := sandbox.ReservePorts()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	cleanUp(ports.Close)
 
@@ -114,32 +114,40 @@ func startKafka(options KafkaOptions, cleanUp func(func())) (addrs map[string]st
 	}
 	config := filepath.Join(dir, "server.properties")
 	if err := os.WriteFile(config, []byte(properties), 0o644); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	java := func(args ...string) *exec.Cmd {
 		return commandOn(options.CPUs, "java", append([]string{"-Xmx1g", "-Dlog4j2.level=WARN", "-cp", classpath}, args...)...)
 	}
 	format := append([]string{"kafka.tools.StorageTool", "format", "--cluster-id", "dmVjc2luay10ZXN0LWVudg", "--config", config}, options.FormatArgs...)
 	if output, err := java(format...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("format Kafka's storage (it needs Java 17 or later): %w\n%s", err, output)
+		return nil, nil, fmt.Errorf("format Kafka's storage (it needs Java 17 or later): %w\n%s", err, output)
 	}
 
-	log, err := os.Create(filepath.Join(dir, "kafka.log"))
-	if err != nil {
-		return nil, err
+	var broker *sandbox.Process
+	start := func() error {
+		log, err := os.Create(filepath.Join(dir, "kafka.log"))
+		if err != nil {
+			return err
+		}
+		defer log.Close()
+		cmd := java("kafka.Kafka", config)
+		cmd.Stdout, cmd.Stderr = log, log
+		if broker, err = sandbox.StartProcess(cmd); err != nil {
+			return err
+		}
+		cleanUp(broker.Kill)
+		if err := await(broker, func() error { return pingKafka(addr) }); err != nil {
+			return fmt.Errorf("start Kafka: %w; its log ends:\n%s", err, sandbox.LogTail(log.Name()))
+		}
+		return nil
 	}
-	defer log.Close()
-	cmd := java("kafka.Kafka", config)
-	cmd.Stdout, cmd.Stderr = log, log
-	broker, err := sandbox.StartProcess(cmd)
-	if err != nil {
-		return nil, err
+	crash = func(whileDown func(dataDir string)) error {
+		broker.Kill()
+		whileDown(filepath.Join(dir, "data"))
+		return start()
 	}
-	cleanUp(broker.Kill)
-	if err := await(broker, func() error { return pingKafka(addr) }); err != nil {
-		return nil, fmt.Errorf("start Kafka: %w; its log ends:\n%s", err, sandbox.LogTail(log.Name()))
-	}
-	return addrs, nil
+	return addrs, crash, start()
 }
 
 func pingKafka(addr string) error {

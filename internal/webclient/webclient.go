@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -84,6 +85,9 @@ func (c *Client) Call(ctx context.Context, method, address string, headers http.
 
 // Untrusted returns the fatal error for a certificate that was not verified.
 func Untrusted(err error, trustKey string) error {
+	if _, misnamed := errors.AsType[x509.HostnameError](err); misnamed {
+		return connector.Fatal.Mark(fmt.Errorf("%w; connect by a name that the certificate has, or have it issued with this one as a subject alternative name", err))
+	}
 	return connector.Fatal.Mark(fmt.Errorf("%w; for a private certificate authority, set %s", err, trustKey))
 }
 

@@ -15,7 +15,7 @@ import (
 	"vecsink/sinks/internal/batches"
 )
 
-// maxRoundBytes keeps a request far below the 100 MB at which brokers hang up.
+// maxRoundBytes bounds what is encoded and in flight at once.
 const maxRoundBytes = 16 << 20
 
 func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
@@ -109,7 +109,7 @@ func (w *write) toTopic(ctx context.Context, client *kafkaclient.Client, topic s
 		}
 		var rounds []map[int32][]int
 		for partition, all := range byPartition {
-			for i, run := range slices.Collect(batches.Split(all, kafkaclient.MaxBatchBytes, size)) {
+			for i, run := range slices.Collect(batches.Split(all, client.BatchBytes(), size)) {
 				if i == len(rounds) {
 					rounds = append(rounds, map[int32][]int{})
 				}

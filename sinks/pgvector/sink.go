@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"vecsink/connector"
+	"vecsink/internal/tlsconfig"
 	"vecsink/internal/webclient"
 )
 
@@ -96,7 +97,7 @@ func (s *sink) connectionConfig() (*pgconn.Config, error) {
 		if c.TLSConfig, err = tlsKeys.New(s.config); err != nil {
 			return nil, err
 		}
-		c.TLSConfig.ServerName = s.host
+		c.TLSConfig = tlsconfig.ForHost(c.TLSConfig, s.host)
 	}
 	return c, nil
 }

@@ -20,6 +20,7 @@ const maxPollBytes = 1 << 20
 type assignment struct {
 	session    sarama.ConsumerGroupSession
 	starts     map[partition]start
+	epochs     *epochs
 	maxRecords int
 
 	mu       sync.Mutex
@@ -43,15 +44,17 @@ type position struct {
 	partition
 	claim     sarama.ConsumerGroupClaim
 	next      int64
-	note      string
+	note      string // made of the next two
+	unsettled time.Duration
+	epoch     *leaderEpoch
 	committed bool // whether the group has an offset here, or is about to
 
 	// For passUnreadable: next at its last look, and the log's end when it last asked.
 	seen, askedAtEnd int64
 }
 
-func newAssignment(session sarama.ConsumerGroupSession, starts map[partition]start, maxRecords int) *assignment {
-	return &assignment{session: session, starts: starts, maxRecords: maxRecords, arrived: make(chan struct{}, 1), positions: map[partition]*position{}}
+func newAssignment(session sarama.ConsumerGroupSession, starts map[partition]start, epochs *epochs, maxRecords int) *assignment {
+	return &assignment{session: session, starts: starts, epochs: epochs, maxRecords: maxRecords, arrived: make(chan struct{}, 1), positions: map[partition]*position{}}
 }
 
 // lockWhenRoom returns with a.mu held once full is false, or reports false if the session ends first.
@@ -131,14 +134,24 @@ func (a *assignment) advance(p partition, next int64) {
 	defer a.positionsMu.Unlock()
 	at := a.positions[p]
 	at.next, at.committed = max(at.next, next), true
+	if a.epochs.before(p, at.next) != at.epoch {
+		a.renote(at, at.unsettled)
+	}
 	a.session.MarkOffset(p.topic, p.index, next, at.note)
+}
+
+// renote makes the note for a position's next commits.
+func (a *assignment) renote(at *position, unsettled time.Duration) {
+	at.unsettled, at.epoch = unsettled, a.epochs.before(at.partition, at.next)
+	at.note = a.starts[at.partition].shape.noteAt(unsettled, at.epoch)
 }
 
 // track starts a partition's position.
 func (a *assignment) track(claim sarama.ConsumerGroupClaim, next int64) {
 	p := partition{claim.Topic(), claim.Partition()}
 	s := a.starts[p]
-	at := &position{partition: p, claim: claim, next: next, note: s.shape.note(s.unsettled), seen: -1}
+	at := &position{partition: p, claim: claim, next: next, seen: -1}
+	a.renote(at, s.unsettled)
 	// The newest offset is decided once, or a restart would skip what came meanwhile.
 	// And an old one past the log's end would hold back every commit.
 	if at.committed = s.committed >= 0 || claim.InitialOffset() == sarama.OffsetNewest; at.committed && next != s.committed {
@@ -154,7 +167,8 @@ func (a *assignment) annotate(p partition, unsettled time.Duration) (next int64,
 	a.positionsMu.Lock()
 	defer a.positionsMu.Unlock()
 	at := a.positions[p]
-	at.note, at.committed = a.starts[p].shape.note(unsettled), true
+	a.renote(at, unsettled)
+	at.committed = true
 	place(a.session, p, at.next, at.note)
 	return at.next, at.note
 }
@@ -164,7 +178,8 @@ func (a *assignment) leave(unsettled time.Duration) {
 	a.positionsMu.Lock()
 	defer a.positionsMu.Unlock()
 	for p, at := range a.positions {
-		if at.note = a.starts[p].shape.note(unsettled); at.committed {
+		a.renote(at, unsettled)
+		if at.committed {
 			place(a.session, p, at.next, at.note)
 		}
 	}

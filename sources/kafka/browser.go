@@ -100,9 +100,7 @@ func (b Browser) Read(ctx context.Context, span Range, visit func([]record.Messa
 		if err != nil {
 			return next, err
 		}
-		if span.To = min(span.To, page.End); page.Next == next && next < span.To {
-			return next, fmt.Errorf("partition %d of %s gives nothing at offset %d, though it ends at %d", span.Partition, span.Topic, next, page.End)
-		}
+		span.To = min(span.To, page.End)
 		if within := slices.DeleteFunc(page.Messages, func(m record.Message) bool { return m.Offset >= span.To }); len(within) > 0 {
 			if err := visit(within); err != nil {
 				return next, err

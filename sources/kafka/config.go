@@ -42,7 +42,7 @@ var ConsumerKeys = []connector.Key{
 	{Name: pollIntervalKey, Type: connector.Int, Check: kafkaclient.Positive, Doc: "Time that the group gives a task to hand over its partitions. Unset: 10 s more than `await.termination.ms`. A slow store never takes a task out of its group."},
 	{Name: pollRecordsKey, Type: connector.Int, Default: "2000", Check: kafkaclient.Positive, Doc: "Most records that are converted before they are handed to the batches."},
 	{Name: fetchMinKey, Type: connector.Int, Default: "1", Check: kafkaclient.Positive, Doc: "Bytes that a broker waits for before it answers a fetch."},
-	{Name: fetchMaxKey, Type: connector.Int, Default: "2097152", Check: connector.Between(1, 1<<26), Doc: "Most bytes in one fetch from one broker. A larger record still arrives."},
+	{Name: fetchMaxKey, Type: connector.Int, Default: "2097152", Check: connector.Between(1, 1<<26), Doc: "Most bytes in one fetch from one broker. Twice that is decompressed at a time. A larger record still arrives."},
 	{Name: partitionFetchKey, Type: connector.Int, Default: "2097152", Check: kafkaclient.Positive, Doc: "Most bytes of one partition in a fetch."},
 	{Name: fetchWaitKey, Type: connector.Int, Default: "500", Check: kafkaclient.Positive, Doc: "How long a broker holds a fetch that has too few bytes."},
 	{Name: metadataAgeKey, Type: connector.Int, Default: "5000", Check: kafkaclient.Positive, Doc: "Time between looks for new topics and partitions."},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,9 +21,10 @@ type member struct {
 	aside  *kafkaclient.Client // for requests that must not wait behind a fetch
 	handle func(context.Context, connector.Assignment) error
 
-	fail    func(error)
-	failure atomic.Pointer[error]
-	idle    chan struct{} // holds a token while handle is not running
+	fail     func(error)
+	failure  atomic.Pointer[error]
+	idle     chan struct{} // holds a token while handle is not running
+	diverged sync.Map      // the set of partitions whose divergence has ended a session
 
 	// These change only between sessions.
 	subscribed  map[string]topicShape
@@ -45,6 +47,10 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	if err != nil {
 		return err
 	}
+	epochs, err := m.followEpochs(session, starts)
+	if err != nil {
+		return err
+	}
 	m.recovered()
 	m.Log.Info("reading", "partitions", session.Claims())
 	// This first lease is a guess, but nothing is written before a commit has shown it to be right.
@@ -52,7 +58,7 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	for _, s := range starts {
 		t.inherited = max(t.inherited, s.unsettled)
 	}
-	a := newAssignment(session, starts, m.Options.config.Int(pollRecordsKey))
+	a := newAssignment(session, starts, epochs, m.Options.config.Int(pollRecordsKey))
 	m.current, m.tenure = a, t
 
 	ctx, end := context.WithCancelCause(context.Background())

@@ -17,6 +17,8 @@ type note struct {
 	topicShape
 	// Unsettled is for how many milliseconds a write of the owner may land once it is gone.
 	Unsettled int64 `json:"unsettled_ms"`
+	// Epoch is that of the record before the offset, if it is known.
+	Epoch *leaderEpoch `json:"leader_epoch,omitempty"`
 }
 
 const noteVersion = 1
@@ -42,6 +44,11 @@ func (s topicShape) replaces(old topicShape) bool {
 	return s.ID != "" && old.ID != "" && s.Cluster == old.Cluster && s.ID != old.ID
 }
 
+// isSame reports whether both are known to be one topic. Leader epochs mean nothing in another.
+func (s topicShape) isSame(old topicShape) bool {
+	return s.ID != "" && s.ID == old.ID && s.Cluster == old.Cluster
+}
+
 // parseNote returns the zero note for metadata that is none.
 func parseNote(metadata string) (n note) {
 	if json.Unmarshal([]byte(metadata), &n) != nil || n.Version < noteVersion {
@@ -52,8 +59,10 @@ func parseNote(metadata string) (n note) {
 
 func (n note) unsettled() time.Duration { return time.Duration(n.Unsettled) * time.Millisecond }
 
-func (s topicShape) note(unsettled time.Duration) string {
-	text, _ := json.Marshal(note{noteVersion, s, unsettled.Milliseconds()})
+func (s topicShape) note(unsettled time.Duration) string { return s.noteAt(unsettled, nil) }
+
+func (s topicShape) noteAt(unsettled time.Duration, epoch *leaderEpoch) string {
+	text, _ := json.Marshal(note{noteVersion, s, unsettled.Milliseconds(), epoch})
 	return string(text)
 }
 

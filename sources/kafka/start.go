@@ -14,6 +14,7 @@ type start struct {
 	shape     topicShape
 	committed int64 // -1 for none
 	unsettled time.Duration
+	epoch     *leaderEpoch // of the record before committed, if known
 }
 
 // starts reads the earlier owners' notes, and moves the offsets that a change to a topic has made wrong.
@@ -66,6 +67,9 @@ func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]star
 				if s.committed != last.offset {
 					place(session, p, s.committed, shape.note(s.unsettled))
 				}
+			}
+			if found && shape.isSame(last.topicShape) {
+				s.epoch = last.Epoch
 			}
 			starts[p] = s
 		}

@@ -1,0 +1,43 @@
+package fetchconn
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func zstdBatch(t testing.TB, records []byte) batch {
+	encoder, err := zstd.NewWriter(nil)
+	require.NoError(t, err)
+	b := batch((&kmsg.RecordBatch{Magic: 2, Attributes: codecZstd, Records: encoder.EncodeAll(records, nil)}).AppendTo(nil))
+	binary.BigEndian.PutUint32(b[lengthAt:], uint32(len(b)-epochAt))
+	binary.BigEndian.PutUint32(b[checksumAt:], b.checksum())
+	return b
+}
+
+func inflated(records []byte, room int) []byte {
+	response := kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: records}}}}}
+	inflate(&response, make([]byte, 0, room))
+	return response.Topics[0].Partitions[0].RecordBatches
+}
+
+func TestADamagedBatchNeverGetsAGoodChecksum(t *testing.T) {
+	good := zstdBatch(t, []byte("records"))
+	damaged := slices.Clone(good)
+	damaged[recordsAt-1]++
+	require.True(t, bytes.HasSuffix(inflated(slices.Concat(good, damaged), 1000), []byte("records")))
+	require.Len(t, inflated(slices.Concat(good, damaged, good), 1000), recordsAt+len("records"))
+	require.Equal(t, []byte(damaged), inflated(slices.Concat(damaged, good), 1000), "sarama reports it")
+}
+
+func FuzzInflate(f *testing.F) {
+	f.Add([]byte(zstdBatch(f, make([]byte, 500))))
+	f.Fuzz(func(t *testing.T, records []byte) {
+		require.LessOrEqual(t, len(inflated(records, 1000)), max(1000, len(records)))
+	})
+}

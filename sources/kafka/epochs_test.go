@@ -1,0 +1,112 @@
+package kafka_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"vecsink/connector"
+	"vecsink/internal/testenv"
+	"vecsink/sources/kafka"
+)
+
+// A reader consumes the topic "t" in the group "g".
+type reader struct {
+	t    *testing.T
+	stop func()
+
+	mu     sync.Mutex
+	values []string
+}
+
+func startReader(t *testing.T, broker *testenv.Kafka) *reader {
+	p := connector.NewParser(map[string]string{"bootstrap.servers": broker.Addr})
+	source := &kafka.Source{
+		Options: kafka.ParseConsumerOptions(p), Group: "g", ClientID: "test", Topics: []string{"t"}, CommitInterval: 50 * time.Millisecond,
+		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {},
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	r := &reader{t: t, stop: func() { cancel(); running.Wait() }}
+	t.Cleanup(r.stop)
+	running.Go(func() { assert.NoError(t, source.Consume(ctx, r.handle)) })
+	return r
+}
+
+func (r *reader) handle(ctx context.Context, a connector.Assignment) error {
+	for ctx.Err() == nil {
+		messages, _ := a.Poll(ctx) // it fails only when ctx ends
+		r.mu.Lock()
+		for i := range messages {
+			r.values = append(r.values, string(messages[i].Value))
+			a.Done(&messages[i])
+		}
+		r.mu.Unlock()
+	}
+	return nil
+}
+
+func (r *reader) await(want ...string) {
+	r.t.Helper()
+	testenv.Eventually(r.t, testenv.Patience, func() error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if !slices.Equal(r.values, want) {
+			return fmt.Errorf("read %q", r.values)
+		}
+		return nil
+	})
+}
+
+func produce(t *testing.T, broker *testenv.Kafka, values ...string) {
+	for _, value := range values {
+		broker.Produce(t, "t", testenv.KV("k", value))
+	}
+}
+
+func TestRecordsAreReadAgainFromWhereTheLogDiverges(t *testing.T) {
+	for name, restarts := range map[string]bool{"while reading": false, "between two runs": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			broker := testenv.Broker(t)
+			// The embedded broker cannot lose records, so it only says once, to the fetch and to the check, that it has.
+			var verdicts atomic.Int64
+			broker.Cluster.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+				broker.Cluster.KeepControl()
+				request := r.(*kmsg.FetchRequest)
+				asked := request.Topics[0].Partitions[0]
+				if asked.LastFetchedEpoch < 0 || asked.FetchOffset != 3 || verdicts.Load() == 0 {
+					return nil, nil, false
+				}
+				if request.MaxBytes == 1 {
+					verdicts.Store(0)
+				}
+				response, p := request.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopicPartition()
+				p.HighWatermark, p.LastStableOffset, p.RecordBatches = 3, 3, []byte{}
+				p.DivergingEpoch.Epoch, p.DivergingEpoch.EndOffset = asked.LastFetchedEpoch, 1
+				response.Topics = []kmsg.FetchResponseTopic{{Topic: "t", Partitions: []kmsg.FetchResponseTopicPartition{p}}}
+				return response, nil, true
+			})
+			produce(t, broker, "a", "b", "c")
+			r := startReader(t, broker)
+			r.await("a", "b", "c")
+			want := []string{"a", "b", "c", "b", "c"}
+			if restarts {
+				r.stop()
+			}
+			verdicts.Store(1)
+			if restarts {
+				r, want = startReader(t, broker), want[3:]
+			}
+			r.await(want...)
+		})
+	}
+}
