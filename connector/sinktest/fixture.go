@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
@@ -163,7 +164,10 @@ func (f *fixture) read(key string) *connector.Object {
 	f.Helper()
 	doc := f.doc(key, "")
 	require.NoError(f, connector.Prepare(f.bounded(), f.sink, doc))
-	objects, err := f.sink.Read(f.bounded(), []*connector.Document{doc})
+	// A replica that has yet to learn of a new property makes a read fail for a moment.
+	objects, err := backoff.Retry(f.bounded(), func() ([]*connector.Object, error) {
+		return f.sink.Read(f.bounded(), []*connector.Document{doc})
+	}, backoff.WithMaxElapsedTime(recovery))
 	require.NoError(f, err)
 	require.Len(f, objects, 1)
 	if objects[0] != nil {

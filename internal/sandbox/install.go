@@ -22,26 +22,31 @@ const weaviatePackage = "github.com/weaviate/weaviate/cmd/weaviate-server"
 // The first call builds it from source, which takes minutes, and reports to
 // progress, which may be nil. Several processes may call it at once.
 func InstallWeaviate(ctx context.Context, progress io.Writer) (path string, err error) {
+	return InstallWeaviateVersion(ctx, WeaviateVersion, progress)
+}
+
+// InstallWeaviateVersion is [InstallWeaviate] for any release, such as "v1.29.0".
+func InstallWeaviateVersion(ctx context.Context, version string, progress io.Writer) (path string, err error) {
 	if progress == nil {
 		progress = io.Discard
 	}
-	name := fmt.Sprintf("weaviate-%s-%s-%s", WeaviateVersion, runtime.GOOS, runtime.GOARCH)
+	name := fmt.Sprintf("weaviate-%s-%s-%s", version, runtime.GOOS, runtime.GOARCH)
 	waiting := func() { fmt.Fprintln(progress, "Waiting for another process that is building Weaviate.") }
 	return cache.Entry(ctx, name, waiting, func(scratch string) (string, error) {
-		return filepath.Join(scratch, "weaviate-server"), buildWeaviate(ctx, scratch, progress)
+		return filepath.Join(scratch, "weaviate-server"), buildWeaviate(ctx, version, scratch, progress)
 	})
 }
 
-func buildWeaviate(ctx context.Context, dir string, progress io.Writer) error {
+func buildWeaviate(ctx context.Context, version, dir string, progress io.Writer) error {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
 		return fmt.Errorf("the sandbox builds Weaviate from source and needs Go for that; install it from https://go.dev/dl and run this again: %w", err)
 	}
 	fmt.Fprintf(progress, "Building Weaviate %s from source. This takes a few minutes, once; the result is kept in %s.\n",
-		WeaviateVersion, filepath.Dir(dir))
+		version, filepath.Dir(dir))
 
 	report := newBuildReport(progress)
-	cmd := exec.Command(goTool, "install", "-v", weaviatePackage+"@"+WeaviateVersion)
+	cmd := exec.Command(goTool, "install", "-v", weaviatePackage+"@"+version)
 	cmd.Dir = dir
 	// GOTMPDIR keeps the files of a cancelled build where they will be removed.
 	cmd.Env = append(os.Environ(), "GOBIN="+dir, "GOTMPDIR="+dir, "GOWORK=off", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)

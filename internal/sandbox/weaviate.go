@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -26,6 +27,8 @@ type WeaviateOptions struct {
 	// HTTPPort and GRPCPort are the loopback ports that need no credentials.
 	// Zero means any free port.
 	HTTPPort, GRPCPort int
+	// Version is the release to run. Empty means [WeaviateVersion].
+	Version string
 	// Env holds NAME=value settings for the server, which override the sandbox's.
 	Env []string
 	// Progress hears how the first build of Weaviate is going. It may be nil.
@@ -89,7 +92,7 @@ func (w *Weaviate) prepare(ctx context.Context, opts WeaviateOptions) (err error
 	w.cleanups = append(w.cleanups, grpcFront.close)
 	w.URL, w.GRPCAddr = "http://"+httpFront.addr(), grpcFront.addr()
 
-	if w.binary, err = InstallWeaviate(ctx, opts.Progress); err != nil {
+	if w.binary, err = InstallWeaviateVersion(ctx, cmp.Or(opts.Version, WeaviateVersion), opts.Progress); err != nil {
 		return err
 	}
 	if w.dir, err = os.MkdirTemp("", "vecsink-weaviate-"); err != nil {
@@ -176,6 +179,13 @@ func (w *Weaviate) Stop() {
 		w.process.Stop(weaviateStopGrace)
 		w.process = nil
 	}
+}
+
+// Kill ends the server with SIGKILL, and keeps its data and ports for Start.
+func (w *Weaviate) Kill() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.kill()
 }
 
 // PID returns the server's process ID. It panics after Stop or Close, because

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,8 +22,18 @@ type Store struct {
 	*sandbox.Weaviate
 }
 
+// WeaviateVersion returns the release that tests run: the sandbox's, unless
+// VECSINK_TEST_WEAVIATE_VERSION names another.
+func WeaviateVersion() string {
+	return cmp.Or(os.Getenv("VECSINK_TEST_WEAVIATE_VERSION"), sandbox.WeaviateVersion)
+}
+
+func weaviateOptions(env ...string) sandbox.WeaviateOptions {
+	return sandbox.WeaviateOptions{Version: WeaviateVersion(), Env: env, Progress: os.Stderr}
+}
+
 var sharedStore = shared(func() (*Store, error) {
-	server, err := sandbox.StartWeaviate(context.Background(), sandbox.WeaviateOptions{Progress: os.Stderr})
+	server, err := sandbox.StartWeaviate(context.Background(), weaviateOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +51,7 @@ func Weaviate(t testing.TB) *Store {
 // NewWeaviate starts a server for this test alone, with extra NAME=value settings.
 func NewWeaviate(t testing.TB, env ...string) *Store {
 	t.Helper()
-	server, err := sandbox.StartWeaviate(t.Context(), sandbox.WeaviateOptions{Env: env, Progress: os.Stderr})
+	server, err := sandbox.StartWeaviate(t.Context(), weaviateOptions(env...))
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	return &Store{server}

@@ -1,6 +1,7 @@
 package weaviate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/oauth2"
 
@@ -20,6 +22,10 @@ type client struct {
 	settings
 	http   *webclient.Client
 	tokens oauth2.TokenSource // nil without OIDC
+	// version is the server's, as of Open.
+	version version
+	// interruptions counts the calls that found the server gone, and the writes that failed.
+	interruptions atomic.Int64
 }
 
 var (
@@ -70,10 +76,13 @@ func (c *client) exchange(ctx context.Context, method, address string, headers h
 		}
 	}
 	answer, err := c.http.Call(ctx, method, address, headers, payload)
+	if isOutage(answer, err) {
+		c.interruptions.Add(1)
+	}
 	switch {
 	case err != nil:
 		return err
-	case answer.StatusCode != http.StatusOK:
+	case answer.StatusCode != http.StatusOK && answer.StatusCode != http.StatusNoContent:
 		return statusError(answer)
 	case reply != nil:
 		if err := json.Unmarshal(answer.Body, reply); err != nil {
@@ -81,6 +90,14 @@ func (c *client) exchange(ctx context.Context, method, address string, headers h
 		}
 	}
 	return nil
+}
+
+// isOutage reports whether a call got no answer, or only a gateway's word that there is none.
+func isOutage(answer webclient.Answer, err error) bool {
+	if err != nil {
+		return !errors.Is(err, context.Canceled)
+	}
+	return answer.StatusCode >= http.StatusBadGateway
 }
 
 // errorList is how Weaviate's REST API reports errors.
@@ -100,10 +117,17 @@ func (l errorList) String() string {
 type invalidRequest struct{ error }
 
 func statusError(answer webclient.Answer) error {
-	var list errorList
-	_ = json.Unmarshal(answer.Body, &list) // any other body is quoted as it is
-	err := answer.Refusal(list.String())
+	var body struct {
+		errorList
+		ErrorCode, Message string
+	}
+	_ = json.Unmarshal(answer.Body, &body) // any other body is quoted as it is
+	err := answer.Refusal(cmp.Or(body.String(), body.Message))
 	switch code := answer.StatusCode; {
+	case body.ErrorCode == usageLimitCode:
+		return usageLimitError(err)
+	case body.ErrorCode == notAllowedCode:
+		return connector.Fatal.Mark(fmt.Errorf("%w; create the collection yourself, with settings that this server allows", err))
 	case code == http.StatusNotFound && len(answer.Body) == 0:
 		return errNotFound
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
@@ -117,6 +141,17 @@ func statusError(answer webclient.Answer) error {
 	default:
 		return err
 	}
+}
+
+// The codes with which Weaviate marks the refusals that its operator has configured.
+const (
+	usageLimitCode = "USAGE_LIMIT_EXCEEDED"
+	notAllowedCode = "CONFIG_NOT_ALLOWED"
+)
+
+// usageLimitError is fatal: a usage limit comes with a rate limit's status, but waiting does not lift it.
+func usageLimitError(err error) error {
+	return connector.Fatal.Mark(fmt.Errorf("%w; raise the server's limit or make room, then restart the task", err))
 }
 
 func deniedError(err error) error {

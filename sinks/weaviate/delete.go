@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"regexp"
+
+	"golang.org/x/sync/errgroup"
 
 	"vecsink/connector"
 )
@@ -17,7 +21,67 @@ var (
 
 // delete removes the objects. One that is not there, in a collection or tenant that
 // may not be there either, is as good as deleted.
-func (s *sink) delete(ctx context.Context, from shard, ids []string) error {
+//
+// A batch delete looks the IDs up in an index, and reports success if it finds none. That
+// lookup misses objects when the replicas that hold them do not answer, or when an
+// interrupted write has left them out of the index. Where either may be so, its word is
+// taken only for the objects that it names, and the rest are deleted one by one.
+func (s *sink) delete(ctx context.Context, from shard, docs []*connector.Document) error {
+	ids := make([]string, len(docs))
+	repair := false
+	for i, doc := range docs {
+		ids[i] = doc.ID.String()
+		repair = repair || doc.Repair
+	}
+	replicas, err := s.replicasOf(ctx, from.collection)
+	if err != nil {
+		return err
+	}
+	if replicas == 0 || replicas == 1 && !repair {
+		return s.deleteMatches(ctx, from, ids)
+	}
+	// A batch delete over REST is of no use here. Weaviate notes no time for it, so a replica
+	// that has missed it wins under time-based resolution, and brings the object back.
+	if batches, ok := s.batches.(*grpcBatches); ok {
+		ids, err = batches.removeListed(ctx, from, ids)
+		if err != nil {
+			return err
+		}
+	}
+	return s.deleteEach(ctx, from, ids)
+}
+
+// deleteEach needs no index, and keeps to the consistency level.
+func (s *sink) deleteEach(ctx context.Context, from shard, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	if err := s.client.checkLoaded(ctx, &connector.Document{Collection: from.collection, Tenant: from.tenant}); err != nil {
+		return err
+	}
+	query := from.query(url.Values{"consistency_level": {s.consistency}})
+	deletes, ctx := errgroup.WithContext(ctx)
+	deletes.SetLimit(parallelCalls)
+	for _, id := range ids {
+		deletes.Go(func() error {
+			_, err := s.callShard(ctx, http.MethodDelete, from, s.client.endpoint(query, "objects", from.collection, id), nil)
+			return err
+		})
+	}
+	err := deletes.Wait()
+	switch {
+	case err == nil:
+		return nil
+	case wrongTenancy.MatchString(err.Error()):
+		return connector.Fatal.Mark(err)
+	case connector.ClassOf(err, connector.Transient) == connector.Transient && connector.IsSettled(err):
+		return errors.New(err.Error()) // without the mark, as the other calls were cut off and may still land
+	default:
+		return err
+	}
+}
+
+func (s *sink) deleteMatches(ctx context.Context, from shard, ids []string) error {
 	for api, woken := s.batches, false; ; {
 		result, err := api.remove(ctx, from.collection, from.tenant, ids)
 		switch rest := (restBatches{s.client}); {

@@ -48,6 +48,9 @@ func (change *schemaChange) split() (added, grown []*property) {
 }
 
 func (change *schemaChange) apply(ctx context.Context, c *client) error {
+	if err := change.checkVersion(c.version); err != nil {
+		return err
+	}
 	name := change.target.name
 	if !change.target.exists {
 		return c.createCollection(ctx, name, change.planned, change.vectors, change.tenant != "")
@@ -65,6 +68,20 @@ func (change *schemaChange) apply(ctx context.Context, c *client) error {
 	}
 	if grown != nil {
 		return c.addNested(ctx, change.target, grown, change.tenant)
+	}
+	return nil
+}
+
+// checkVersion returns a fatal error if the server is too old for the change.
+func (change *schemaChange) checkVersion(server version) error {
+	for _, v := range change.vectors {
+		if v.Multi != nil && !server.has(multiVectors) {
+			return server.tooOld(multiVectors, describeVector(v.Name)+" is a multi-vector, which", "upgrade it, or leave the field out of vector.fields")
+		}
+		if change.target.exists && !server.has(addedVectors) {
+			return server.tooOld(addedVectors, fmt.Sprintf("adding %s to the collection %s", describeVector(v.Name), change.target.name),
+				"upgrade it, or write to a collection that was created with it")
+		}
 	}
 	return nil
 }

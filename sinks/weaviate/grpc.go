@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/google/uuid"
 	pb "github.com/weaviate/weaviate/grpc/generated/protocol/v1"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/encoding"
@@ -89,26 +92,57 @@ func (g *grpcBatches) put(ctx context.Context, objects []*object) (map[int]strin
 }
 
 func (g *grpcBatches) remove(ctx context.Context, collection, tenant string, ids []string) (removal, error) {
+	reply, err := g.batchDelete(ctx, shard{collection, tenant}, ids, false)
+	return removal{matched: reply.GetMatches(), removed: reply.GetSuccessful(), failed: reply.GetFailed()}, err
+}
+
+// removeListed returns the IDs that the reply does not list as deleted. If Weaviate
+// refuses the call, that is all of them.
+func (g *grpcBatches) removeListed(ctx context.Context, from shard, ids []string) (left []string, err error) {
+	reply, err := g.batchDelete(ctx, from, ids, true)
+	if err != nil && !connector.IsSettled(err) {
+		return nil, err
+	}
+	deleted := map[string]bool{}
+	for _, o := range reply.GetObjects() {
+		var id uuid.UUID
+		if digits := o.GetUuid(); len(digits) <= len(id) {
+			copy(id[len(id)-len(digits):], digits) // they come without leading zeros
+			deleted[id.String()] = o.GetSuccessful()
+		}
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return deleted[id] }), nil
+}
+
+func (g *grpcBatches) batchDelete(ctx context.Context, from shard, ids []string, verbose bool) (*pb.BatchDeleteReply, error) {
 	ctx, err := g.authorize(ctx)
 	if err != nil {
-		return removal{}, err
+		return nil, err
 	}
 	request := &pb.BatchDeleteRequest{
-		Collection: collection, ConsistencyLevel: &g.level,
+		Collection: from.collection, ConsistencyLevel: &g.level, Verbose: verbose,
 		Filters: &pb.Filters{
 			Operator:  pb.Filters_OPERATOR_CONTAINS_ANY,
 			Target:    &pb.FilterTarget{Target: &pb.FilterTarget_Property{Property: "_id"}},
 			TestValue: &pb.Filters_ValueTextArray{ValueTextArray: &pb.TextArray{Values: ids}},
 		},
 	}
-	if tenant != "" {
-		request.Tenant = &tenant
+	if from.tenant != "" {
+		request.Tenant = &from.tenant
 	}
 	reply, err := pb.NewWeaviateClient(g.calls).BatchDelete(ctx, request)
 	if err != nil {
-		return removal{}, g.classify(err)
+		return nil, g.classify(err)
 	}
-	return removal{matched: reply.GetMatches(), removed: reply.GetSuccessful(), failed: reply.GetFailed()}, nil
+	return reply, nil
+}
+
+// hasReason reports whether the status has a google.rpc.ErrorInfo with that reason.
+func hasReason(s *status.Status, reason string) bool {
+	return slices.ContainsFunc(s.Details(), func(detail any) bool {
+		info, ok := detail.(*errdetails.ErrorInfo)
+		return ok && info.GetReason() == reason
+	})
 }
 
 func (g *grpcBatches) classify(err error) error {
@@ -119,6 +153,8 @@ func (g *grpcBatches) classify(err error) error {
 		return fmt.Errorf("no answer over gRPC from %s: %w", g.client.grpcAddress, context.DeadlineExceeded)
 	case code == codes.Unauthenticated || code == codes.PermissionDenied || strings.HasPrefix(s.Message(), "extract auth:"):
 		return deniedError(err)
+	case hasReason(s, usageLimitCode):
+		return usageLimitError(err)
 	case code == codes.ResourceExhausted && strings.Contains(s.Message(), "larger than max"):
 		return fmt.Errorf("%w: %w", errTooLarge, err)
 	case strings.Contains(s.Message(), "tls: failed to verify certificate"):

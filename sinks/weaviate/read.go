@@ -17,11 +17,15 @@ import (
 	"vecsink/internal/jsonvalue"
 )
 
+// parallelCalls bounds the calls in flight where the API takes one object at a time.
+const parallelCalls = 8
+
 // A storedObject is one as the REST API returns it.
 type storedObject struct {
 	ID                 string
 	Properties, Vector json.RawMessage
 	Vectors            map[string]json.RawMessage
+	LastUpdateTimeUnix int64
 }
 
 func (o *storedObject) decode(at shard) (*connector.Object, error) {
@@ -55,13 +59,12 @@ func (s *sink) Property(_, field string) string { return propertyName(field) }
 // Read asks for each object by its ID, as only that read keeps to a consistency level:
 // a query is answered from one replica's index.
 func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connector.Object, error) {
-	const parallelReads = 8
 	if err := s.client.checkLoaded(ctx, docs...); err != nil {
 		return nil, err
 	}
 	objects := make([]*connector.Object, len(docs))
 	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(parallelReads)
+	reads.SetLimit(parallelCalls)
 	for i, doc := range docs {
 		reads.Go(func() (err error) {
 			objects[i], err = s.readObject(ctx, shard{collectionName(doc.Collection), doc.Tenant}, doc.ID.String())
@@ -74,7 +77,11 @@ func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connect
 func (s *sink) readObject(ctx context.Context, at shard, id string) (*connector.Object, error) {
 	var stored storedObject
 	query := at.query(url.Values{"include": {"vector"}, "consistency_level": {s.consistency}})
-	if found, err := s.get(ctx, at, s.client.endpoint(query, "objects", at.collection, id), &stored); !found {
+	found, err := s.callShard(ctx, http.MethodGet, at, s.client.endpoint(query, "objects", at.collection, id), &stored)
+	if isDeleteConflict(err) {
+		found, err = s.readByMajority(ctx, at, id, &stored)
+	}
+	if !found {
 		return nil, err
 	}
 	object, err := stored.decode(at)
@@ -91,14 +98,14 @@ func (at shard) query(values url.Values) url.Values {
 	return values
 }
 
-// get reads from a shard, whose tenant it wakes if need be.
-func (s *sink) get(ctx context.Context, at shard, address string, reply any) (found bool, err error) {
-	err = s.client.call(ctx, http.MethodGet, address, nil, reply)
+// callShard makes a call to a shard, whose tenant it wakes if need be.
+func (s *sink) callShard(ctx context.Context, method string, at shard, address string, reply any) (found bool, err error) {
+	err = s.client.call(ctx, method, address, nil, reply)
 	if err != nil && tenantAbsent.MatchString(err.Error()) {
 		if exists, err := s.client.wakeTenant(ctx, at); err != nil || !exists {
 			return false, err
 		}
-		err = s.client.call(ctx, http.MethodGet, address, nil, reply)
+		err = s.client.call(ctx, method, address, nil, reply)
 	}
 	switch {
 	case errors.Is(err, errNotFound):
@@ -127,7 +134,7 @@ func (s *sink) Scan(ctx context.Context, collection, tenant string, visit func([
 	query := at.query(url.Values{"class": {at.collection}, "include": {"vector"}, "limit": {strconv.Itoa(pageSize)}, "after": {""}})
 	for {
 		var page struct{ Objects []storedObject }
-		if _, err := s.get(ctx, at, s.client.endpoint(query, "objects"), &page); err != nil || len(page.Objects) == 0 {
+		if _, err := s.callShard(ctx, http.MethodGet, at, s.client.endpoint(query, "objects"), &page); err != nil || len(page.Objects) == 0 {
 			return err
 		}
 		objects := make([]connector.Object, len(page.Objects))

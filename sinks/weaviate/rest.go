@@ -100,10 +100,15 @@ func encodeFloats(e *jx.Encoder, floats []float32) {
 }
 
 func (r restBatches) remove(ctx context.Context, collection, tenant string, ids []string) (removal, error) {
+	return r.batchDelete(ctx, shard{collection, tenant}, ids, false)
+}
+
+func (r restBatches) batchDelete(ctx context.Context, from shard, ids []string, dryRun bool) (removal, error) {
 	request := map[string]any{
 		"output": "minimal", // which lists the failures
+		"dryRun": dryRun,
 		"match": map[string]any{
-			"class": collection,
+			"class": from.collection,
 			"where": map[string]any{"path": []string{"id"}, "operator": "ContainsAny", "valueTextArray": ids},
 		},
 	}
@@ -113,7 +118,7 @@ func (r restBatches) remove(ctx context.Context, collection, tenant string, ids 
 			Objects                     []struct{ Errors errorList }
 		}
 	}
-	if err := r.client.call(ctx, http.MethodDelete, r.endpoint(tenant), request, &reply); err != nil {
+	if err := r.client.call(ctx, http.MethodDelete, r.endpoint(from.tenant), request, &reply); err != nil {
 		return removal{}, err
 	}
 	if reply.Results == nil {

@@ -3,7 +3,6 @@ package weaviate
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"sync"
 
 	"vecsink/connector"
@@ -51,9 +50,8 @@ func (s *sink) Open(ctx context.Context) error {
 			return err
 		}
 	}
-	var meta struct{ Version string }
-	if err := s.client.call(ctx, http.MethodGet, s.client.endpoint(nil, "meta"), nil, &meta); err != nil {
-		return fmt.Errorf("connecting to %s: %w", urlKey, err)
+	if err := s.client.readVersion(ctx); err != nil {
+		return err
 	}
 	if s.grpcAddress == "" {
 		s.batches = restBatches{s.client}
@@ -76,13 +74,25 @@ func (s *sink) Close() error {
 }
 
 func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
+	failed, err := s.writeBatch(ctx, batch)
+	if err == nil {
+		err = s.reindexRepairs(ctx, batch, failed)
+	}
+	if err != nil {
+		s.client.interruptions.Add(1)
+		return nil, err
+	}
+	return failed, nil
+}
+
+func (s *sink) writeBatch(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
 	w := write{sink: s, batch: batch, failed: map[int]error{}}
 	upserts := make([]int, 0, len(batch))
-	deletes := map[shard][]string{}
+	deletes := map[shard][]*connector.Document{}
 	for i, doc := range batch {
 		if doc.Delete {
 			key := shard{doc.Collection, doc.Tenant}
-			deletes[key] = append(deletes[key], doc.ID.String())
+			deletes[key] = append(deletes[key], doc)
 		} else {
 			upserts = append(upserts, i)
 		}
@@ -90,8 +100,8 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 	if err := w.upsert(ctx, upserts, true); err != nil {
 		return nil, err
 	}
-	for from, ids := range deletes {
-		if err := s.delete(ctx, from, ids); err != nil {
+	for from, docs := range deletes {
+		if err := s.delete(ctx, from, docs); err != nil {
 			return nil, fmt.Errorf("deleting from %s: %w", from.collection, err)
 		}
 	}

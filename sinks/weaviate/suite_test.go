@@ -12,20 +12,28 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func TestTheSuite(t *testing.T) {
-	store := testenv.Weaviate(t)
-	for name, overGRPC := range map[string]bool{"gRPC": true, "REST": false} {
-		t.Run(name, func(t *testing.T) {
-			sinktest.Run(t, sinktest.Target{
-				Plugin: weaviate.Sink,
-				Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
-					config := map[string]string{"weaviate.connection.url": "http://" + via(strings.TrimPrefix(store.URL, "http://")), "weaviate.grpc.url": ""}
-					if overGRPC {
-						config["weaviate.grpc.url"] = via(store.GRPCAddr)
-					}
-					return config
-				},
-			})
+func TestTheSuite(t *testing.T) { runSuite(t, testenv.Weaviate(t), nil) }
+
+func runSuite(t *testing.T, store *testenv.Store, refresh func(t *testing.T, collection string)) {
+	overEachAPI(t, func(t *testing.T, overGRPC bool) {
+		sinktest.Run(t, sinktest.Target{
+			Plugin:  weaviate.Sink,
+			Refresh: refresh,
+			Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
+				config := map[string]string{
+					"weaviate.connection.url": "http://" + via(strings.TrimPrefix(store.URL, "http://")),
+					"weaviate.grpc.url":       "",
+				}
+				if overGRPC {
+					config["weaviate.grpc.url"] = via(store.GRPCAddr)
+				}
+				return config
+			},
 		})
-	}
+	})
+}
+
+func overEachAPI(t *testing.T, test func(t *testing.T, overGRPC bool)) {
+	t.Run("gRPC", func(t *testing.T) { test(t, true) })
+	t.Run("REST", func(t *testing.T) { test(t, false) })
 }

@@ -47,7 +47,12 @@ func (s *sink) readyTenants(ctx context.Context, shards []shard) error {
 
 func (c *client) wakeTenant(ctx context.Context, sh shard) (exists bool, err error) {
 	var tenant tenantDefinition
-	err = c.call(ctx, http.MethodGet, c.endpoint(nil, "schema", sh.collection, "tenants", sh.tenant), nil, &tenant)
+	address := c.endpoint(nil, "schema", sh.collection, "tenants", sh.tenant)
+	if c.version.has(tenantStatus) {
+		err = c.call(ctx, http.MethodGet, address, nil, &tenant)
+	} else {
+		err = c.call(ctx, http.MethodHead, address, nil, nil) // waking an active tenant does no harm
+	}
 	switch {
 	case errors.Is(err, errNotFound):
 		return false, nil

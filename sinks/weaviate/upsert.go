@@ -22,6 +22,8 @@ var (
 	// changedTarget means that the collection is not what it was.
 	changedTarget = regexp.MustCompile(`^(class '.*' not present in schema|could not find index for class|collection .* (does not have|is configured without))|multi-tenancy`)
 	forbidden     = regexp.MustCompile(`^(rbac|adminlist|authorization|forbidden)\b.*(forbidden|insufficient permissions)`)
+	// usageLimit is Weaviate's default wording. It sends a code only if the limit refuses the whole batch.
+	usageLimit = regexp.MustCompile(`^\w+ count limit of \d+ reached`)
 )
 
 // A write is one call of Write.
@@ -53,7 +55,7 @@ func (w *write) upsert(ctx context.Context, indexes []int, mayMend bool) error {
 	var suspicion error
 	var absentTenants []shard
 	for _, i := range slices.Sorted(maps.Keys(refused)) {
-		message, at := refused[i], indexes[i]
+		message, at := unwrapReplica(refused[i]), indexes[i]
 		refusal := fmt.Errorf("writing to %s: %s", objects[i].collection, message)
 		switch {
 		case wrongVector.MatchString(message):
@@ -66,6 +68,8 @@ func (w *write) upsert(ctx context.Context, indexes []int, mayMend bool) error {
 			suspects, suspicion = append(suspects, at), refusal
 		case tenantAbsent.MatchString(message) && mayMend:
 			absentTenants = append(absentTenants, shard{objects[i].collection, objects[i].tenant})
+		case usageLimit.MatchString(message):
+			return usageLimitError(refusal)
 		case forbidden.MatchString(message):
 			return deniedError(refusal)
 		default:

@@ -1,6 +1,6 @@
 // Install builds the sandbox's Weaviate ahead of its first use. Left to the
 // tests, that build would count against their timeouts and starve those that run
-// beside it.
+// beside it. Its arguments name further releases to build.
 package main
 
 import (
@@ -12,7 +12,9 @@ import (
 )
 
 func main() {
-	if _, err := sandbox.InstallWeaviate(context.Background(), os.Stderr); err != nil {
-		log.Fatal(err)
+	for _, version := range append([]string{sandbox.WeaviateVersion}, os.Args[1:]...) {
+		if _, err := sandbox.InstallWeaviateVersion(context.Background(), version, os.Stderr); err != nil {
+			log.Fatal(err)
+		}
 	}
 }

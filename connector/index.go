@@ -1,0 +1,29 @@
+package connector
+
+import (
+	"context"
+	"errors"
+)
+
+// An Indexer is a Sink whose store can keep an object and lose its index entries, when it
+// crashes or a write is cut off. The object can then be read by its ID, but no search finds
+// it. The task and verify use these methods to find such objects and to mend them.
+//
+// Its Write must itself leave a document with [Document.Repair] in the vector indexes.
+type Indexer interface {
+	Reader
+	// Interruptions counts the calls so far that found the store gone, and the writes that failed.
+	Interruptions() int64
+	// Flush makes the index entries of the Writes that have returned survive a crash of the store's process.
+	Flush(ctx context.Context, collection, tenant string) error
+	// Unfindable takes objects as they were read, and says which search misses each, by index.
+	// It returns [ErrIndexing] if it is too early to tell.
+	Unfindable(ctx context.Context, objects []Object) (missedBy map[int]string, err error)
+	// Reindex stores objects as they were read, in a way that makes their index entries anew.
+	// Nothing else may write them meanwhile. Its results are those of a Write. After an error,
+	// an object without a vector may be missing until the call is repeated.
+	Reindex(ctx context.Context, objects []Object) (failed map[int]error, err error)
+}
+
+// ErrIndexing says that a store which indexes in the background has not caught up.
+var ErrIndexing = errors.New("the store is still indexing")

@@ -1,0 +1,261 @@
+package weaviate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"vecsink/connector"
+	"vecsink/record"
+)
+
+// probePage is how many objects one search looks for.
+const probePage = 100
+
+// misses says which search misses each object, by ID. It keeps the first.
+type misses map[string]string
+
+func (m misses) add(search string, ids ...string) {
+	for _, id := range ids {
+		if m[id] == "" {
+			m[id] = search
+		}
+	}
+}
+
+func (s *sink) Unfindable(ctx context.Context, objects []connector.Object) (map[int]string, error) {
+	missedBy := map[int]string{}
+	for at, indexes := range byShard(objects) {
+		p, err := s.client.newProbe(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		for page := range slices.Chunk(indexes, probePage) {
+			missed, err := p.unfindable(ctx, pick(objects, page))
+			if err != nil {
+				return nil, err
+			}
+			for _, i := range page {
+				if search := missed[objects[i].ID]; search != "" {
+					missedBy[i] = search
+				}
+			}
+		}
+	}
+	return missedBy, nil
+}
+
+func byShard(objects []connector.Object) map[shard][]int {
+	indexes := map[shard][]int{}
+	for i, o := range objects {
+		at := shard{o.Collection, o.Tenant}
+		indexes[at] = append(indexes[at], i)
+	}
+	return indexes
+}
+
+func pick(objects []connector.Object, indexes []int) []connector.Object {
+	picked := make([]connector.Object, len(indexes))
+	for i, index := range indexes {
+		picked[i] = objects[index]
+	}
+	return picked
+}
+
+// unfindable looks twice, since the indexing queue may have emptied between the first look and the question about it.
+func (p *probe) unfindable(ctx context.Context, objects []connector.Object) (misses, error) {
+	missed, err := p.look(ctx, objects)
+	if err != nil || len(missed) == 0 {
+		return nil, err
+	}
+	if err := p.checkIndexed(ctx); err != nil {
+		return nil, err
+	}
+	return p.look(ctx, slices.DeleteFunc(objects, func(o connector.Object) bool { return missed[o.ID] == "" }))
+}
+
+// look tries every index that the objects should be in.
+func (p *probe) look(ctx context.Context, objects []connector.Object) (misses, error) {
+	missed := misses{}
+	for _, name := range slices.Sorted(maps.Keys(p.vectors)) {
+		lost, err := p.notNear(ctx, name, idsWithVector(objects, name))
+		if err != nil {
+			return nil, err
+		}
+		missed.add("a search by "+describeVector(name), lost...)
+	}
+	lost, err := p.notAmong(ctx, idsOf(objects), "")
+	if err != nil {
+		return nil, err
+	}
+	missed.add("a filter on the ID", lost...)
+	for _, property := range p.properties {
+		if err := p.lookInProperty(ctx, property, objects, missed); err != nil {
+			return nil, err
+		}
+	}
+	return missed, nil
+}
+
+func idsOf(objects []connector.Object) []string {
+	ids := make([]string, len(objects))
+	for i, o := range objects {
+		ids[i] = o.ID
+	}
+	return ids
+}
+
+func idsWithVector(objects []connector.Object, name string) (ids []string) {
+	for _, o := range objects {
+		if slices.ContainsFunc(o.Vectors, func(v connector.Vector) bool { return v.Name == name }) {
+			ids = append(ids, o.ID)
+		}
+	}
+	return ids
+}
+
+// notAmong returns the objects that a search among them does not return. ranking and conditions narrow it.
+func (p *probe) notAmong(ctx context.Context, ids []string, ranking string, conditions ...string) ([]string, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	results, err := p.search(ctx, ranking+" "+among(ids, conditions...))
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(ids), results[0].has), nil
+}
+
+// notIndexed returns the objects that a vector index lacks. That takes one search, as
+// Weaviate answers a narrow filter by trying each object that the index has.
+func (p *probe) notIndexed(ctx context.Context, vector string, ids []string) ([]string, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return p.notAmong(ctx, ids, nearObject(ids[0], vector))
+}
+
+// notNear returns the objects that a search by their own vector misses. Unlike notIndexed,
+// it also finds those that are in a graph with no link to them.
+func (p *probe) notNear(ctx context.Context, vector string, ids []string) (lost []string, err error) {
+	lost, err = p.notIndexed(ctx, vector, ids)
+	if err != nil || p.vectors[vector].VectorIndexType == "flat" {
+		return lost, err
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(lost, id) })
+	// The search is approximate, and a larger limit makes it try harder.
+	for _, limit := range []int{1, probePage} {
+		ids, err = p.outranked(ctx, vector, ids, limit)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return append(lost, ids...), nil
+}
+
+// outranked returns the objects whose own vector finds neither them nor anything as near.
+// Others may share an object's vector, and under the dot product it need not be its own best hit.
+func (p *probe) outranked(ctx context.Context, vector string, ids []string, limit int) (missed []string, err error) {
+	searches := make([]string, len(ids))
+	for i, id := range ids {
+		searches[i] = fmt.Sprintf("%s limit: %d", nearObject(id, vector), limit)
+	}
+	results, err := p.search(ctx, searches...)
+	if err != nil {
+		return nil, err
+	}
+	var absent, alone []string
+	var best []float64
+	for i, id := range ids {
+		switch {
+		case results[i].has(id):
+		case len(results[i].hits) == 0:
+			missed = append(missed, id)
+		default:
+			absent = append(absent, id)
+			best = append(best, results[i].hits[0].Distance)
+			alone = append(alone, nearObject(id, vector)+" "+among([]string{id}))
+		}
+	}
+	own, err := p.search(ctx, alone...)
+	if err != nil {
+		return nil, err
+	}
+	const rounding = 1e-5
+	for i, id := range absent {
+		if len(own[i].hits) > 0 && best[i] > own[i].hits[0].Distance+rounding {
+			missed = append(missed, id)
+		}
+	}
+	return missed, nil
+}
+
+// lookInProperty searches the property's indexes for one term of each object.
+func (p *probe) lookInProperty(ctx context.Context, property indexedProperty, objects []connector.Object, missed misses) error {
+	base := strings.TrimSuffix(strings.Join(property.DataType, ""), "[]")
+	if valueKeys[base] == "" || !property.IndexFilterable && !property.IndexSearchable {
+		return nil
+	}
+	var ids, terms []string
+	for _, o := range objects {
+		value, _ := record.Struct(o.Fields).Get(property.Name)
+		if value.Kind() == record.KindList && value.Len() > 0 {
+			value = value.Items()[0]
+		}
+		if term := p.termOf(value, property, base); term != "" {
+			ids = append(ids, o.ID)
+			terms = append(terms, term)
+		}
+	}
+	slices.Sort(terms)
+	terms = slices.Compact(terms)
+
+	list := "[" + strings.Join(terms, ",") + "]"
+	if base == typeText || base == typeUUID || base == typeDate {
+		list = quote(terms)
+	}
+	lost, err := p.notAmong(ctx, ids, "", fmt.Sprintf("{path: [%s], operator: ContainsAny, %s: %s}", quote(property.Name), valueKeys[base], list))
+	if err != nil {
+		return err
+	}
+	missed.add("a filter on "+property.Name, lost...)
+	if !property.IndexSearchable || property.Tokenization != "word" {
+		return nil
+	}
+	lost, err = p.notAmong(ctx, ids, fmt.Sprintf("bm25: {query: %s, properties: [%s]}", quote(strings.Join(terms, " ")), quote(property.Name)))
+	missed.add("a keyword search in "+property.Name, lost...)
+	return err
+}
+
+// termOf returns something by which the property's index must find the value, or "" if nothing is certain to.
+func (p *probe) termOf(value record.Value, property indexedProperty, base string) string {
+	const longestTerm = 200
+	switch {
+	case value.IsNull() || value.Kind() == record.KindList:
+		return ""
+	case base == typeNumber && value.Float() == 0: // the index tells 0 from -0, and a filter does not
+		return ""
+	case base != typeText:
+		return value.Literal()
+	case p.stopWords == nil || property.TextAnalyzer != nil:
+		return ""
+	}
+	var terms []string
+	switch property.Tokenization {
+	case "word":
+		terms = strings.FieldsFunc(value.Str(), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsNumber(c) })
+	case "field":
+		terms = []string{strings.TrimSpace(value.Str())}
+	}
+	longest := "" // which is likely to be rare, and so quick to look up
+	for _, term := range terms {
+		isStopWord := func(word string) bool { return strings.EqualFold(word, term) }
+		if len(term) > len(longest) && len(term) <= longestTerm && !slices.ContainsFunc(p.stopWords, isStopWord) {
+			longest = term
+		}
+	}
+	return longest
+}

@@ -1,0 +1,172 @@
+package weaviate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"vecsink/connector"
+)
+
+// Weaviate stores a batch's objects first and indexes them afterwards. If it crashes or the
+// request is cut off in between, they stay out of the indexes. Writing them again does not
+// help, since it passes over an object, or a vector, that has not changed.
+
+var _ connector.Indexer = (*sink)(nil)
+
+func (s *sink) Interruptions() int64 { return s.client.interruptions.Load() }
+
+// Flush makes a batch delete that changes nothing. Weaviate writes its logs out at the end
+// of each batch, but before the batch's own vectors are in them.
+func (s *sink) Flush(ctx context.Context, collection, tenant string) error {
+	_, err := restBatches{s.client}.batchDelete(ctx, shard{collection, tenant}, []string{uuid.Nil.String()}, true)
+	return err
+}
+
+// Reindex writes each object twice: first as its decoy, then as it is.
+func (s *sink) Reindex(ctx context.Context, objects []connector.Object) (map[int]error, error) {
+	failed := map[int]error{}
+	var decoys, originals []*connector.Document
+	var indexes []int
+	for i := range objects {
+		original := objects[i].Removal()
+		original.Delete = false
+		original.Fields, original.Vectors = objects[i].Fields, objects[i].Vectors
+		decoy := decoyOf(original)
+		err := errors.Join(s.Prepare(ctx, original), s.Prepare(ctx, decoy))
+		if connector.IsRecordsFault(err) {
+			failed[i] = err
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		decoys, originals, indexes = append(decoys, decoy), append(originals, original), append(indexes, i)
+	}
+	for _, batch := range [][]*connector.Document{decoys, originals} {
+		refused, err := s.writeBatch(ctx, batch)
+		if err != nil {
+			s.client.interruptions.Add(1)
+			return nil, fmt.Errorf("indexing objects again: %w", err)
+		}
+		for i, refusal := range refused {
+			failed[indexes[i]] = refusal
+		}
+	}
+	return failed, nil
+}
+
+// decoyOf returns a change after which Weaviate indexes the document from scratch. That is
+// the same document with the last bit of one number changed, so the object is never
+// missing, and is as good as right if the second write does not follow. A document without
+// a vector has to be deleted.
+func decoyOf(doc *connector.Document) *connector.Document {
+	decoy := *doc
+	if len(doc.Vectors) == 0 {
+		decoy.Delete, decoy.Repair = true, true
+		return &decoy
+	}
+	decoy.Vectors = slices.Clone(doc.Vectors)
+	v := &decoy.Vectors[0]
+	if v.Multi == nil {
+		v.Dense = nudged(v.Dense)
+	} else {
+		v.Multi = slices.Clone(v.Multi)
+		v.Multi[0] = nudged(v.Multi[0])
+	}
+	return &decoy
+}
+
+func nudged(vector []float32) []float32 {
+	vector = slices.Clone(vector)
+	vector[0] = math.Float32frombits(math.Float32bits(vector[0]) ^ 1)
+	return vector
+}
+
+// reindexRepairs mends the written documents that an earlier, interrupted write has left out
+// of a vector index. Every record is a repair while a task replays after a takeover, so
+// this costs one search for a page of them.
+func (s *sink) reindexRepairs(ctx context.Context, batch []*connector.Document, failed map[int]error) error {
+	var written []connector.Object
+	for i, doc := range batch {
+		if doc.Repair && !doc.Delete && failed[i] == nil {
+			o := doc.Prepared.(*object)
+			written = append(written, connector.Object{Collection: o.collection, Tenant: o.tenant, ID: o.id.String(), Vectors: o.vectors})
+		}
+	}
+	if written == nil {
+		return nil
+	}
+	interruptions := s.Interruptions()
+	lost, err := s.readUnindexed(ctx, written)
+	if err != nil && s.Interruptions() == interruptions && ctx.Err() == nil {
+		// Searches may be forbidden or switched off, which must not hold up writes.
+		s.host.Log.Debug("the indexes could not be checked", "error", err)
+		return nil
+	}
+	if err != nil || len(lost) == 0 {
+		return err
+	}
+	s.host.Log.Warn("an interrupted write has left objects out of Weaviate's indexes, so they are indexed again", "objects", len(lost))
+	_, err = s.Reindex(ctx, lost) // which refuses nothing that has just been stored
+	return err
+}
+
+// readUnindexed returns, as they are stored, the written objects that a vector index or the index of IDs lacks.
+func (s *sink) readUnindexed(ctx context.Context, written []connector.Object) (lost []connector.Object, err error) {
+	var docs []*connector.Document
+	for at, indexes := range byShard(written) {
+		p, err := s.client.newProbe(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		for page := range slices.Chunk(pick(written, indexes), probePage) {
+			missed, err := p.unindexed(ctx, page)
+			if err != nil {
+				return nil, err
+			}
+			for id := range missed {
+				docs = append(docs, (&connector.Object{Collection: at.collection, Tenant: at.tenant, ID: id}).Removal())
+			}
+		}
+	}
+	stored, err := s.Read(ctx, docs)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range stored {
+		if o != nil {
+			lost = append(lost, *o)
+		}
+	}
+	return lost, nil
+}
+
+// unindexed is the quick part of unfindable, for objects as they were sent.
+func (p *probe) unindexed(ctx context.Context, objects []connector.Object) (misses, error) {
+	missed := misses{}
+	unseen := idsOf(objects)
+	for _, name := range slices.Sorted(maps.Keys(p.vectors)) {
+		ids := idsWithVector(objects, name)
+		if p.vectors[name].isVectorized() {
+			ids = idsOf(objects)
+		}
+		lost, err := p.notIndexed(ctx, name, ids)
+		if err != nil {
+			return nil, err
+		}
+		missed.add(describeVector(name), lost...)
+		unseen = slices.DeleteFunc(unseen, func(id string) bool { return slices.Contains(ids, id) })
+	}
+	lost, err := p.notAmong(ctx, unseen, "")
+	missed.add("the ID", lost...)
+	if err != nil || len(missed) == 0 {
+		return nil, err
+	}
+	return missed, p.checkIndexed(ctx)
+}
