@@ -58,12 +58,32 @@ func (r *envelopeReader) open(data []byte) (*record.Schema, []byte, error) {
 	return schema, payload, nil
 }
 
-// split gives up at the first other member, so plain JSON pays almost nothing for it.
+// split returns the envelope's two members, or nothing.
 func (r *envelopeReader) split(data []byte) (schema, payload []byte) {
+	schema, payload, err := r.splitStrict(data)
+	if err == nil {
+		return schema, payload
+	}
+	// jx does not take Python's NaN and Infinity, so the members are sought in a copy that has numbers in their place.
+	masked := bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("NaN"), []byte("100")), []byte("Infinity"), []byte("10000000"))
+	schema, payload, _ = r.splitStrict(masked)
+	if schema == nil || payload == nil {
+		return nil, nil
+	}
+	unmasked := func(part []byte) []byte {
+		start := cap(masked) - cap(part)
+		return data[start : start+len(part)]
+	}
+	return unmasked(schema), unmasked(payload)
+}
+
+// splitStrict gives up at the first other member, so plain JSON pays almost nothing for it.
+// Its error is about the JSON of the two members.
+func (r *envelopeReader) splitStrict(data []byte) (schema, payload []byte, _ error) {
 	r.tokens.ResetBytes(jsonvalue.TrimByteOrderMark(data))
 	defer r.tokens.ResetBytes(nil)
 	if r.tokens.Next() != jx.Object {
-		return nil, nil
+		return nil, nil, nil
 	}
 	members, err := r.tokens.ObjIter()
 	for err == nil && members.Next() {
@@ -73,13 +93,13 @@ func (r *envelopeReader) split(data []byte) (schema, payload []byte) {
 		case "payload":
 			payload, err = r.tokens.Raw()
 		default:
-			return nil, nil
+			return nil, nil, nil
 		}
 	}
 	if err != nil || members.Err() != nil || r.tokens.Next() != jx.Invalid || !errors.Is(r.tokens.Skip(), io.EOF) {
-		return nil, nil
+		return nil, nil, err
 	}
-	return schema, payload
+	return schema, payload, nil
 }
 
 func member(v record.Value, name string) record.Value {

@@ -27,6 +27,7 @@ var JSON = connector.Plugin[connector.Converter]{
 			allowEnvelope:    !config.Has(schemasEnableKey) || config.Bool(schemasEnableKey),
 			requireEnvelope:  config.Bool(schemasEnableKey),
 			nullMeansDefault: config.Bool(nullDefaultKey),
+			decoder:          jsonvalue.Decoder{Python: true},
 		}, nil
 	},
 }

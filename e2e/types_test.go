@@ -93,7 +93,7 @@ func TestValuesAreCoercedToThePropertiesTypes(t *testing.T) {
 			kv("a", `{"t": 1.50, "i": "42", "n": "-1e3", "b": "TRUE", "d": "2024-10-04 12:30:00", "is": [1, "2", 3.0], "g": {"lat": 1.5, "lon": "2"}}`),
 			kv("b", `{"t": true, "i": 9007199254740992, "d": 1700000000123, "u": "11111111222243338444555555555555", "ds": "2024-10-04"}`),
 			kv("fraction", `{"i": 1.5}`), kv("word", `{"is": [1, "x"]}`), kv("ambiguous", `{"d": "01/02/2024"}`), kv("days", `{"d": 20000}`),
-			kv("object", `{"t": {"x": 1}}`), kv("nested", `{"m": [[1], [2]]}`), kv("hole", `{"is": [1, null]}`), kv("phone", `{"p": "call me"}`))
+			kv("object", `{"t": {"x": 1}}`), kv("nested", `{"is": [[1], [2]]}`), kv("hole", `{"is": [1, null]}`), kv("phone", `{"p": "call me"}`))
 
 		requireObjects(t, map[string]props{
 			"a": {

@@ -32,7 +32,7 @@ func TestVectorsFromAField(t *testing.T) {
 		dead := s.deadLetters()
 		require.Regexp(t, `\b2\b.*\b3\b`, dead["short"])
 		requireCauses(t, map[string]string{
-			"short": "vector", "nan": `no NaN or Infinity: field "v[1]"`, "huge": `field "v": element 1 is +Inf`,
+			"short": "vector", "nan": `field "v": element 1 is null`, "huge": `field "v": element 1 is +Inf`,
 			"packed-nan": "element 0 is NaN", "text": `element 1 is the text "2"`,
 		}, dead)
 	})

@@ -77,7 +77,8 @@ func LogicalNamed(schemaName string) Logical { return logicalNames[schemaName] }
 const MaxDecimalDigits = 20_000
 
 // Interpret gives a value as it travels the meaning that s declares, and attaches s.
-// A null, or a value that already has the logical kind, only gets the schema.
+// A null, or a value that already has the logical kind, only gets the schema. So does
+// text that is no timestamp, such as MySQL's zero date: it is judged if it is ever stored.
 func (s *Schema) Interpret(v Value) (Value, error) {
 	logical := logicals[s.Logical]
 	if s.Logical == LogicalNone || v.IsNull() || v.kind == logical.kind {
@@ -101,11 +102,9 @@ func (s *Schema) Interpret(v Value) (Value, error) {
 		}
 		v = Time(time.Duration(n) * logical.unit)
 	case LogicalTimestampText:
-		t, err := time.Parse(time.RFC3339, v.Str())
-		if err != nil {
-			return Value{}, fmt.Errorf("%s is not the RFC 3339 timestamp that its schema declares", v.Describe())
+		if timestamp, ok := ParseTimestamp(v.Str()); ok {
+			v = timestamp
 		}
-		v = Timestamp(t)
 	default:
 		perSecond := int64(time.Second / logical.unit)
 		v = Timestamp(time.Unix(n/perSecond, n%perSecond*int64(logical.unit)))

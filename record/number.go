@@ -63,6 +63,8 @@ func (v Value) Literal() string {
 	case v.extra > 0:
 		v.bits = uint64(v.extra)
 		return Alias(sliceOf[byte](v))
+	case !v.IsFinite():
+		return v.Text()
 	default:
 		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
 	}

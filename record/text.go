@@ -32,9 +32,12 @@ func (v Value) Text() string {
 	case KindBytes:
 		return base64.StdEncoding.EncodeToString(v.Bytes())
 	case KindDate:
-		return v.Instant().Format(time.DateOnly)
+		return v.sentInstant().Format(time.DateOnly)
 	case KindTimestamp:
-		return v.Instant().Format(time.RFC3339Nano)
+		if v.schema != nil && v.schema.Logical == LogicalTimestampText && v.InfinitySign() != 0 {
+			return InfinityText(v.InfinitySign())
+		}
+		return v.sentInstant().Format(time.RFC3339Nano)
 	case KindTime:
 		return clock(v.SinceMidnight())
 	default:
@@ -95,6 +98,9 @@ func (v Value) Describe() string {
 		return fmt.Sprintf("%d bytes", v.Len())
 	}
 	text := v.Text()
+	if sign := v.InfinitySign(); sign != 0 {
+		text = InfinityText(sign)
+	}
 	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "") + "…"
 	}

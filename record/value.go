@@ -176,13 +176,18 @@ func (v Value) Bytes() []byte {
 	return sliceOf[byte](v)
 }
 
-// Instant returns a timestamp, or the start of a date, in UTC.
+// Instant returns a timestamp, or the start of a date, in UTC. The date infinity is after all others.
 func (v Value) Instant() time.Time {
 	if v.kind != KindTimestamp && v.kind != KindDate {
 		return time.Time{}
 	}
-	return time.Unix(int64(v.bits), int64(v.extra)).UTC()
+	if v.kind == KindDate && v.InfinitySign() > 0 { // its number may be negative
+		v = Infinity(1)
+	}
+	return v.sentInstant()
 }
+
+func (v Value) sentInstant() time.Time { return time.Unix(int64(v.bits), int64(v.extra)).UTC() }
 
 // SinceMidnight returns a time of day.
 func (v Value) SinceMidnight() time.Duration {

@@ -2,6 +2,7 @@ package transforms
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"vecsink/connector"
@@ -43,6 +44,10 @@ var zeroValues = map[record.Kind]record.Value{
 	record.KindStruct:    record.Struct(nil),
 }
 
+func isDebeziumText(s *record.Schema) bool {
+	return s != nil && s.Type == record.TypeString && strings.HasPrefix(s.Name, "io.debezium.")
+}
+
 // A mask's errors never quote the value that it was to hide.
 type mask struct {
 	replacement string
@@ -52,8 +57,8 @@ type mask struct {
 
 func (m *mask) apply(v record.Value) (record.Value, error) {
 	s := v.Schema()
-	if hasLogical(v, record.LogicalUUID) || hasLogical(v, record.LogicalTimestampText) {
-		s = m.asText(s) // the mask is no UUID or time
+	if hasLogical(v, record.LogicalUUID) || hasLogical(v, record.LogicalTimestampText) || isDebeziumText(s) {
+		s = m.asText(s) // the mask is no UUID, time or JSON
 	}
 	zero, hasZero := zeroValues[v.Kind()]
 	switch {

@@ -91,7 +91,9 @@ func (c *timeConverter) convert(v record.Value) (record.Value, error) {
 
 func (c *timeConverter) read(v record.Value) (millis int64, err error) {
 	switch kind := v.Kind(); {
-	case kind == record.KindTimestamp, kind == record.KindDate:
+	case kind == record.KindDate:
+		return v.Ticks() * millisPerDay, nil
+	case kind == record.KindTimestamp:
 		return v.Instant().UnixMilli(), nil
 	case kind == record.KindTime:
 		return v.SinceMidnight().Milliseconds(), nil

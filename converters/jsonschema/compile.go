@@ -76,6 +76,7 @@ func (o options) compile(schema registry.Schema) (registry.Decoder, error) {
 		return nil, err
 	}
 	d := &decoder{options: o}
+	d.json.Python = true
 	if d.root, err = c.node(facets{document}, use{optional: true, root: true}); err != nil {
 		return nil, err
 	}

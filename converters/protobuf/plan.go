@@ -226,9 +226,17 @@ func (p *planner) unset(fd protoreflect.FieldDescriptor, f *field) record.Value 
 	case f.repeated:
 		v = record.List(nil)
 	case f.message == nil && (!fd.HasPresence() || wantsDefault) && fd.Cardinality() != protoreflect.Required:
+		if isNeverEmpty(f.item) && fd.Default().String() == "" {
+			break
+		}
 		v, _ = f.item.Interpret(f.fromDefault(fd.Default())) // null if the zero has no meaning
 	}
 	return v.WithSchema(f.schema)
+}
+
+// isNeverEmpty reports whether s is one of Debezium's types of text for which "" can only be a null that Protobuf has lost.
+func isNeverEmpty(s *record.Schema) bool {
+	return s.Type == record.TypeString && (s.Name == "io.debezium.data.Json" || strings.HasPrefix(s.Name, "io.debezium.time."))
 }
 
 func (f *field) fromDefault(v protoreflect.Value) record.Value {

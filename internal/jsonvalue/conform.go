@@ -154,6 +154,9 @@ var intLimits = map[record.Type]int64{
 	record.TypeInt32: math.MaxInt32, record.TypeInt64: math.MaxInt64,
 }
 
+// notFinite has the strings that Connect writes for the floats that JSON has no number for.
+var notFinite = map[string]float64{"NaN": math.NaN(), "Infinity": math.Inf(1), "-Infinity": math.Inf(-1)}
+
 func conformScalar(v record.Value, s *record.Schema) (record.Value, error) {
 	switch s.Type {
 	case record.TypeBool:
@@ -171,6 +174,9 @@ func conformScalar(v record.Value, s *record.Schema) (record.Value, error) {
 	case record.TypeFloat32, record.TypeFloat64:
 		if v.IsNumber() {
 			return record.Float(v.Float()), nil
+		}
+		if f, ok := notFinite[v.Str()]; ok {
+			return record.Float(f), nil
 		}
 	case record.TypeInt8, record.TypeInt16, record.TypeInt32, record.TypeInt64:
 		if n, whole := v.Whole(); whole && n <= intLimits[s.Type] && n >= -intLimits[s.Type]-1 {

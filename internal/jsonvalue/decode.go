@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -20,6 +21,10 @@ import (
 // did both would check each number of a vector before it is parsed, which costs twice
 // as much as parsing it.
 type Decoder struct {
+	// Python also takes the bare words that Python's json module writes within a document:
+	// NaN, which stands for a missing value and is read as null, Infinity and -Infinity.
+	Python bool
+
 	data    []byte
 	at      int
 	values  int // read so far
@@ -96,6 +101,23 @@ func (d *Decoder) value(depth int) (record.Value, error) {
 		if length := record.NumberLength(d.data[d.at:]); length > 0 {
 			d.at += length
 			return record.Number(record.Alias(d.data[d.at-length : d.at])), nil
+		}
+		if d.Python && depth > 0 { // a null document would be a delete
+			return d.pythonWord()
+		}
+	}
+	return record.Value{}, d.expected("a value")
+}
+
+var pythonWords = []record.Field{
+	{Name: "NaN"}, {Name: "Infinity", Value: record.Float(math.Inf(1))}, {Name: "-Infinity", Value: record.Float(math.Inf(-1))},
+}
+
+func (d *Decoder) pythonWord() (record.Value, error) {
+	for _, word := range pythonWords {
+		if bytes.HasPrefix(d.data[d.at:], []byte(word.Name)) {
+			d.at += len(word.Name)
+			return word.Value, nil
 		}
 	}
 	return record.Value{}, d.expected("a value")
@@ -207,8 +229,6 @@ func Explain(data []byte, err error) error {
 		return record.ErrTooMany
 	case len(bytes.TrimSpace(data)) == 0:
 		return errors.New("an empty message is not JSON; a delete needs a null value, not an empty one")
-	case bytes.Contains(data, []byte("NaN")) || bytes.Contains(data, []byte("Infinity")):
-		return fmt.Errorf("not valid JSON, which has no NaN or Infinity: %w", err)
 	default:
 		return fmt.Errorf("not valid JSON: %w", err)
 	}

@@ -21,6 +21,7 @@ type mapping struct {
 	Properties map[string]*mapping `json:"properties,omitempty"`
 	Fields     map[string]*mapping `json:"fields,omitempty"`
 	Longest    int                 `json:"ignore_above,omitempty"`
+	Format     string              `json:"format,omitempty"` // of a date
 	// Elasticsearch's vectors.
 	Dims       int    `json:"dims,omitempty"`
 	Index      any    `json:"index,omitempty"`

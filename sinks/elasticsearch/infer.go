@@ -2,7 +2,6 @@ package elasticsearch
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"vecsink/record"
@@ -47,6 +46,8 @@ func planField(known *mapping, v record.Value) (added *mapping) {
 			}
 		}
 		return added
+	case known == nil && values.TypeName(v) == values.SparseVectorType: // or each dimension would be a field
+		return &mapping{Type: "object", Enabled: new(false)}
 	case kind == record.KindStruct && known == nil:
 		return new(mapping).plan(v.Fields())
 	case kind == record.KindStruct:
@@ -79,42 +80,4 @@ func mappingFor(kind record.Kind, v record.Value) *mapping {
 	default:
 		return &mapping{Type: "text", Fields: map[string]*mapping{"keyword": {Type: "keyword", Longest: longestKeyword}}}
 	}
-}
-
-var integerTypes = []string{"long", "integer"}
-
-// counted returns v with its dates and times as numbers wherever m cannot take them as text.
-// Those are the fields of an index that a Java connector has filled.
-func (m *mapping) counted(v record.Value) (_ record.Value, changed bool) {
-	switch kind := v.Kind(); {
-	case m == nil:
-	case kind == record.KindTime && m.Type == "date", kind >= record.KindDate && kind <= record.KindTimestamp && slices.Contains(integerTypes, m.Type):
-		return record.Int(v.Ticks()), true
-	case kind == record.KindStruct:
-		fields := v.Fields()
-		for i := range fields {
-			if fields[i].Value.Kind() < record.KindDate {
-				continue
-			}
-			if inner, ok := m.find(fields[i].Name).counted(fields[i].Value); ok {
-				if !changed {
-					fields, changed = slices.Clone(fields), true
-				}
-				fields[i].Value = inner
-			}
-		}
-		return record.Struct(fields), changed
-	case kind == record.KindList && !v.IsPacked():
-		items := v.Items()
-		for i := range items {
-			if inner, ok := m.counted(items[i]); ok {
-				if !changed {
-					items, changed = slices.Clone(items), true
-				}
-				items[i] = inner
-			}
-		}
-		return record.List(items), changed
-	}
-	return v, false
 }

@@ -66,8 +66,12 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if err := s.prepare(ctx, doc, fields, c); err != nil {
 		return err
 	}
-	if counted, changed := c.index.mapping.counted(record.Struct(fields)); changed {
-		c.members, err = encode(counted.Fields())
+	fitted, changed, err := c.index.mapping.fitDates(record.Struct(fields))
+	if err != nil {
+		return s.malformed.Mark(err)
+	}
+	if changed {
+		c.members, err = encode(fitted.Fields())
 	}
 	return s.invalid.Mark(err)
 }

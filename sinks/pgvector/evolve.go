@@ -21,7 +21,9 @@ const (
 )
 
 // declared has the usual spelling of the types that are created.
-var declared = map[string]string{"bool": "boolean", "int8": "bigint", "float8": "double precision", "timestamptz": "timestamp with time zone"}
+var declared = map[string]string{
+	"bool": "boolean", "int8": "bigint", "float8": "double precision", "timestamptz": "timestamp with time zone", "timetz": "time with time zone",
+}
 
 func newColumn(name, base string, list bool) *column {
 	c := &column{Name: name, Base: base, List: list, Modifier: -1, Type: cmp.Or(declared[base], base)}
@@ -48,7 +50,10 @@ func columnFor(name string, v record.Value) *column {
 	if base == "" {
 		return nil
 	}
-	return newColumn(name, base, list && base != "jsonb")
+	if list && base == "jsonb" { // one document, unless each item is declared to be one
+		list = v.Schema() != nil && v.Schema().Elem != nil && v.Schema().Elem.Name == values.JSONType
+	}
+	return newColumn(name, base, list)
 }
 
 var bases = map[record.Kind]string{
@@ -63,6 +68,12 @@ func baseOf(v record.Value) string {
 		return "numeric" // the next JSON number may have a fraction, or 64 bits
 	case values.IsUUID(v):
 		return "uuid"
+	case values.TypeName(v) == values.JSONType:
+		return "jsonb"
+	case values.IsDuration(v):
+		return "interval"
+	case values.IsZonedTime(v):
+		return "timetz"
 	default:
 		return bases[values.KindOf(v)]
 	}

@@ -11,6 +11,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
+	"vecsink/sinks/internal/values"
 )
 
 func (s *sink) Property(collection, field string) string {
@@ -111,7 +112,7 @@ func (t *table) selection(vectors bool, last string) string {
 		case c.role == vectorRole:
 			cells[i] = name
 		default:
-			cells[i] = "to_json(" + name + ")"
+			cells[i] = "to_json(" + name + c.exactCast() + ")"
 		}
 	}
 	return "SELECT " + strings.Join(cells, ", ") + ", " + last + " FROM " + t.sql + " t"
@@ -147,10 +148,13 @@ func (c *column) parse(text []byte) (record.Value, error) {
 	if err != nil || c.role == vectorRole || c.kind == jsonKind {
 		return v, err
 	}
-	if c.kind == bytesKind {
-		v = unhex(v)
+	switch c.kind {
+	case bytesKind:
+		v = c.mapItems(v, unhex)
+	case dateKind, instantKind, localTimeKind:
+		v = c.mapItems(v, parseInstant)
 	}
-	if fitted, err := c.fit(v); err == nil { // others may have written what a record cannot hold, such as 'infinity'
+	if fitted, err := c.fit(v); err == nil { // others may have written what a record cannot hold, such as an array of arrays
 		v = fitted
 	}
 	return v, nil
@@ -162,10 +166,31 @@ func unhex(v record.Value) record.Value {
 			return record.Bytes(data)
 		}
 	}
-	for i, item := range v.Items() {
-		v.Items()[i] = unhex(item)
-	}
 	return v
+}
+
+// mapItems returns a cell with change applied to its value or, in an array, to each item.
+func (c *column) mapItems(v record.Value, change func(record.Value) record.Value) record.Value {
+	if !c.List || v.Kind() != record.KindList {
+		return change(v)
+	}
+	items := values.Items(v)
+	for i := range items {
+		items[i] = change(items[i])
+	}
+	return record.List(items)
+}
+
+// shown returns a cell as an object's field.
+func (c *column) shown(v record.Value) record.Value {
+	switch c.kind {
+	case jsonKind:
+		return c.mapItems(v, jsonValue)
+	case dateKind, instantKind, localTimeKind:
+		return c.mapItems(v, values.SpellInfinity)
+	default:
+		return v
+	}
 }
 
 // object leaves out the columns that the server fills, as no record says what they hold.
@@ -178,7 +203,7 @@ func (s *sink) object(t *table, cells []record.Value) (o connector.Object, err e
 		switch {
 		case cells[i].IsNull():
 		case c.role == fieldRole && !c.automatic:
-			o.Fields = append(o.Fields, record.Field{Name: c.Name, Value: cells[i]})
+			o.Fields = append(o.Fields, record.Field{Name: c.Name, Value: c.shown(cells[i])})
 		case c.role == vectorRole:
 			dense, invalid := cells[i].Vector()
 			v := connector.Vector{Name: c.Name, Dense: dense}

@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	"github.com/go-faster/jx"
 	"github.com/google/uuid"
 
-	"vecsink/internal/jsonvalue"
 	"vecsink/record"
 	"vecsink/sinks/internal/values"
 )
@@ -39,8 +36,12 @@ var (
 	textKind    = &kind{fitText, asText, putText}
 	otherKind   = &kind{fitText, asText, putText} // the server reads it from text
 	numericKind = &kind{fitNumeric, asText, putText}
+	moneyKind   = &kind{fitNumeric, asText, putText}
 	jsonKind    = &kind{fitJSON, asText, putJSON}
-	dateKind    = &kind{fitDate, asText, putText}
+	dateKind    = &kind{fitDate, asText, putDate}
+	timeKind    = &kind{fitTime, asText, putText}
+	bitsKind    = &kind{fitBits, asText, putText}
+	hstoreKind  = &kind{fitHstore, asText, putHstore}
 	integerKind = &kind{fitInteger, wireType{"int8", 20}, func(b []byte, v record.Value) []byte {
 		return binary.BigEndian.AppendUint64(b, uint64(v.Int()))
 	}}
@@ -65,6 +66,8 @@ var (
 		"text": textKind, "varchar": textKind, "numeric": numericKind, "json": jsonKind, "jsonb": jsonKind, "date": dateKind,
 		"int2": integerKind, "int4": integerKind, "int8": integerKind, "float4": floatKind, "float8": floatKind, "bool": booleanKind,
 		"uuid": uuidKind, "bytea": bytesKind, "timestamptz": instantKind, "timestamp": localTimeKind,
+		"time": timeKind, "timetz": timeKind, "interval": {fitInterval, asText, putText}, "bit": bitsKind, "varbit": bitsKind,
+		"hstore": hstoreKind, "point": {fitPoint, asText, putText}, "sparsevec": {fitSparseVector, asText, putText}, "money": moneyKind,
 	}
 )
 
@@ -82,10 +85,7 @@ func (c *column) fit(v record.Value) (record.Value, error) {
 	if !c.List || v.IsNull() {
 		return c.fitItem(v)
 	}
-	items := []record.Value{v}
-	if v.Kind() == record.KindList {
-		items = append(items[:0], v.Items()...)
-	}
+	items := values.Items(v)
 	for i := range items {
 		var err error
 		if items[i], err = c.fitItem(items[i]); err != nil {
@@ -112,16 +112,16 @@ func (c *column) fitItem(v record.Value) (record.Value, error) {
 
 // parseConstant reads a default. One that it cannot read is left to the server.
 func (c *column) parseConstant(text string) (_ record.Value, automatic bool) {
-	v, err := record.String(text), error(nil)
+	v := record.String(text)
 	switch {
 	case c.List && text == "{}":
 		v = record.List(nil)
 	case c.List, c.kind == bytesKind, c.role == vectorRole:
 		return record.Value{}, true
 	case c.kind == jsonKind:
-		v, err = new(jsonvalue.Decoder).Decode([]byte(text))
+		v = v.WithSchema(jsonTextSchema)
 	}
-	if v, unfit := c.fit(v); err == nil && unfit == nil {
+	if v, err := c.fit(v); err == nil {
 		return v, false
 	}
 	return record.Value{}, true
@@ -152,9 +152,9 @@ func fitInteger(_ *column, v record.Value) (record.Value, error) {
 func finite(v record.Value) (record.Value, error) {
 	switch v = values.Numeric(v); {
 	case !v.IsNumber():
-		return v, values.ErrMismatch
+		return v, values.NotNumber(v)
 	case !v.IsFinite():
-		return v, values.ErrNotFinite
+		return v, errors.New("it is too large")
 	default:
 		return v, nil
 	}
@@ -163,6 +163,9 @@ func finite(v record.Value) (record.Value, error) {
 var errRounded = errors.New("the column would round it; make the column numeric, with no scale")
 
 func fitFloat(c *column, v record.Value) (record.Value, error) {
+	if special, ok := values.NotFinite(v); ok {
+		return special, nil
+	}
 	v, err := finite(v)
 	if err != nil {
 		return v, err
@@ -178,6 +181,12 @@ func fitFloat(c *column, v record.Value) (record.Value, error) {
 }
 
 func fitNumeric(c *column, v record.Value) (record.Value, error) {
+	if special, ok := values.NotFinite(v); ok {
+		if c.Base == "money" || c.Modifier >= modifierHeader && math.IsInf(special.Float(), 0) {
+			return v, errors.New("only a numeric column without a precision can hold it")
+		}
+		return special, nil
+	}
 	v, err := finite(v)
 	if err != nil || v.Kind() == record.KindInt {
 		return v, err
@@ -200,56 +209,11 @@ func fitNumeric(c *column, v record.Value) (record.Value, error) {
 }
 
 func fitBytes(_ *column, v record.Value) (record.Value, error) {
-	if data, ok := values.Binary(v); ok {
-		return record.Bytes(data), nil
-	}
-	return v, errors.New("it takes bytes, or text in base64")
-}
-
-func fitInstant(_ *column, v record.Value) (record.Value, error) {
-	t, err := values.Instant(v)
-	return record.Timestamp(t.Truncate(time.Microsecond)), err
-}
-
-func fitDate(_ *column, v record.Value) (record.Value, error) {
-	const day = 24 * 60 * 60
-	t, err := values.Instant(v)
-	if err == nil && (t.Unix()%day != 0 || t.Nanosecond() != 0) {
-		err = errors.New("the column would drop its time of day")
-	}
-	return record.Date(int32(t.Unix() / day)), err
-}
-
-func fitJSON(_ *column, v record.Value) (record.Value, error) {
-	if schema := v.Schema(); v.Kind() == record.KindString && schema != nil && schema.Name == "io.debezium.data.Json" {
-		var err error
-		if v, err = new(jsonvalue.Decoder).Decode(v.Bytes()); err != nil {
-			return v, err
-		}
-	}
-	w := jx.GetWriter()
-	defer jx.PutWriter(w)
-	if err := values.WriteJSON(w, v); err != nil {
-		return v, err
-	}
-	if bytes.Contains(w.Buf, []byte(`\u0000`)) && bytes.Contains(bytes.ReplaceAll(w.Buf, []byte(`\\`), nil), []byte(`\u0000`)) {
-		return v, errNUL
-	}
-	return v, nil
+	data, err := values.Binary(v)
+	return record.Bytes(data), err
 }
 
 func putText(b []byte, v record.Value) []byte { return append(b, v.Text()...) }
-
-func putJSON(b []byte, v record.Value) []byte {
-	w := jx.Writer{Buf: b}
-	_ = values.WriteJSON(&w, v) // fitJSON has tried it
-	return w.Buf
-}
-
-func putInstant(b []byte, v record.Value) []byte {
-	const epoch = 946_684_800_000_000 // PostgreSQL counts microseconds from 2000
-	return binary.BigEndian.AppendUint64(b, uint64(v.Instant().UnixMicro()-epoch))
-}
 
 // literal returns a fitted scalar as PostgreSQL reads it from text.
 func (c *column) literal(v record.Value) string {
@@ -258,12 +222,26 @@ func (c *column) literal(v record.Value) string {
 		return `\x` + hex.EncodeToString(v.Bytes())
 	case jsonKind:
 		return string(putJSON(nil, v))
+	case hstoreKind:
+		return string(putHstore(nil, v))
+	case dateKind, instantKind, localTimeKind:
+		return instantLiteral(v)
 	default:
 		return v.Literal()
 	}
 }
 
-var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+// exactCast returns the cast that money needs before and after text, which the server's locale would otherwise decide on.
+func (c *column) exactCast() string {
+	switch {
+	case c.kind != moneyKind:
+		return ""
+	case c.List:
+		return "::numeric[]"
+	default:
+		return "::numeric"
+	}
+}
 
 // putList writes an array's literal, as an array cannot hold arrays of several lengths.
 func (c *column) putList(b []byte, v record.Value) []byte {
@@ -275,7 +253,7 @@ func (c *column) putList(b []byte, v record.Value) []byte {
 		if item.IsNull() {
 			b = append(b, "NULL"...)
 		} else {
-			b = append(append(append(b, '"'), arrayEscapes.Replace(c.literal(item))...), '"')
+			b = appendQuoted(b, c.literal(item))
 		}
 	}
 	return append(b, '}')

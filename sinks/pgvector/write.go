@@ -158,7 +158,7 @@ func (t *table) upsert(rows []*row) (st statement) {
 		}
 		name, alias := quote(c.Name), "c"+strconv.Itoa(c.position)
 		names, aliases, arrays = append(names, name), append(aliases, alias), append(arrays, t.array(&st, c, rows))
-		cells = append(cells, alias+"::"+c.Type)
+		cells = append(cells, alias+c.exactCast()+"::"+c.Type)
 		if c != t.id {
 			updates = append(updates, name+" = excluded."+name)
 		}

@@ -4,7 +4,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"math"
+	"slices"
 	"strings"
+
+	"github.com/go-faster/jx"
 
 	"vecsink/record"
 	"vecsink/sinks/internal/values"
@@ -23,7 +26,7 @@ var (
 func coerce(v record.Value, base string) (record.Value, error) {
 	switch base {
 	case typeText, "string":
-		return values.Text(v)
+		return toText(v)
 	case typeInt:
 		return toInt(values.Numeric(v))
 	case typeNumber:
@@ -47,6 +50,31 @@ func coerce(v record.Value, base string) (record.Value, error) {
 	}
 }
 
+// toText also takes what no other type of Weaviate's holds.
+func toText(v record.Value) (record.Value, error) {
+	if hasInnerList(v) {
+		return toJSONText(v)
+	}
+	if values.TypeName(v) == values.SparseVectorType {
+		if text, ok := values.SparseVectorText(v); ok {
+			return record.String(text), nil
+		}
+	}
+	return values.Text(v)
+}
+
+// hasInnerList reports whether v is a list with a list in it, or is declared to be.
+func hasInnerList(v record.Value) bool {
+	isList := func(v record.Value) bool { return values.KindOf(v) == record.KindList }
+	return isList(v) && !v.IsPacked() && slices.ContainsFunc(values.Samples(v), isList)
+}
+
+func toJSONText(v record.Value) (record.Value, error) {
+	var w jx.Writer
+	err := values.WriteJSON(&w, v)
+	return record.String(record.Alias(w.Buf)), err
+}
+
 func toInt(v record.Value) (record.Value, error) {
 	n, whole := v.Whole()
 	switch {
@@ -64,7 +92,7 @@ func toNumber(v record.Value) (record.Value, error) {
 	case v.Kind() == record.KindInt:
 		return toInt(v)
 	case !v.IsNumber():
-		return v, errMismatch
+		return v, values.NotNumber(v)
 	case !v.IsFinite():
 		return v, values.ErrNotFinite
 	case v.Kind() == record.KindDecimal && !fitsFloat(v):
@@ -97,9 +125,9 @@ func toDate(v record.Value) (record.Value, error) {
 }
 
 func toBlob(v record.Value) (record.Value, error) {
-	data, ok := values.Binary(v)
-	if !ok {
-		return v, errors.New("a blob is bytes, or text in base64")
+	data, err := values.Binary(v)
+	if err != nil {
+		return v, err
 	}
 	if len(data) == 0 {
 		return record.Value{}, nil // Weaviate refuses an empty blob
@@ -123,12 +151,16 @@ func toLocation(v record.Value) (record.Value, error) {
 			longitude, latitude = pair.Items()[0], pair.Items()[1]
 		}
 	}
+	const wgs84 = 4326 // the SRID whose x is a longitude
+	if point, ok := values.PointOf(v); ok && point.SRID == wgs84 {
+		longitude, latitude = record.Float(point.X), record.Float(point.Y)
+	}
 	if v.Kind() == record.KindStruct && isBlank(v) {
 		return record.Value{}, nil
 	}
 	latitude, longitude = values.Numeric(latitude), values.Numeric(longitude)
 	if !latitude.IsFinite() || !longitude.IsFinite() || math.Abs(latitude.Float()) > 90 || math.Abs(longitude.Float()) > 180 {
-		return v, errors.New("a location is a GeoJSON point, or an object of a latitude from -90 to 90 and a longitude from -180 to 180")
+		return v, errors.New("a location is a GeoJSON point, a point with SRID 4326, or an object of a latitude from -90 to 90 and a longitude from -180 to 180")
 	}
 	return record.Struct([]record.Field{
 		{Name: "latitude", Value: record.Float32(float32(latitude.Float()))}, // as Weaviate keeps it

@@ -30,8 +30,15 @@ func (set *properties) planField(field string, v record.Value, within []*record.
 
 // widen makes a planned property fit v too. Of an existing one it only plans what is nested.
 func (p *property) widen(v record.Value, top bool, within []*record.Schema) {
+	if p.nested != nil && !p.planned {
+		v, _ = values.EmbeddedJSON(v)
+	}
 	if values.KindOf(v) != record.KindList {
 		p.widenItem(v, top, within)
+		return
+	}
+	if p.planned && (p.holdsJSON || hasInnerList(v)) {
+		p.base, p.list, p.nested, p.holdsJSON = typeText, false, nil, true
 		return
 	}
 	if p.planned {
@@ -115,15 +122,14 @@ func typeOf(v record.Value, top bool) string {
 	case record.KindDate, record.KindTimestamp:
 		return typeDate
 	case record.KindStruct:
+		if values.TypeName(v) == values.SparseVectorType { // as an object it would need a property for each dimension
+			return typeText
+		}
 		if top && isLocation(v) {
 			return typeGeo
 		}
 		return typeObject
-	case record.KindList: // within a list: no type holds it, and coerce says so
-		if v.Len() > 0 {
-			return typeText
-		}
-	case record.KindNull:
+	case record.KindList, record.KindNull:
 	}
 	return ""
 }

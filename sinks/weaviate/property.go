@@ -21,18 +21,24 @@ const (
 
 // A definition is a property as the schema API writes it.
 type definition struct {
-	Name     string       `json:"name"`
-	DataType []string     `json:"dataType"`
-	Nested   []definition `json:"nestedProperties,omitempty"`
+	Name        string       `json:"name"`
+	DataType    []string     `json:"dataType"`
+	Nested      []definition `json:"nestedProperties,omitempty"`
+	Description string       `json:"description,omitempty"`
 }
+
+// jsonTextDescription marks a text property that was created for a list of lists. It takes any
+// list, as the next may be empty or flat. Existing collections depend on these words.
+const jsonTextDescription = "A list, as JSON text"
 
 // A property is one of a collection's, or of an object property's.
 type property struct {
-	name    string
-	base    string // the type of its value or of each item; for a cross-reference, a collection's name
-	list    bool
-	nested  *properties // of an object
-	planned bool        // not in Weaviate yet
+	name      string
+	base      string // the type of its value or of each item; for a cross-reference, a collection's name
+	list      bool
+	nested    *properties // of an object
+	holdsJSON bool        // see jsonTextDescription
+	planned   bool        // not in Weaviate yet
 
 	// The field that filled it last, and in which of its set's passes.
 	filledBy string
@@ -59,7 +65,7 @@ type properties struct {
 func newProperties(top bool, definitions []definition) *properties {
 	set := &properties{top: top, byName: map[string]*property{}, byField: map[string]*property{}}
 	for _, d := range definitions {
-		p := &property{name: d.Name}
+		p := &property{name: d.Name, holdsJSON: d.Description == jsonTextDescription}
 		p.base, p.list = strings.CutSuffix(strings.Join(d.DataType, "|"), "[]")
 		if p.base == typeObject {
 			p.nested = newProperties(false, d.Nested)
@@ -121,6 +127,9 @@ func (set *properties) definitions() []definition {
 
 func (p *property) definition() definition {
 	d := definition{Name: p.name, DataType: []string{p.dataType()}}
+	if p.holdsJSON {
+		d.Description = jsonTextDescription
+	}
 	if p.nested != nil {
 		d.Nested = p.nested.definitions()
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/asm/utf8"
 
 	"vecsink/record"
+	"vecsink/sinks/internal/values"
 )
 
 // errNoProperty is about a field whose value would be lost without a new property.
@@ -104,22 +105,26 @@ func isBlank(v record.Value) bool {
 }
 
 func (p *property) shape(v record.Value) (record.Value, error) {
-	if !p.list {
+	if p.nested != nil {
+		v, _ = values.EmbeddedJSON(v)
+	}
+	switch {
+	case v.IsNull():
+		return v, nil
+	case p.holdsJSON && v.Kind() == record.KindList:
+		return toJSONText(v)
+	case !p.list:
 		return p.shapeItem(v)
 	}
-	items := []record.Value{v}
-	if v.Kind() == record.KindList {
-		if items = v.Items(); !v.IsPacked() {
-			items = slices.Clone(items) // the document must stay as it is, to be shaped again
-		}
-	}
+	items := values.Items(v)
 	for i, item := range items {
 		var err error
 		switch item.Kind() {
 		case record.KindNull:
 			err = errors.New("Weaviate cannot hold a null in a list")
 		case record.KindList:
-			err = errors.New("Weaviate cannot hold a list in a list; drop the field, or name it in vector.fields if it is a multi-vector")
+			err = errors.New("Weaviate cannot hold a list in a list; make the property text to keep it as JSON, " +
+				"or name the field in vector.fields if it is a multi-vector")
 		default:
 			items[i], err = p.shapeItem(item)
 		}

@@ -40,11 +40,11 @@ func WriteJSON(w *jx.Writer, v record.Value) error {
 		if !v.IsFinite() {
 			return ErrNotFinite
 		}
-		literal := v.Literal()
-		if v.Kind() == record.KindFloat && !strings.ContainsAny(literal, ".eE") {
-			literal = v.Text() // or a reader would take it for an integer
+		digits := v.Literal()
+		if v.Kind() == record.KindFloat && !strings.ContainsAny(digits, ".eE") {
+			digits = v.Text() // or a reader would take it for an integer
 		}
-		w.RawStr(literal)
+		w.RawStr(digits)
 	case record.KindNull, record.KindBool:
 		w.RawStr(v.Text())
 	case record.KindString:
@@ -53,7 +53,7 @@ func WriteJSON(w *jx.Writer, v record.Value) error {
 		}
 		w.Str(v.Str())
 	default:
-		w.Str(v.Text())
+		w.Str(SpellInfinity(v).Text())
 	}
 	return nil
 }

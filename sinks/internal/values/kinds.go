@@ -2,10 +2,22 @@ package values
 
 import "vecsink/record"
 
-// KindOf returns v's kind or, for a null, the kind that its schema declares.
+// KindOf returns the kind that a new column for v should hold: that which its schema
+// means, or else its own.
 func KindOf(v record.Value) record.Kind {
-	if v.IsNull() && v.Schema() != nil {
-		return v.Schema().Kind()
+	schema := v.Schema()
+	if schema == nil {
+		return v.Kind()
+	}
+	switch schema.Name {
+	case isoDateType, structuredDateType:
+		return record.KindDate
+	case structuredTimestampType, structuredZonedTimestampType:
+		return record.KindTimestamp
+	}
+	wholeFloat := v.Kind() == record.KindInt && v.Int() == int64(int32(v.Int())) && schema.Kind() == record.KindFloat // as in [0.5, 1]
+	if v.IsNull() || wholeFloat || schema.Logical == record.LogicalTimestampText {
+		return schema.Kind()
 	}
 	return v.Kind()
 }
