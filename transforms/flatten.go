@@ -19,14 +19,17 @@ var flatten = partClass{
 		nullDefaultKey,
 	},
 	newEditor: func(config connector.Config) (editor, error) {
-		delimiter := config.String(delimiterKey)
-		return &flattener{
-			nulls:     nullPolicyOf(config),
-			names:     textCache[string]{compute: func(outer, inner string) string { return outer + delimiter + inner }},
-			optionals: schemaCache{derive: optional},
-			taken:     map[string]struct{}{},
-		}, nil
+		return newFlattener(config.String(delimiterKey), nullPolicyOf(config)), nil
 	},
+}
+
+func newFlattener(delimiter string, nulls nullPolicy) *flattener {
+	return &flattener{
+		nulls:     nulls,
+		names:     textCache[string]{compute: func(outer, inner string) string { return outer + delimiter + inner }},
+		optionals: schemaCache{derive: optional},
+		taken:     map[string]struct{}{},
+	}
 }
 
 // maxFlatFields stops schemas that refer to each other from expanding one null without end.

@@ -38,6 +38,8 @@ type example struct {
 	java string
 	// jar names the Debezium release to compare with.
 	jar string
+	// untyped compares values without their schemas, for a class that gives none where Java guesses them.
+	untyped bool
 
 	swapped bool
 }
@@ -53,7 +55,7 @@ var recordTime = time.Date(2024, 12, 30, 13, 4, 5, 67e6, time.UTC)
 
 func allExamples() []example {
 	var all []example
-	for _, e := range slices.Concat(castExamples, fieldExamples, pathExamples, timeExamples, headerExamples, routingExamples, debeziumExamples) {
+	for _, e := range slices.Concat(castExamples, fieldExamples, pathExamples, timeExamples, headerExamples, routingExamples, debeziumExamples, mongoExamples, outboxExamples) {
 		e.topic, e.key = cmp.Or(e.topic, defaultTopic), cmp.Or(e.key, defaultKey)
 		if strings.HasSuffix(e.class, "$") {
 			asKey := e
@@ -148,13 +150,13 @@ func (e *example) run(t *testing.T) result {
 	if err != nil {
 		return result{Verdict: "invalid", Message: err.Error()}
 	}
-	first := apply(t, transform, r)
-	assert.Equal(t, first, apply(t, transform, e.record(t)), "the second record, which meets warm caches")
+	first := e.apply(t, transform, r)
+	assert.Equal(t, first, e.apply(t, transform, e.record(t)), "the second record, which meets warm caches")
 	assert.Equal(t, renderHeaders(e.record(t).Headers), renderHeaders(r.Origin.Headers), "the origin's headers")
 	return first
 }
 
-func apply(t *testing.T, transform connector.Transform, r *record.Record) result {
+func (e *example) apply(t *testing.T, transform connector.Transform, r *record.Record) result {
 	t.Helper()
 	switch keep, err := transform.Apply(t.Context(), r); {
 	case err != nil:
@@ -162,6 +164,12 @@ func apply(t *testing.T, transform connector.Transform, r *record.Record) result
 	case !keep:
 		return result{Verdict: "dropped"}
 	default:
+		if e.untyped {
+			r.Key, r.Value = withoutSchemas(r.Key), withoutSchemas(r.Value)
+			for i := len(e.headers); i < len(r.Headers); i++ {
+				r.Headers[i].Value = withoutSchemas(r.Headers[i].Value)
+			}
+		}
 		return result{Topic: r.Topic, Key: renderPart(r.Key), Value: renderPart(r.Value), Headers: renderHeaders(r.Headers)}
 	}
 }

@@ -71,6 +71,13 @@ func renderPart(v record.Value) string {
 	return render(v)
 }
 
+func withoutSchemas(v record.Value) record.Value {
+	for i, f := range v.Fields() {
+		v.Fields()[i].Value = withoutSchemas(f.Value)
+	}
+	return v.WithSchema(nil)
+}
+
 func renderHeaders(headers []record.Header) []string {
 	var rendered []string
 	for _, h := range headers {

@@ -75,7 +75,7 @@ func runInJava(t *testing.T, classpath string, examples []example) []result {
 	for i, e := range examples {
 		inputs[i] = map[string]any{
 			"Class": classes[e.class], "Config": settings(e.config),
-			"Topic": e.topic, "Partition": partition, "Offset": offset, "Key": e.key, "Value": e.value, "Headers": e.headers,
+			"Topic": e.topic, "Partition": partition, "Offset": offset, "Key": e.key, "Value": e.value, "Headers": e.headers, "Untyped": e.untyped,
 		}
 		if !e.noTimestamp {
 			inputs[i]["Timestamp"] = recordTime.UnixMilli()
@@ -106,7 +106,7 @@ func debeziumClasspath(t *testing.T, jar string) string {
 		jars := filepath.Join(scratch, "jars")
 		output, err := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--quiet", "--file", "testdata/pom.xml",
 			"dependency:copy-dependencies", "-Ddebezium.artifact="+artifact, "-Ddebezium.version="+version,
-			"-DincludeGroupIds=io.debezium", "-DoutputDirectory="+jars).CombinedOutput()
+			"-DincludeGroupIds=io.debezium,org.mongodb", "-DoutputDirectory="+jars).CombinedOutput()
 		if err != nil {
 			return "", fmt.Errorf("fetch %s with Maven: %w\n%s", jar, err, output)
 		}

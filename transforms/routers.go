@@ -24,24 +24,28 @@ var regexRouter = plugin{
 		{Name: replacementKey, Type: connector.String, Required: true, Doc: "The new topic. `$1` and `${name}` stand for groups, and a backslash escapes."},
 	},
 	New: func(config connector.Config) (connector.Transform, error) {
-		regex, err := javaregex.Compile(config.String(regexKey))
-		if err == nil {
-			err = regex.CanCapture()
-		}
-		if err != nil {
-			return nil, connector.Faultf(regexKey, "%v", err)
-		}
-		replace, err := regex.Replacer(config.String(replacementKey))
-		if err != nil {
-			return nil, connector.Faultf(replacementKey, "%v", err)
-		}
-		return &byRegex{textCache[string]{compute: func(topic, _ string) string {
-			if regex.Matches(topic) {
-				return replace(topic)
-			}
-			return topic
-		}}}, nil
+		return newRegexRouter(config, regexKey, replacementKey)
 	},
+}
+
+func newRegexRouter(config connector.Config, regexKey, replacementKey string) (*byRegex, error) {
+	regex, err := javaregex.Compile(config.String(regexKey))
+	if err == nil {
+		err = regex.CanCapture()
+	}
+	if err != nil {
+		return nil, connector.Faultf(regexKey, "%v", err)
+	}
+	replace, err := regex.Replacer(config.String(replacementKey))
+	if err != nil {
+		return nil, connector.Faultf(replacementKey, "%v", err)
+	}
+	return &byRegex{textCache[string]{compute: func(topic, _ string) string {
+		if regex.Matches(topic) {
+			return replace(topic)
+		}
+		return topic
+	}}}, nil
 }
 
 var timestampRouter = plugin{

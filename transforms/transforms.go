@@ -1,4 +1,4 @@
-// Package transforms holds Kafka Connect's transforms and predicates, and Debezium's unwrap,
+// Package transforms holds Kafka Connect's transforms and predicates, and Debezium's unwraps and outbox router,
 // and lists the document steps beside them. docs/transforms.md says where they differ from Java.
 package transforms
 
@@ -26,7 +26,8 @@ func All() []connector.Plugin[connector.Transform] {
 		replaceField.plugins(),
 		setSchemaMetadata.plugins(),
 		timestampConverter.plugins(),
-		[]plugin{valueToKey, insertHeader, dropHeaders, regexRouter, timestampRouter, filter, extractNewRecordState},
+		[]plugin{valueToKey, insertHeader, dropHeaders, regexRouter, timestampRouter, filter},
+		[]plugin{extractNewRecordState, extractNewDocumentState, eventRouter},
 		steps.All(),
 	)
 }

@@ -13,8 +13,10 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.common.Configurable;
 import org.apache.kafka.common.record.TimestampType;
+import org.apache.kafka.connect.connector.ConnectRecord;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaAndValue;
 import org.apache.kafka.connect.data.Struct;
@@ -23,6 +25,7 @@ import org.apache.kafka.connect.header.ConnectHeaders;
 import org.apache.kafka.connect.header.Header;
 import org.apache.kafka.connect.json.JsonConverter;
 import org.apache.kafka.connect.sink.SinkRecord;
+import org.apache.kafka.connect.source.SourceRecord;
 import org.apache.kafka.connect.transforms.Transformation;
 import org.apache.kafka.connect.transforms.predicates.Predicate;
 
@@ -36,6 +39,9 @@ public final class Parity {
     /** The text of each header that came from the source. */
     private static final Map<Header, String> SOURCE_HEADERS = new IdentityHashMap<>();
 
+    /** Whether the present example is written without its schemas. */
+    private static boolean untyped;
+
     private Parity() {}
 
     public static void main(String[] args) throws IOException, ReflectiveOperationException {
@@ -47,9 +53,12 @@ public final class Parity {
     }
 
     @SuppressWarnings("unchecked")
-    private static ObjectNode run(JsonNode example) throws ReflectiveOperationException {
+    private static <R extends ConnectRecord<R>> ObjectNode run(JsonNode example) throws ReflectiveOperationException {
         Object plugin = Class.forName(example.get("Class").asText()).getConstructor().newInstance();
-        SinkRecord input = input(example);
+        untyped = example.get("Untyped").asBoolean();
+        SinkRecord consumed = input(example);
+        // The outbox router clears the partition, which only a source's record allows.
+        R input = (R) (example.get("Class").asText().endsWith(".EventRouter") ? produced(consumed) : consumed);
         Map<String, String> config = new HashMap<>();
         example.get("Config").properties().forEach(e -> config.put(e.getKey(), e.getValue().asText()));
         try {
@@ -58,11 +67,11 @@ public final class Parity {
             return verdict("invalid").put("Message", e.toString());
         }
         if (plugin instanceof Predicate) {
-            return verdict(String.valueOf(((Predicate<SinkRecord>) plugin).test(input)));
+            return verdict(String.valueOf(((Predicate<R>) plugin).test(input)));
         }
-        SinkRecord output;
+        R output;
         try {
-            output = ((Transformation<SinkRecord>) plugin).apply(input);
+            output = ((Transformation<R>) plugin).apply(input);
         } catch (RuntimeException e) {
             return verdict("error").put("Message", e.toString());
         }
@@ -85,6 +94,11 @@ public final class Parity {
                 example.get("Offset").asLong(), timestamp, TimestampType.CREATE_TIME, headers);
     }
 
+    private static SourceRecord produced(SinkRecord r) {
+        return new SourceRecord(Map.of(), Map.of(), r.topic(), r.kafkaPartition(), r.keySchema(), r.key(),
+                r.valueSchema(), r.value(), r.timestamp(), r.headers());
+    }
+
     private static SchemaAndValue convert(String json) {
         JsonConverter converter = new JsonConverter();
         converter.configure(Map.of("schemas.enable", json.startsWith("{\"schema\""), "replace.null.with.default", false), false);
@@ -95,7 +109,7 @@ public final class Parity {
         return JSON.createObjectNode().put("Verdict", verdict);
     }
 
-    private static ObjectNode result(SinkRecord r) {
+    private static ObjectNode result(ConnectRecord<?> r) {
         ObjectNode result = JSON.createObjectNode()
                 .put("Topic", r.topic())
                 .put("Key", renderPart(r.keySchema(), r.key()))
@@ -113,11 +127,11 @@ public final class Parity {
             return "null";
         }
         String text = render(schema, value);
-        return value instanceof Struct && schema.isOptional() ? text.replaceFirst("\\?", "") : text;
+        return !untyped && value instanceof Struct && schema.isOptional() ? text.replaceFirst("\\?", "") : text;
     }
 
     private static String render(Schema schema, Object value) {
-        if (schema == null) {
+        if (schema == null || untyped) {
             return content(value);
         }
         String label = switch (schema.type()) {
@@ -145,9 +159,9 @@ public final class Parity {
 
     private static String content(Object value) {
         if (value instanceof Struct struct) {
-            return struct.schema().fields().stream()
-                    .map(f -> f.name() + ":" + render(f.schema(), struct.getWithoutDefault(f.name())))
-                    .collect(Collectors.joining(",", "{", "}"));
+            Stream<String> fields = struct.schema().fields().stream()
+                    .map(f -> f.name() + ":" + render(f.schema(), struct.getWithoutDefault(f.name())));
+            return (untyped ? fields.sorted() : fields).collect(Collectors.joining(",", "{", "}"));
         } else if (value instanceof Map<?, ?> map) {
             return entries(null, map);
         } else if (value instanceof List<?> list) {
