@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -55,8 +56,10 @@ func newCaller(config connector.Config, p provider, m model) *caller {
 type delivery func(from int, results []result) error
 
 // embed starts no request after an error, but lets those in flight deliver, as they are paid for.
-func (c *caller) embed(ctx context.Context, texts []string, deliver delivery) error {
+// It leaves spare of the slots to other calls, unless that is all of them.
+func (c *caller) embed(ctx context.Context, texts []string, spare int, deliver delivery) error {
 	var requests sync.WaitGroup
+	own := make(chan struct{}, max(1, cap(c.slots)-spare))
 	var failure atomic.Pointer[error]
 	fail := func(err error) {
 		if err != nil {
@@ -64,6 +67,7 @@ func (c *caller) embed(ctx context.Context, texts []string, deliver delivery) er
 		}
 	}
 	for next := 0; next < len(texts) && failure.Load() == nil; {
+		own <- struct{}{} // a request that holds one ends with ctx
 		select {
 		case c.slots <- struct{}{}:
 		case <-ctx.Done():
@@ -78,6 +82,7 @@ func (c *caller) embed(ctx context.Context, texts []string, deliver delivery) er
 					fail(connector.Fatal.Mark(fmt.Errorf("panic: %v\n%s", cause, debug.Stack())))
 				}
 				<-c.slots
+				<-own
 			}()
 			if failure.Load() == nil {
 				_, err := c.resolve(ctx, texts[from:to], from, deliver)
@@ -96,8 +101,13 @@ func (c *caller) embed(ctx context.Context, texts []string, deliver delivery) er
 func (c *caller) fitting(texts []string) int {
 	texts = texts[:min(len(texts), c.mostTexts())]
 	bytes := 0
-	for _, text := range texts {
+	for i, text := range texts {
 		bytes += len(text)
+		// Within the process a larger request gains nothing, and keeps its slot for seconds.
+		const bytesPerCore = 16 << 10
+		if c.model.place == "" && bytes > bytesPerCore*runtime.GOMAXPROCS(0) {
+			return i + 1
+		}
 	}
 	if c.model.place == "" || bytes <= c.tokens {
 		return len(texts)

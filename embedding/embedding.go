@@ -196,7 +196,16 @@ func Lacking(chunks []*Chunk) []*Chunk {
 // Embed gives each chunk that lacks a vector one, or an Err. After an error, the vectors
 // that were made are in the cache for the next attempt.
 func (e *Embedder) Embed(ctx context.Context, chunks []*Chunk) error {
-	paid, err := e.embed(ctx, chunks)
+	return e.embedAndCount(ctx, chunks, 0)
+}
+
+// EmbedLong is Embed for the many chunks of long texts. It leaves room for a request of others.
+func (e *Embedder) EmbedLong(ctx context.Context, chunks []*Chunk) error {
+	return e.embedAndCount(ctx, chunks, 1)
+}
+
+func (e *Embedder) embedAndCount(ctx context.Context, chunks []*Chunk, spare int) error {
+	paid, err := e.embed(ctx, chunks, spare)
 	if err != nil {
 		return err
 	}
@@ -210,21 +219,21 @@ func (e *Embedder) Embed(ctx context.Context, chunks []*Chunk) error {
 
 // Measure learns the dimensions from a chunk that will be needed anyway.
 func (e *Embedder) Measure(ctx context.Context, chunk *Chunk) error {
-	if _, err := e.embed(ctx, []*Chunk{chunk}); err != nil {
+	if _, err := e.embed(ctx, []*Chunk{chunk}, 0); err != nil {
 		return err
 	}
 	e.prepaid.Store(&chunk.Hash)
 	return chunk.Err
 }
 
-func (e *Embedder) embed(ctx context.Context, chunks []*Chunk) (paid int, err error) {
+func (e *Embedder) embed(ctx context.Context, chunks []*Chunk, spare int) (paid int, err error) {
 	lacking := Lacking(chunks)
 	flights, own := e.board(lacking)
 	texts := make([]string, len(own))
 	for i, f := range own {
 		texts[i] = e.model.documentPrefix + f.Text
 	}
-	err = e.caller.embed(ctx, texts, func(from int, results []result) error {
+	err = e.caller.embed(ctx, texts, spare, func(from int, results []result) error {
 		made := map[string][]float32{}
 		for i, r := range results {
 			f := own[from+i]
@@ -312,7 +321,7 @@ func (e *Embedder) Query(ctx context.Context, text string) ([]float32, error) {
 		texts[i] = e.model.queryPrefix + texts[i]
 	}
 	all := make([]result, len(texts))
-	if err := e.caller.embed(ctx, texts, func(from int, results []result) error {
+	if err := e.caller.embed(ctx, texts, 0, func(from int, results []result) error {
 		copy(all[from:], results)
 		return nil
 	}); err != nil {

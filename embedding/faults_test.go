@@ -120,6 +120,6 @@ func TestAnOllamaWithoutTheRouteIsToldItsVersion(t *testing.T) {
 	old := httptest.NewServer(http.NotFoundHandler())
 	defer old.Close()
 	_, err := embed(t, open(t, keys{providerKey: ollamaProvider, urlKey: old.URL}), "text")
-	require.ErrorContains(t, err, "Ollama is 0.3 or later")
+	require.ErrorContains(t, err, "Ollama is 0.3.4 or later")
 	require.Equal(t, connector.Fatal, connector.ClassOf(err, connector.Transient))
 }

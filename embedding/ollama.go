@@ -30,7 +30,7 @@ var ollama = wireFormat{
 			return fmt.Errorf("%w; fetch it with `ollama pull`, or correct %s", err, modelKey)
 		}
 		if answer.StatusCode == http.StatusNotFound {
-			return connector.Fatal.Mark(fmt.Errorf("%w; check %s, and that Ollama is 0.3 or later", err, urlKey))
+			return connector.Fatal.Mark(fmt.Errorf("%w; check %s, and that Ollama is 0.3.4 or later", err, urlKey))
 		}
 		return nil
 	},
