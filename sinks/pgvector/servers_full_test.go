@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/url"
 	"testing"
 
@@ -125,4 +126,44 @@ func TestFullAnOldServerIsNamed(t *testing.T) {
 
 	db.Query(t, "CREATE EXTENSION vector; ALTER EXTENSION vector DROP ACCESS METHOD hnsw; UPDATE pg_am SET amname = 'absent' WHERE amname = 'hnsw'")
 	require.ErrorContains(t, open(t, db).Fail(connector.Fatal, kv("a", `{"vector": [1]}`)), "needs pgvector 0.5 or later")
+}
+
+func TestFullADeleteThatDoesNothingIsNoticed(t *testing.T) {
+	role := fmt.Sprintf("vecsink_test_%x", rand.Uint64())
+	admin := testenv.Postgres(t)
+	admin.Query(t, "CREATE ROLE "+role)
+	t.Cleanup(func() { admin.Query(t, "DROP ROLE "+role) })
+	const (
+		secured = "ALTER TABLE input ENABLE ROW LEVEL SECURITY; "
+		writes  = secured + "CREATE POLICY r ON input FOR SELECT USING (true); CREATE POLICY a ON input FOR INSERT WITH CHECK (true); CREATE POLICY w ON input FOR UPDATE USING (true); "
+		trigger = "CREATE TRIGGER t BEFORE DELETE ON input FOR EACH ROW EXECUTE FUNCTION instead()"
+	)
+	instead := func(action string) string {
+		return "CREATE FUNCTION instead() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN " + action + " RETURN NULL; END $$; " + trigger
+	}
+	db := testenv.Postgres(t)
+	for setup, want := range map[string]connector.Class{
+		secured: connector.Fatal,
+		writes:  connector.Fatal,
+		writes + "CREATE POLICY d ON input FOR DELETE USING (n > 5)":                connector.Fatal,
+		secured + "CREATE POLICY d ON input FOR DELETE USING (true)":                connector.Fatal,
+		writes + "CREATE POLICY d ON input FOR DELETE TO " + role + " USING (true)": 0,
+		secured + "CREATE POLICY everything ON input USING (true)":                  0,
+		instead(""): connector.BadRecord,
+		instead("UPDATE input SET n = 0 WHERE id = OLD.id;"): 0,
+	} {
+		db.Query(t, "DROP TABLE IF EXISTS input; DROP FUNCTION IF EXISTS instead; CREATE TABLE input (id text PRIMARY KEY, n int); "+
+			"INSERT INTO input VALUES ('a', 1); GRANT ALL ON input TO "+role+"; "+setup)
+		c := open(t, db, keys{"connection.url": withParameter(t, db, "options", "-c role="+role)})
+		switch want {
+		case connector.Fatal:
+			require.ErrorContains(t, c.Fail(want, kv("a", "")), "row security", setup)
+		case connector.BadRecord:
+			require.ErrorContains(t, c.Refuse(kv("a", "")), "trigger or rule", setup)
+			c.Store(kv("never there", ""))
+		default:
+			c.Store(kv("a", ""), kv("never there", ""))
+			require.Empty(t, db.Query(t, "SELECT FROM input WHERE n = 1"), setup)
+		}
+	}
 }

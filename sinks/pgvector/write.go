@@ -101,11 +101,12 @@ func (w *write) send(ctx context.Context, t *table, indexes []int) error {
 		err := batches.Send(part, w.failed, func(indexes []int) error {
 			return w.transact(ctx, func(run func(...statement) ([][][]byte, error)) error {
 				// The check comes last, when the table is locked against changes.
-				rows, err := run(append(w.statements(t, indexes), t.versionCheck())...)
-				if err == nil && string(rows[0][0]) != t.version {
-					return errChanged
+				statements, deletes := w.statements(t, indexes)
+				rows, err := run(append(statements, t.outcomeCheck(deletes))...)
+				if err != nil {
+					return err
 				}
-				return err
+				return t.judge(rows[0])
 			})
 		})
 		if err != nil {
@@ -115,11 +116,10 @@ func (w *write) send(ctx context.Context, t *table, indexes []int) error {
 	return nil
 }
 
-func (w *write) statements(t *table, indexes []int) (statements []statement) {
+func (w *write) statements(t *table, indexes []int) (statements []statement, deletes []*row) {
 	if !t.exists { // so these are deletes
-		return nil
+		return nil, nil
 	}
-	var deletes []*row
 	var sets []string
 	upserts := map[string][]*row{}
 	for _, i := range indexes {
@@ -141,7 +141,7 @@ func (w *write) statements(t *table, indexes []int) (statements []statement) {
 	for _, set := range sets {
 		statements = append(statements, t.upsert(upserts[set]))
 	}
-	return statements
+	return statements, deletes
 }
 
 // among is the condition for the rows' IDs.
