@@ -102,9 +102,7 @@ func (d *Decoder) value(depth int) (record.Value, error) {
 			d.at += length
 			return record.Number(record.Alias(d.data[d.at-length : d.at])), nil
 		}
-		if d.Python && depth > 0 { // a null document would be a delete
-			return d.pythonWord()
-		}
+		return d.pythonWord(d.Python && depth > 0) // a null document would be a delete
 	}
 	return record.Value{}, d.expected("a value")
 }
@@ -113,12 +111,16 @@ var pythonWords = []record.Field{
 	{Name: "NaN"}, {Name: "Infinity", Value: record.Float(math.Inf(1))}, {Name: "-Infinity", Value: record.Float(math.Inf(-1))},
 }
 
-func (d *Decoder) pythonWord() (record.Value, error) {
+func (d *Decoder) pythonWord(allowed bool) (record.Value, error) {
 	for _, word := range pythonWords {
-		if bytes.HasPrefix(d.data[d.at:], []byte(word.Name)) {
-			d.at += len(word.Name)
-			return word.Value, nil
+		if !bytes.HasPrefix(d.data[d.at:], []byte(word.Name)) {
+			continue
 		}
+		if !allowed {
+			return record.Value{}, fmt.Errorf("JSON has no %s; write null or a number", word.Name)
+		}
+		d.at += len(word.Name)
+		return word.Value, nil
 	}
 	return record.Value{}, d.expected("a value")
 }

@@ -79,3 +79,8 @@ func TestNestingIsLimited(t *testing.T) {
 		require.ErrorIs(t, err, record.ErrTooDeep)
 	}
 }
+
+func TestPythonsWordsAreNamedWhereTheyAreRefused(t *testing.T) {
+	_, err := new(Decoder).Decode([]byte(`{"a": [1, NaN]}`))
+	require.ErrorContains(t, err, `field "a[1]": JSON has no NaN`)
+}
