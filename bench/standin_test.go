@@ -23,6 +23,8 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"vecsink/internal/testenv"
 )
 
 // A store is where one run's records go.
@@ -85,6 +87,7 @@ func (s *standIn) await(_ testing.TB, patience time.Duration) (first, complete t
 func (s *standIn) serveREST(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	switch {
+	case testenv.ServeAddressCheck(w, r):
 	case r.Method == http.MethodDelete:
 		s.apply(func() { s.set(path.Base(r.URL.Path), deleted) })
 		w.WriteHeader(http.StatusNoContent)
@@ -102,7 +105,14 @@ func (s *standIn) serveGRPC(_ any, stream grpc.ServerStream) error {
 	}
 	defer request.Free()
 	var reply proto.Message = &pb.BatchObjectsReply{}
-	if method, _ := grpc.MethodFromServerStream(stream); method == pb.Weaviate_BatchDelete_FullMethodName {
+	switch method, _ := grpc.MethodFromServerStream(stream); method {
+	case pb.Weaviate_Search_FullMethodName:
+		var search pb.SearchRequest
+		if err := proto.Unmarshal(request.ReadOnlyData(), &search); err != nil {
+			return err
+		}
+		reply = testenv.AddressCheckReply(&search)
+	case pb.Weaviate_BatchDelete_FullMethodName:
 		var deletion pb.BatchDeleteRequest
 		if err := proto.Unmarshal(request.ReadOnlyData(), &deletion); err != nil {
 			return err
@@ -114,7 +124,7 @@ func (s *standIn) serveGRPC(_ any, stream grpc.ServerStream) error {
 			}
 		})
 		reply = &pb.BatchDeleteReply{Matches: int64(len(ids)), Successful: int64(len(ids))}
-	} else {
+	default:
 		s.apply(func() { eachBytesField(request.ReadOnlyData(), 1, s.upsert) })
 	}
 	encoded, err := proto.Marshal(reply)

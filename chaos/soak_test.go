@@ -58,9 +58,15 @@ func (s *versionStore) BatchDelete(_ context.Context, request *pb.BatchDeleteReq
 	return &pb.BatchDeleteReply{}, nil
 }
 
+func (*versionStore) Search(_ context.Context, request *pb.SearchRequest) (*pb.SearchReply, error) {
+	return testenv.AddressCheckReply(request), nil
+}
+
 func (s *versionStore) serve(t *testing.T) (restURL, grpcAddress string) {
-	rest := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `{"class": "Items", "properties": [{"name": "version", "dataType": ["int"]}]}`)
+	rest := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !testenv.ServeAddressCheck(w, r) {
+			_, _ = io.WriteString(w, `{"class": "Items", "properties": [{"name": "version", "dataType": ["int"]}]}`)
+		}
 	}))
 	t.Cleanup(rest.Close)
 	listener, err := sandbox.Listen("the store", 0)

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -37,8 +36,8 @@ var Sink = connector.Plugin[connector.Sink]{
 	Doc:   "Writes to Weaviate.",
 	Keys: []connector.Key{
 		{Name: urlKey, Type: connector.String, Default: "http://localhost:8080", Prominent: true, Address: true, Doc: "The REST address."},
-		{Name: grpcURLKey, Type: connector.String, Default: "localhost:50051", Prominent: true, Address: true, Doc: "The gRPC address, as `host:port`. Empty sends batches over REST, which is slower."},
-		{Name: grpcSecuredKey, Type: connector.Boolean, Default: "false", Prominent: true, Address: true, Doc: "Whether gRPC uses TLS. Certificates are always verified."},
+		{Name: grpcURLKey, Type: connector.String, Default: followREST, Prominent: true, Address: true, Doc: "The gRPC address, as `host:port`. `auto` follows the REST address: Weaviate Cloud's gRPC host, or else port 50051 of the same host. Empty sends batches over REST, which is slower."},
+		{Name: grpcSecuredKey, Type: connector.Boolean, Default: "false", Prominent: true, Address: true, Doc: "Whether gRPC uses TLS. With `auto` it also does if the REST address is `https`. Certificates are always verified."},
 		webclient.TrustKey(trustKey),
 		{Name: authKey, Type: connector.String, Default: authNone, Choices: []string{authNone, authAPIKey, authOIDC}, Prominent: true, Doc: "How to log in."},
 		{Name: apiKeyKey, Type: connector.Password, Prominent: true, Doc: "The key, for `API_KEY`."},
@@ -53,9 +52,8 @@ var Sink = connector.Plugin[connector.Sink]{
 }
 
 type settings struct {
+	grpcTarget
 	url         *url.URL
-	grpcAddress string // empty for REST batches
-	grpcSecured bool
 	tls         *tls.Config
 	headers     http.Header // the API key is one of them
 	oidcSecret  string
@@ -68,7 +66,6 @@ type settings struct {
 
 func readSettings(config connector.Config) (settings, error) {
 	s := settings{
-		grpcSecured: config.Bool(grpcSecuredKey),
 		headers:     http.Header{},
 		host:        config.Host,
 		oidcScopes:  config.List(oidcScopesKey),
@@ -76,11 +73,13 @@ func readSettings(config connector.Config) (settings, error) {
 		autoCreate:  config.Bool(connector.AutoCreate.Name),
 		autoEvolve:  config.Bool(connector.AutoEvolve.Name),
 	}
-	var trustErr error
+	urlErr := s.readURL(config.String(urlKey))
+	var grpcErr, trustErr error
+	s.grpcTarget, grpcErr = parseGRPCTarget(config.String(grpcURLKey), config.Bool(grpcSecuredKey), s.url)
 	s.tls, trustErr = webclient.ParseTrust(trustKey, config.String(trustKey))
 	return s, errors.Join(
-		s.readURL(config.String(urlKey)),
-		s.readGRPCAddress(config.String(grpcURLKey)),
+		urlErr,
+		grpcErr,
 		trustErr,
 		webclient.AddHeaders(s.headers, headersKey, config.List(headersKey)),
 		s.readAuth(config),
@@ -98,26 +97,6 @@ func (s *settings) readURL(text string) error {
 	if host := u.Hostname(); strings.HasSuffix(host, ".weaviate.cloud") || strings.HasSuffix(host, ".weaviate.io") {
 		s.headers.Set("X-Weaviate-Cluster-Url", "https://"+u.Host)
 	}
-	return nil
-}
-
-func (s *settings) readGRPCAddress(text string) error {
-	if text == "" {
-		return nil
-	}
-	if !strings.Contains(text, "://") {
-		text = "grpc://" + text
-	}
-	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" {
-		return connector.Faultf(grpcURLKey, "use host:port, such as localhost:50051, or an empty value for REST batches")
-	}
-	s.grpcSecured = s.grpcSecured || u.Scheme == "https" || u.Scheme == "grpcs"
-	port := u.Port()
-	if port == "" {
-		port = map[bool]string{false: "80", true: "443"}[s.grpcSecured]
-	}
-	s.grpcAddress = net.JoinHostPort(u.Hostname(), port)
 	return nil
 }
 

@@ -42,8 +42,8 @@ func (s *sink) delete(ctx context.Context, from shard, docs []*connector.Documen
 	}
 	// A batch delete over REST is of no use here. Weaviate notes no time for it, so a replica
 	// that has missed it wins under time-based resolution, and brings the object back.
-	if batches, ok := s.batches.(*grpcBatches); ok {
-		ids, err = batches.removeListed(ctx, from, ids)
+	if r, ok := s.batches.(*route); ok && r.confirmed.Load() {
+		ids, err = r.grpc.removeListed(ctx, from, ids)
 		if err != nil {
 			return err
 		}

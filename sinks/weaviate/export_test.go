@@ -29,7 +29,12 @@ type rewired struct {
 func (r rewired) Open(ctx context.Context) error {
 	err := r.sink.Open(ctx)
 	if err == nil {
-		r.batches.(*grpcBatches).calls = r.conn
+		route := r.batches.(*route)
+		route.grpc.calls = r.conn
+		route.confirmed.Store(true)
 	}
 	return err
 }
+
+// MarkGuessed makes a sink that is not open yet take its gRPC address for one that followed the REST address.
+func MarkGuessed(s connector.Sink) { s.(*sink).client.grpcGuessed = true }

@@ -9,11 +9,16 @@ import (
 	"vecsink/connector"
 )
 
-func (s *sink) Preview(_ context.Context, doc *connector.Document) ([]connector.Object, error) {
+func (s *sink) Preview(ctx context.Context, doc *connector.Document) ([]connector.Object, error) {
 	if doc.Delete {
 		return nil, nil
 	}
 	o := doc.Prepared.(*object)
+	if r, overGRPC := s.batches.(*route); overGRPC {
+		if err := r.preview(ctx, shard{o.collection, o.tenant}); err != nil {
+			return nil, err
+		}
+	}
 	return []connector.Object{{Collection: o.collection, Tenant: o.tenant, ID: o.id.String(), Fields: o.properties, Vectors: o.vectors}}, nil
 }
 

@@ -53,16 +53,9 @@ func (s *sink) Open(ctx context.Context) error {
 	if err := s.client.readVersion(ctx); err != nil {
 		return err
 	}
-	if s.grpcAddress == "" {
-		s.batches = restBatches{s.client}
-		return nil
-	}
-	batches, err := dialGRPC(s.client)
-	if err != nil {
-		return connector.Fatal.Mark(err)
-	}
-	s.batches = batches
-	return nil
+	var err error
+	s.batches, err = newBatchAPI(s.client)
+	return err
 }
 
 func (s *sink) Close() error {
