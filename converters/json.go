@@ -46,6 +46,9 @@ type jsonConverter struct {
 
 func (c *jsonConverter) Convert(_ context.Context, m *record.Message, part connector.Part) (record.Value, error) {
 	data := part.Of(m)
+	if len(data) == 0 { // a tombstone, as in Connect
+		return record.Value{}, nil
+	}
 	var schema *record.Schema
 	err := errNoEnvelope
 	if c.allowEnvelope {
@@ -60,10 +63,10 @@ func (c *jsonConverter) Convert(_ context.Context, m *record.Message, part conne
 	switch {
 	case decodeErr != nil:
 		return record.Value{}, cmp.Or(registry.Misread(m, part), jsonvalue.Explain(data, decodeErr))
-	case err != nil && c.requireEnvelope:
-		return record.Value{}, fmt.Errorf("%w; for plain JSON set %s.converter.%s=false", err, part, schemasEnableKey)
 	case v.IsNull():
 		return v.WithSchema(schema), nil
+	case err != nil && c.requireEnvelope:
+		return record.Value{}, fmt.Errorf("%w; for plain JSON set %s.converter.%s=false", err, part, schemasEnableKey)
 	default:
 		return jsonvalue.Conform(v, schema, c.nullMeansDefault)
 	}

@@ -1,6 +1,8 @@
 package converters
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -32,7 +34,11 @@ func TestEnvelopesAreFoundWhereTheyAre(t *testing.T) {
 		{"", `{"schema": null, "payload": 1, "more": 2}`, `^{"more":2,`},
 		{"", `{"schema": {"type": "struct"}, "payload": {}}`, `error: the envelope's schema is invalid`},
 		{"", envelope + "x", `error: not valid JSON`},
-		{"", ``, `error: an empty message`},
+		{"", ``, `^null$`},
+		{"false", ``, `^null$`},
+		{"true", ``, `^null$`},
+		{"true", `null`, `^null$`},
+		{"", ` `, `error: a blank message`},
 		{"false", envelope, `^{"payload":1,`},
 		{"true", envelope, `^1$`},
 		{"true", `{"a": 1}`, `error: .*set value.converter.schemas.enable=false`},
@@ -66,4 +72,14 @@ func TestTextInAnotherEncoding(t *testing.T) {
 	require.Equal(t, "a\xff", outcomeOf(t, String, map[string]string{"converter.encoding": "UTF8"}, "a\xff"), "different keys must stay different")
 	_, err := connector.New(String, map[string]string{"converter.encoding": "Klingon"})
 	require.ErrorContains(t, err, "converter.encoding: ")
+}
+
+func TestANumberKeepsToTheLimitOnDigitsWhereverItIs(t *testing.T) {
+	most := strings.Repeat("7", record.MaxDecimalDigits)
+	for _, form := range []string{`%s`, `{"a": -%s}`, `[%s]`, `[1, 2.5, %s, 3]`, `["a", %s]`, `{"schema": null, "payload": [%s]}`} {
+		require.Contains(t, outcomeOf(t, JSON, nil, fmt.Sprintf(form, most)), most, form)
+		for _, number := range []string{most + "7", "0." + most, strings.Repeat(most, 250)} {
+			require.Regexp(t, `^error: .*more digits than the limit of 20000`, outcomeOf(t, JSON, nil, fmt.Sprintf(form, number)), form)
+		}
+	}
 }

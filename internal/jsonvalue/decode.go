@@ -24,6 +24,8 @@ type Decoder struct {
 	// Python also takes the bare words that Python's json module writes within a document:
 	// NaN, which stands for a missing value and is read as null, Infinity and -Infinity.
 	Python bool
+	// LongNumbers lifts the limit on digits, for what a store holds already.
+	LongNumbers bool
 
 	data    []byte
 	at      int
@@ -99,6 +101,9 @@ func (d *Decoder) value(depth int) (record.Value, error) {
 		}
 	default:
 		if length := record.NumberLength(d.data[d.at:]); length > 0 {
+			if !d.LongNumbers && hasTooManyDigits(d.data[d.at:d.at+length]) {
+				return record.Value{}, errTooManyDigits
+			}
 			d.at += length
 			return record.Number(record.Alias(d.data[d.at-length : d.at])), nil
 		}
@@ -192,7 +197,7 @@ func (d *Decoder) object(depth int) (record.Value, error) {
 func (d *Decoder) array(depth int) (record.Value, error) {
 	whole := d.data[d.at:]
 	if d.at++; d.peek() == '-' || d.peek()-'0' <= 9 {
-		if numbers, length := record.NumberList(whole); length > 0 {
+		if numbers, length := record.NumberList(whole); length > 0 && hasOnlyShortItems(whole[:length]) {
 			d.at = len(d.data) - len(whole) + length
 			if d.values += numbers.Len(); d.values > record.MaxValues+1 {
 				return record.Value{}, record.ErrTooMany
@@ -229,8 +234,10 @@ func Explain(data []byte, err error) error {
 		return record.ErrTooDeep
 	case errors.Is(err, record.ErrTooMany):
 		return record.ErrTooMany
+	case errors.Is(err, errTooManyDigits):
+		return err
 	case len(bytes.TrimSpace(data)) == 0:
-		return errors.New("an empty message is not JSON; a delete needs a null value, not an empty one")
+		return errors.New("a blank message is not JSON; a delete needs a null value")
 	default:
 		return fmt.Errorf("not valid JSON: %w", err)
 	}

@@ -51,7 +51,7 @@ func (s *sink) decode(x *index, id string, source []byte) (o connector.Object, e
 	if source == nil {
 		return o, connector.Fatal.Mark(fmt.Errorf("the index %s keeps no _source, so its documents cannot be read back", x.name))
 	}
-	v, err := new(jsonvalue.Decoder).Decode(source)
+	v, err := (&jsonvalue.Decoder{LongNumbers: true}).Decode(source)
 	if err != nil {
 		return o, connector.Fatal.Mark(fmt.Errorf("the document %q of %s: %w", id, x.name, err))
 	}

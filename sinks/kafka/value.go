@@ -97,7 +97,7 @@ func decode(m *record.Message, id string) *connector.Object {
 	if m.Value == nil {
 		return nil
 	}
-	var decoder jsonvalue.Decoder
+	decoder := jsonvalue.Decoder{LongNumbers: true}
 	value, _ := decoder.Decode(bytes.Clone(m.Value))
 	object := &connector.Object{Collection: m.Topic, ID: id, Fields: value.Fields()}
 	described, ok := record.LastHeader(m.Headers, vectorsHeader)

@@ -115,7 +115,7 @@ func isFlat(v record.Value) bool {
 // unpack returns the fields that a row's text and metadata stand for.
 func unpack(text, metadata record.Value) ([]record.Field, error) {
 	// Through JSON, so that a preview has the dates and bytes as text too.
-	metadata, err := new(jsonvalue.Decoder).Decode(putJSON(nil, metadata))
+	metadata, err := (&jsonvalue.Decoder{LongNumbers: true}).Decode(putJSON(nil, metadata))
 	if err != nil {
 		return nil, err
 	}

@@ -144,7 +144,7 @@ func (c *column) parse(text []byte) (record.Value, error) {
 	if text == nil {
 		return record.Value{}, nil
 	}
-	v, err := new(jsonvalue.Decoder).Decode(text)
+	v, err := (&jsonvalue.Decoder{LongNumbers: true}).Decode(text)
 	if err != nil || c.role == vectorRole || c.kind == jsonKind {
 		return v, err
 	}
