@@ -20,7 +20,9 @@ func zstdBatch(t testing.TB, records []byte) batch {
 	return b
 }
 
-func inflated(records []byte, room int) []byte {
+const room = 1000
+
+func inflated(records []byte) []byte {
 	response := kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: records}}}}}
 	inflate(&response, make([]byte, 0, room))
 	return response.Topics[0].Partitions[0].RecordBatches
@@ -30,14 +32,14 @@ func TestADamagedBatchNeverGetsAGoodChecksum(t *testing.T) {
 	good := zstdBatch(t, []byte("records"))
 	damaged := slices.Clone(good)
 	damaged[recordsAt-1]++
-	require.True(t, bytes.HasSuffix(inflated(slices.Concat(good, damaged), 1000), []byte("records")))
-	require.Len(t, inflated(slices.Concat(good, damaged, good), 1000), recordsAt+len("records"))
-	require.Equal(t, []byte(damaged), inflated(slices.Concat(damaged, good), 1000), "sarama reports it")
+	require.True(t, bytes.HasSuffix(inflated(slices.Concat(good, damaged)), []byte("records")))
+	require.Len(t, inflated(slices.Concat(good, damaged, good)), recordsAt+len("records"))
+	require.Equal(t, []byte(damaged), inflated(slices.Concat(damaged, good)), "sarama reports it")
 }
 
 func FuzzInflate(f *testing.F) {
 	f.Add([]byte(zstdBatch(f, make([]byte, 500))))
 	f.Fuzz(func(t *testing.T, records []byte) {
-		require.LessOrEqual(t, len(inflated(records, 1000)), max(1000, len(records)))
+		require.LessOrEqual(t, len(inflated(records)), max(room, len(records)))
 	})
 }
