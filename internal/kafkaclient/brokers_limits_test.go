@@ -81,6 +81,9 @@ func TestAFetchThatComesBackEmptyIsMadeAgain(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, kafkaclient.Page{Next: 1, End: 1}, page)
 
+	_, err = client.SkipUnreadable(t.Context(), "t", 0, 0)
+	require.ErrorContains(t, err, "holds back records", "so that it is asked again")
+
 	_, err = clientOf(t, kafka.Addr, kafkaclient.Settings{"request.timeout.ms": "2000"}).Fetch(t.Context(), "t", 0, 0)
 	require.Error(t, err, "records that never come are an error, and not an empty page")
 	require.False(t, kafkaclient.IsFatal(err))

@@ -10,15 +10,19 @@ import (
 // SkipUnreadable returns the first offset at or after from where a consumer would, or
 // one day may, get a record. It passes transaction markers, aborted records and what
 // compaction removed: a consumer never hears of those, so it cannot tell by itself
-// that it has read everything.
+// that it has read everything. It does not wait for records that the broker withholds, as that
+// would hold up a consumer on the same connection.
 func (c *Client) SkipUnreadable(ctx context.Context, topic string, partition int32, from int64) (int64, error) {
 	return Call(ctx, c, func() (int64, error) {
-		for ctx.Err() == nil {
-			block, err := c.fetchBlock(ctx, topic, partition, from, 64<<10)
+		for start := from; ctx.Err() == nil; {
+			block, err := c.fetchOnce(topic, partition, from, 64<<10, 0)
 			if err != nil {
 				return from, about(topic, err)
 			}
 			next, readable := skipBlock(block, from)
+			if !readable && next == start && start < c.endOf(block) {
+				return start, about(topic, errWithheld)
+			}
 			if readable || next <= from {
 				return next, nil
 			}
