@@ -28,12 +28,21 @@ func WeaviateVersion() string {
 	return cmp.Or(os.Getenv("VECSINK_TEST_WEAVIATE_VERSION"), sandbox.WeaviateVersion)
 }
 
-func weaviateOptions(env ...string) sandbox.WeaviateOptions {
-	return sandbox.WeaviateOptions{Version: WeaviateVersion(), Env: env, Progress: os.Stderr}
+func startWeaviate(ctx context.Context, env ...string) (*sandbox.Weaviate, error) {
+	if WeaviateVersion() != sandbox.WeaviateVersion {
+		// The sandbox keeps the cluster API closed, and in old releases even a lone node writes through it.
+		ports, err := sandbox.ReservePorts()
+		if err != nil {
+			return nil, err
+		}
+		onExit(ports.Close)
+		env = append(clusterAPI(ports.Port(0)), env...)
+	}
+	return sandbox.StartWeaviate(ctx, sandbox.WeaviateOptions{Version: WeaviateVersion(), Env: env, Progress: os.Stderr})
 }
 
 var sharedStore = shared(func() (*Store, error) {
-	server, err := sandbox.StartWeaviate(context.Background(), weaviateOptions())
+	server, err := startWeaviate(context.Background())
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +60,7 @@ func Weaviate(t testing.TB) *Store {
 // NewWeaviate starts a server for this test alone, with extra NAME=value settings.
 func NewWeaviate(t testing.TB, env ...string) *Store {
 	t.Helper()
-	server, err := sandbox.StartWeaviate(t.Context(), weaviateOptions(env...))
+	server, err := startWeaviate(t.Context(), env...)
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	return &Store{server}

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,8 +19,8 @@ import (
 func NewWeaviateCluster(t testing.TB, env ...string) []*Store {
 	t.Helper()
 	const size = 3
-	// Places in a node's port block. Weaviate needs each pair to be neighbours.
-	const raftPort, raftRPCPort, gossipPort, dataPort = 0, 1, 2, 3
+	// Places in a node's port block. Weaviate needs the Raft ports to be neighbours.
+	const raftPort, raftRPCPort, gossipPort = 0, 1, 2
 	var ports [size]*sandbox.PortBlock
 	var voters, peers []string
 	for i := range ports {
@@ -39,8 +40,6 @@ func NewWeaviateCluster(t testing.TB, env ...string) []*Store {
 			fmt.Sprint("CLUSTER_HOSTNAME=node", i+1),
 			fmt.Sprint("RAFT_PORT=", ports[i].Port(raftPort)),
 			fmt.Sprint("RAFT_INTERNAL_RPC_PORT=", ports[i].Port(raftRPCPort)),
-			fmt.Sprint("CLUSTER_GOSSIP_BIND_PORT=", ports[i].Port(gossipPort)),
-			fmt.Sprint("CLUSTER_DATA_BIND_PORT=", ports[i].Port(dataPort)),
 			fmt.Sprint("RAFT_BOOTSTRAP_EXPECT=", size),
 			fmt.Sprint("REPLICATION_MINIMUM_FACTOR=", size),
 			"RAFT_JOIN=" + strings.Join(voters, ","),
@@ -48,7 +47,7 @@ func NewWeaviateCluster(t testing.TB, env ...string) []*Store {
 			"CLUSTER_BASIC_AUTH_PASSWORD=" + password,
 		}
 		starts.Go(func() error {
-			server, err := sandbox.StartWeaviate(t.Context(), weaviateOptions(append(own, env...)...))
+			server, err := startWeaviate(t.Context(), slices.Concat(own, clusterAPI(ports[i].Port(gossipPort)), env)...)
 			if err == nil {
 				t.Cleanup(server.Close)
 				nodes[i] = &Store{server}
@@ -61,6 +60,15 @@ func NewWeaviateCluster(t testing.TB, env ...string) []*Store {
 		node.AwaitNodes(t, size)
 	}
 	return nodes
+}
+
+// clusterAPI returns the settings with which a node gossips on a port, and takes its peers' calls on the next.
+func clusterAPI(gossipPort int) []string {
+	return []string{
+		fmt.Sprint("CLUSTER_GOSSIP_BIND_PORT=", gossipPort),
+		fmt.Sprint("CLUSTER_ADVERTISE_PORT=", gossipPort), // or old releases advertise their default
+		fmt.Sprint("CLUSTER_DATA_BIND_PORT=", gossipPort+1),
+	}
 }
 
 // AwaitNodes returns once this node of a cluster sees that many healthy ones.

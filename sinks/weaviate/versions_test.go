@@ -15,7 +15,7 @@ import (
 
 func TestNewestFailsTheTaskAtAUsageLimit(t *testing.T) {
 	store := testenv.NewWeaviate(t, "MAXIMUM_ALLOWED_COLLECTIONS_COUNT=2", "MAXIMUM_ALLOWED_TENANTS_PER_COLLECTION=1", "MAXIMUM_ALLOWED_OBJECTS_COUNT=10",
-		"USAGE_LIMITS_ERROR_MESSAGE=No room for more {limit}.")
+		"REPLICATION_MAXIMUM_FACTOR=1", "USAGE_LIMITS_ERROR_MESSAGE=No room for more {limit}.")
 	automatic, manual := writerOn(t, store, true), writerOn(t, store, true)
 	store.CreateCollection(t, `{"class": "`+manual.collection+`", "multiTenancyConfig": {"enabled": true}}`)
 	for _, w := range []*writer{automatic, manual} {
