@@ -9,7 +9,7 @@ import (
 // crashes or a write is cut off. The object can then be read by its ID, but no search finds
 // it. The task and verify use these methods to find such objects and to mend them.
 //
-// Its Write must itself leave a document with [Document.Repair] in the vector indexes.
+// It keeps objects under [Document.ID]. Its Write must itself leave a document with [Document.Repair] in the vector indexes.
 type Indexer interface {
 	Reader
 	// Interruptions counts the calls so far that found the store gone, and the writes that failed.

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	noCollection  = regexp.MustCompile(`could not find class \S+ in schema|failed to get class: \S+$|class: \S+ doesn't exist`)
+	noCollection  = regexp.MustCompile(`could not find class \S+ in schema|failed to get class: \S+( with err=<nil>)?$|class: \S+ doesn't exist`)
 	wrongTenancy  = regexp.MustCompile(`has multi-tenancy (enabled|disabled)`)
 	errNoProgress = errors.New("objects matched, but none was deleted")
 )

@@ -40,7 +40,7 @@ func dialGRPC(c *client) (*grpcBatches, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", grpcURLKey, err)
 	}
-	level := pb.ConsistencyLevel(pb.ConsistencyLevel_value["CONSISTENCY_LEVEL_"+c.consistency])
+	level := pb.ConsistencyLevel(pb.ConsistencyLevel_value["CONSISTENCY_LEVEL_"+c.batchLevel()])
 	return &grpcBatches{client: c, conn: conn, calls: conn, level: level}, nil
 }
 

@@ -2,7 +2,6 @@ package weaviate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -28,50 +27,62 @@ func (s *sink) Flush(ctx context.Context, collection, tenant string) error {
 	return err
 }
 
-// Reindex writes each object twice: first as its decoy, then as it is.
+// Reindex writes each object's decoy, and then the object as it is. Before that it writes the
+// object unchanged, which Weaviate passes over, so that none is deleted that would not be taken back.
 func (s *sink) Reindex(ctx context.Context, objects []connector.Object) (map[int]error, error) {
 	failed := map[int]error{}
-	var decoys, originals []*connector.Document
-	var indexes []int
-	for i := range objects {
-		original := objects[i].Removal()
-		original.Delete = false
-		original.Fields, original.Vectors = objects[i].Fields, objects[i].Vectors
-		decoy := decoyOf(original)
-		err := errors.Join(s.Prepare(ctx, original), s.Prepare(ctx, decoy))
-		if connector.IsRecordsFault(err) {
-			failed[i] = err
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		decoys, originals, indexes = append(decoys, decoy), append(originals, original), append(indexes, i)
-	}
-	for _, batch := range [][]*connector.Document{decoys, originals} {
-		refused, err := s.writeBatch(ctx, batch)
-		if err != nil {
+	for _, step := range []func(connector.Object) *connector.Document{documentOf, decoyOf, documentOf} {
+		if err := s.writeObjects(ctx, objects, step, failed); err != nil {
 			s.client.interruptions.Add(1)
 			return nil, fmt.Errorf("indexing objects again: %w", err)
-		}
-		for i, refusal := range refused {
-			failed[indexes[i]] = refusal
 		}
 	}
 	return failed, nil
 }
 
-// decoyOf returns a change after which Weaviate indexes the document from scratch. That is
-// the same document with the last bit of one number changed, so the object is never
-// missing, and is as good as right if the second write does not follow. A document without
-// a vector has to be deleted.
-func decoyOf(doc *connector.Document) *connector.Document {
-	decoy := *doc
-	if len(doc.Vectors) == 0 {
-		decoy.Delete, decoy.Repair = true, true
-		return &decoy
+// writeObjects writes a change for each object that is not in failed, and adds those that are refused.
+func (s *sink) writeObjects(ctx context.Context, objects []connector.Object, change func(connector.Object) *connector.Document, failed map[int]error) error {
+	var docs []*connector.Document
+	var indexes []int
+	for i, o := range objects {
+		if failed[i] != nil {
+			continue
+		}
+		doc := change(o)
+		err := s.Prepare(ctx, doc)
+		switch {
+		case connector.IsRecordsFault(err):
+			failed[i] = err
+		case err != nil:
+			return err
+		default:
+			docs, indexes = append(docs, doc), append(indexes, i)
+		}
 	}
-	decoy.Vectors = slices.Clone(doc.Vectors)
+	refused, err := s.writeBatch(ctx, docs)
+	for i, refusal := range refused {
+		failed[indexes[i]] = refusal
+	}
+	return err
+}
+
+func documentOf(o connector.Object) *connector.Document {
+	doc := o.Removal() // which names the object
+	doc.Delete, doc.Fields, doc.Vectors = false, o.Fields, o.Vectors
+	return doc
+}
+
+// decoyOf returns a change after which Weaviate indexes the object from scratch. That is
+// the same object with the last bit of one number changed, so it is never
+// missing, and is as good as right if the last write does not follow. An object without
+// a vector has to be deleted.
+func decoyOf(o connector.Object) *connector.Document {
+	decoy := documentOf(o)
+	if len(o.Vectors) == 0 {
+		decoy.Delete, decoy.Repair = true, true
+		return decoy
+	}
+	decoy.Vectors = slices.Clone(o.Vectors)
 	v := &decoy.Vectors[0]
 	if v.Multi == nil {
 		v.Dense = nudged(v.Dense)
@@ -79,7 +90,7 @@ func decoyOf(doc *connector.Document) *connector.Document {
 		v.Multi = slices.Clone(v.Multi)
 		v.Multi[0] = nudged(v.Multi[0])
 	}
-	return &decoy
+	return decoy
 }
 
 func nudged(vector []float32) []float32 {

@@ -18,7 +18,11 @@ type restBatches struct{ client *client }
 func (restBatches) close() error { return nil }
 
 func (r restBatches) endpoint(tenant string) string {
-	return r.client.endpoint(shard{tenant: tenant}.query(url.Values{"consistency_level": {r.client.consistency}}), "batch", "objects")
+	query := shard{tenant: tenant}.query(url.Values{})
+	if level := r.client.batchLevel(); level != "" {
+		query.Set("consistency_level", level)
+	}
+	return r.client.endpoint(query, "batch", "objects")
 }
 
 func (r restBatches) put(ctx context.Context, objects []*object) (map[int]string, error) {

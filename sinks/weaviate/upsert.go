@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"vecsink/connector"
 	"vecsink/sinks/internal/batches"
@@ -58,6 +59,9 @@ func (w *write) upsert(ctx context.Context, indexes []int, mayMend bool) error {
 		message, at := unwrapReplica(refused[i]), indexes[i]
 		refusal := fmt.Errorf("writing to %s: %s", objects[i].collection, message)
 		switch {
+		case wrongVector.MatchString(message) && len(objects[i].vectors) == 0 && strings.Contains(message, "with length 0."):
+			return connector.Fatal.Mark(fmt.Errorf("%w; Weaviate %s refuses an object without a vector if the collection is replicated "+
+				"or %s is not QUORUM, so upgrade it", refusal, w.client.version, consistencyKey))
 		case wrongVector.MatchString(message):
 			w.failed[at] = connector.BadRecord.Mark(fmt.Errorf("%w: %w", connector.ErrDimensions, refusal))
 		case misfit.MatchString(message) && !mayMend:

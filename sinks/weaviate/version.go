@@ -42,6 +42,16 @@ func (v version) tooOld(first version, what, wayOut string) error {
 	return connector.Fatal.Mark(fmt.Errorf("%s needs Weaviate %s or later, and the server is %s; %s", what, first, v, wayOut))
 }
 
+// batchLevel returns the consistency level to send with a batch, or "" to leave it to the
+// server's default, QUORUM. Up to 1.29 any level makes even a lone node write to itself as
+// to a replica, and an old replica refuses objects without a vector.
+func (c *client) batchLevel() string {
+	if c.consistency == "QUORUM" && !c.version.has(version{1, 30, 0}) {
+		return ""
+	}
+	return c.consistency
+}
+
 // readVersion also shows that the server can be reached, and refuses one that is too old.
 func (c *client) readVersion(ctx context.Context) error {
 	var meta struct{ Version string }
