@@ -19,7 +19,7 @@ DEPLOY_TOOLS := .tools/deploy
 # The example plugin is a module of its own.
 EXAMPLE_MODULE := examples/redis-plugin
 
-.PHONY: build test test-full test-all weaviate vet lint lint-python lint-console lint-deploy vulncheck docs tidy bench chaos sabotage soak recovery snapshot release image
+.PHONY: build test test-full test-all test-weaviate weaviate vet lint lint-python lint-console lint-deploy vulncheck docs tidy bench chaos sabotage soak recovery snapshot release image
 
 # The vecsink binary, in this folder.
 build:
@@ -34,6 +34,16 @@ test-full: weaviate
 	$(GO_TEST) -tags=full -run='^TestFull' ./...
 
 test-all: test test-full
+
+# The Weaviate sink on three nodes, and on the oldest and newest releases, which it builds once. CI leaves this out.
+WEAVIATE_OLDEST := v1.25.0
+WEAVIATE_NEWEST := v1.39.0
+WEAVIATE_TEST := go test -tags=full -count=1 -timeout=30m ./sinks/weaviate
+test-weaviate:
+	go run ./internal/sandbox/install $(WEAVIATE_OLDEST) $(WEAVIATE_NEWEST)
+	$(WEAVIATE_TEST) -run='^TestCluster'
+	VECSINK_TEST_WEAVIATE_VERSION=$(WEAVIATE_OLDEST) $(WEAVIATE_TEST) -skip='^Test(Cluster|Newest)'
+	VECSINK_TEST_WEAVIATE_VERSION=$(WEAVIATE_NEWEST) $(WEAVIATE_TEST)
 
 # The server that the tests run against: built once, into the user's cache folder.
 weaviate:

@@ -23,8 +23,27 @@ func (s *sink) Interruptions() int64 { return s.client.interruptions.Load() }
 // Flush makes a batch delete that changes nothing. Weaviate writes its logs out at the end
 // of each batch, but before the batch's own vectors are in them.
 func (s *sink) Flush(ctx context.Context, collection, tenant string) error {
+	if !s.writesVectors(collection) {
+		return nil
+	}
 	_, err := restBatches{s.client}.batchDelete(ctx, shard{collection, tenant}, []string{uuid.Nil.String()}, true)
 	return err
+}
+
+// writesVectors reports whether the objects that this sink has stored in the collection may have vectors.
+func (s *sink) writesVectors(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.collections[name]
+	if c == nil || c.vectorizes || len(c.vectorized) > 0 {
+		return true
+	}
+	for vector := range c.vectors {
+		if s.lengths.isKnown(index{name, vector}) {
+			return true
+		}
+	}
+	return false
 }
 
 // Reindex writes each object's decoy, and then the object as it is. Before that it writes the

@@ -116,3 +116,10 @@ func (l *lengths) learn(objects []*object, refused map[int]string) {
 		}
 	}
 }
+
+// isKnown reports whether a vector has been stored in the index.
+func (l *lengths) isKnown(in index) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.stored[in].dimensions > 0
+}
