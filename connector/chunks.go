@@ -24,6 +24,12 @@ type QueryEmbedder interface {
 	EmbedQuery(ctx context.Context, text string) (Vector, error)
 }
 
+// A ChunkReader is a Sink that keeps a document as several objects.
+type ChunkReader interface {
+	// ReadChunks returns all the objects that the store holds for the documents.
+	ReadChunks(ctx context.Context, docs []*Document) ([]Object, error)
+}
+
 // SearchDocuments is the sink's Search with one hit for each document, however many chunks
 // it has. A hit has the document's ID and properties, and its best chunk's score, text and index.
 func SearchDocuments(ctx context.Context, sink Sink, q Query) ([]Hit, error) {

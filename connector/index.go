@@ -27,3 +27,18 @@ type Indexer interface {
 
 // ErrIndexing says that a store which indexes in the background has not caught up.
 var ErrIndexing = errors.New("the store is still indexing")
+
+// ReadExisting is [Reader.Read] without the objects that the store lacks.
+func ReadExisting(ctx context.Context, reader Reader, docs []*Document) ([]Object, error) {
+	found, err := reader.Read(ctx, docs)
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]Object, 0, len(found))
+	for _, o := range found {
+		if o != nil {
+			objects = append(objects, *o)
+		}
+	}
+	return objects, nil
+}

@@ -15,16 +15,20 @@ import (
 )
 
 // Unfindable returns the sorted IDs of the objects that a search by their own unnamed
-// vector does not have among its ten best hits. Give each object a vector of its own.
+// vector misses. It asks for ten more hits than there are objects with that vector.
 func (s *Store) Unfindable(t testing.TB, collection string) (lost []string) {
 	t.Helper()
 	objects := s.Objects(t, collection)
 	maps.DeleteFunc(objects, func(_ string, o Object) bool { return len(o.Vector) == 0 })
+	sharing := map[string]int{}
+	for _, o := range objects {
+		sharing[fmt.Sprint(o.Vector)]++
+	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(objects)), 50) {
 		searches := make([]string, len(ids))
 		for i, id := range ids {
 			vector, _ := json.Marshal(objects[id].Vector) // only numbers
-			searches[i] = fmt.Sprintf("limit: 10, nearVector: {vector: %s}", vector)
+			searches[i] = fmt.Sprintf("limit: %d, nearVector: {vector: %s}", 10+sharing[fmt.Sprint(objects[id].Vector)], vector)
 		}
 		for i, hits := range s.Search(t, collection, searches...) {
 			if !slices.Contains(hits, ids[i]) {

@@ -148,7 +148,7 @@ func (s *sink) reindexRepairs(ctx context.Context, batch []*connector.Document, 
 }
 
 // readUnindexed returns, as they are stored, the written objects that a vector index or the index of IDs lacks.
-func (s *sink) readUnindexed(ctx context.Context, written []connector.Object) (lost []connector.Object, err error) {
+func (s *sink) readUnindexed(ctx context.Context, written []connector.Object) ([]connector.Object, error) {
 	var docs []*connector.Document
 	for at, indexes := range byShard(written) {
 		p, err := s.client.newProbe(ctx, at)
@@ -165,16 +165,7 @@ func (s *sink) readUnindexed(ctx context.Context, written []connector.Object) (l
 			}
 		}
 	}
-	stored, err := s.Read(ctx, docs)
-	if err != nil {
-		return nil, err
-	}
-	for _, o := range stored {
-		if o != nil {
-			lost = append(lost, *o)
-		}
-	}
-	return lost, nil
+	return connector.ReadExisting(ctx, s, docs)
 }
 
 // unindexed is the quick part of unfindable, for objects as they were sent.

@@ -12,8 +12,8 @@ import (
 
 const timeBasedResolution = "TimeBasedResolution"
 
-// replicaError is how a replica's refusal reaches us: a status, the quoted message, and a cause that is lost on the way.
-var replicaError = regexp.MustCompile(`^[a-z ]* ("(?:[^"\\]|\\.)*"): <nil>$`)
+// replicaError is how a replica's refusal reaches us: a status, the quoted message and, in older releases, an empty cause.
+var replicaError = regexp.MustCompile(`^[a-z ]* ("(?:[^"\\]|\\.)*")(?:: <nil>)?$`)
 
 // unwrapReplica returns a refusal in the words that a single node would have used.
 func unwrapReplica(message string) string {

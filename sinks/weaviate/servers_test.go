@@ -124,12 +124,14 @@ func refusedObject(message string) reply {
 
 // TestCluster... provoke this on three nodes.
 func TestAReplicasRefusalOfAVectorIsABadRecord(t *testing.T) {
-	refusal := refusedObject(`conflict "Validate vector index for ` + idOf("0") + `: new node has a vector with length 16. Existing nodes have vectors with length 3": <nil>`)
-	w := writerAt(t, replying(t, testenv.Weaviate(t), map[string]reply{"POST /v1/batch/objects": refusal}), "")
-	failed, err := w.try(w.items(0, 1)...)
-	require.NoError(t, err)
-	require.ErrorIs(t, failed[0], connector.ErrDimensions)
-	require.Equal(t, connector.BadRecord, connector.ClassOf(failed[0], connector.Transient))
+	message := `conflict "Validate vector index for ` + idOf("0") + `: new node has a vector with length 16. Existing nodes have vectors with length 3"`
+	for _, message := range []string{message + ": <nil>", message} { // of 1.35.2 and of 1.39.0
+		w := writerAt(t, replying(t, testenv.Weaviate(t), map[string]reply{"POST /v1/batch/objects": refusedObject(message)}), "")
+		failed, err := w.try(w.items(0, 1)...)
+		require.NoError(t, err)
+		require.ErrorIs(t, failed[0], connector.ErrDimensions)
+		require.Equal(t, connector.BadRecord, connector.ClassOf(failed[0], connector.Transient))
+	}
 }
 
 // TestCluster... provoke this on three nodes.
