@@ -142,7 +142,11 @@ func (p *probe) request(ctx context.Context, searches []string) ([]probeResult, 
 		}
 	}
 	body := map[string]string{"query": "{ Get { " + query.String() + "} }"}
-	if err := p.client.call(ctx, http.MethodPost, p.client.endpoint(nil, "graphql"), body, &reply); err != nil {
+	err := p.client.call(ctx, http.MethodPost, p.client.endpoint(nil, "graphql"), body, &reply)
+	if is[invalidRequest](err) && strings.Contains(err.Error(), "api is disabled") {
+		return nil, connector.Fatal.Mark(err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, e := range reply.Errors {
