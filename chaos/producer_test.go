@@ -133,9 +133,11 @@ func (p *producer) next() *sarama.ProducerMessage {
 		delete(p.bodies, key)
 		return m
 	case n < 29:
+		delete(p.bodies, key) // a bad record may change the body, so the next must carry it
 		m.Value = sarama.StringEncoder("not Avro")
 		return m
 	case n < 33:
+		delete(p.bodies, key)
 		m.Value = sarama.ByteEncoder(frame(misfitSchema, []byte("\x08many\x08text")))
 		return m
 	case n < 43 && exists:

@@ -197,9 +197,6 @@ func printTrial(out io.Writer, trial *inspect.Trial) error {
 				_ = json.Compact(&value, fields[name]) // it has just been parsed
 				line("    %s: %s", name, shorten(value.String(), 120))
 			}
-			for _, name := range o.Kept {
-				line("    %s is unchanged, and keeps what is stored", name)
-			}
 			for _, v := range o.Vectors {
 				line("    %s of %s", strings.TrimSpace("vector "+v.Name), counted(v.Dimensions, "dimension"))
 			}

@@ -21,8 +21,8 @@ type Host struct {
 	// Identity returns the record's tenant, and the key or field that its ID would come from
 	// if no later transform changed it. Each is empty where the record does not tell.
 	Identity func(*record.Record) (tenant string, id record.Value)
-	// Unavailable reports whether a field's value only stands in for the one that is stored.
-	Unavailable func(record.Value) bool
+	// OptionalFields are those that the config names although a record's schema may lack them.
+	OptionalFields []string
 	// Fence is what a sink makes its connections to the store through.
 	Fence Fence
 
@@ -45,8 +45,7 @@ func NewHost() *Host {
 	none := func(string) bool { return false }
 	return &Host{
 		Reads: none, Reserved: none, Log: slog.New(slog.DiscardHandler), Meters: new(Meters),
-		Identity:    func(*record.Record) (string, record.Value) { return "", record.Value{} },
-		Unavailable: func(record.Value) bool { return false },
+		Identity: func(*record.Record) (string, record.Value) { return "", record.Value{} },
 	}
 }
 

@@ -94,12 +94,6 @@ type Document struct {
 	Fields  []record.Field
 	Vectors []Vector
 
-	// KeepFields and KeepVectors name parts that the source left out because they did not
-	// change. The task fills them in from a [Reader] and prepares the document again, so
-	// only Prepare ever sees them.
-	KeepFields  []string
-	KeepVectors []string
-
 	// Repair says that an older write of the object may have landed late, whole or in part. A sink
 	// that keeps one document as several objects must then look for ones that it does not expect.
 	Repair bool
@@ -121,9 +115,6 @@ func (d *Document) StoreID() string {
 	}
 	return d.ID.String()
 }
-
-// IsPartial reports whether the change depends on the object that it replaces.
-func (d *Document) IsPartial() bool { return len(d.KeepFields)+len(d.KeepVectors) > 0 }
 
 // A Vector is one embedding of a document. Exactly one of Dense, Multi and Sparse is set.
 type Vector struct {

@@ -45,15 +45,15 @@ func TestAnUnchangedLargeColumnKeepsItsValue(t *testing.T) {
 		}
 		s.produce(create("apart"), create("together"), update("together", 1), update("together", 2),
 			create("deleted"), change("deleted", "d", `{"id": 1}`, "null"), update("deleted", 1))
-		s.connect(api, byKey, unwrapped, vectorInField)
+		s.connect(api, byKey, unwrapped, vectorInField, s.tolerant())
 		s.drain()
 		objects := s.settle(update("apart", 1))
 
 		requireObjects(t, map[string]props{
 			"apart":    {"id_": 1.0, "body": "long text", "views": 1.0},
 			"together": {"id_": 1.0, "body": "long text", "views": 2.0},
-			"deleted":  {"id_": 1.0, "views": 1.0},
 		}, objects)
+		requireCauses(t, map[string]string{"deleted": `field "body": the change event leaves this unchanged column out`}, s.deadLetters())
 		require.Equal(t, []float32{1, 2}, objects[idOf("apart")].Vector)
 		require.Equal(t, []float32{1, 2}, objects[idOf("together")].Vector)
 	})

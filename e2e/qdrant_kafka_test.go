@@ -121,6 +121,7 @@ func TestATopicInBetweenGivesTheSamePointsAsADirectConnector(t *testing.T) {
 
 	random := rand.New(rand.NewPCG(5, 5))
 	articleKeys := []string{`{"shop": "north", "id": 1}`, `7`, `"text"`, `"5c56c793-69f3-4fbf-87e6-c4bf54c28c26"`}
+	exists := map[string]bool{}
 	for round := range 3 {
 		var messages []testenv.Message
 		for i := range 12 {
@@ -130,11 +131,14 @@ func TestATopicInBetweenGivesTheSamePointsAsADirectConnector(t *testing.T) {
 			}
 			switch random.IntN(6) {
 			case 0:
-				messages = append(messages, tombstone(key))
+				messages, exists[key] = append(messages, tombstone(key)), false
 				continue
 			case 1:
-				body = "__debezium_unavailable_value"
+				if exists[key] {
+					body = unavailable
+				}
 			}
+			exists[key] = true
 			messages = append(messages, kv(key, fmt.Sprintf(`{"body": "%s", "views": %d, "price": 2.0}`, body, 100*round+i)))
 		}
 		r.kafka.Produce(t, "articles", messages...)

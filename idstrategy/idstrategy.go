@@ -94,6 +94,9 @@ func (s byField) AssignID(r *record.Record, doc *connector.Document) error {
 	return nil
 }
 
+// IDField returns the field that holds the ID.
+func (s byField) IDField() string { return s.name }
+
 func (byField) IdentifiesTombstones() bool { return false }
 
 // isHollow reports whether v is an object of nothing but nulls. As an ID it would make

@@ -17,8 +17,8 @@ import (
 type comparison struct {
 	*suspect
 	doc              *connector.Document // nil for an unattributed object, and with a fault
-	fault            error               // why the records give no document for the object this time
-	steady           bool                // whether they give the same content as before
+	fault            error               // why the record gives no document for the object this time
+	steady           bool                // whether it gives the same content as before
 	expected, stored []connector.Object
 	unread           bool // the sink cannot say what it holds
 	finding          Finding
@@ -26,42 +26,25 @@ type comparison struct {
 
 var errUnsteady = errors.New("a transform gives another result each time")
 
-// resolve makes each suspect's document from its records.
+// resolve makes each suspect's document from its record.
 func (r *run) resolve(ctx context.Context, s *worker.Session, batch []*comparison) error {
-	var messages []record.Message
-	for _, c := range batch {
-		messages = append(messages, c.messages...)
+	batch = slices.DeleteFunc(slices.Clone(batch), func(c *comparison) bool { return c.message == nil })
+	messages := make([]record.Message, len(batch))
+	for i, c := range batch {
+		messages[i] = *c.message
 	}
 	results, err := documents(ctx, s, messages)
 	if err != nil {
 		return err
 	}
-	for _, c := range batch {
-		own := results[:len(c.messages)]
-		results, c.doc, c.fault = results[len(own):], nil, nil
-		for i, result := range own {
-			if c.fault = result.Err; c.fault == nil && (result.Doc == nil || r.addressOfDoc(result.Doc) != c.address() || result.Doc.Delete != c.Chain[i].is(flagDelete)) {
-				c.fault = errUnsteady
-			}
-			if c.fault != nil {
-				break
-			}
-			if s == r.dry {
-				_, sum, err := r.expect(ctx, result.Doc)
-				c.steady = c.steady && err == nil && sum == c.Chain[i].Sum
-			}
-			if i > 0 {
-				result.Doc = overlay(c.doc, result.Doc)
-			}
-			c.doc = result.Doc
+	for i, c := range batch {
+		c.doc, c.fault = results[i].Doc, results[i].Err
+		if c.fault == nil && (c.doc == nil || r.addressOfDoc(c.doc) != c.address() || c.doc.Delete != c.Last.is(flagDelete)) {
+			c.doc, c.fault = nil, errUnsteady
 		}
-		if c.fault == nil && len(own) > 1 {
-			if c.fault = connector.Prepare(ctx, s.Sink(), c.doc); c.fault != nil && !connector.IsRecordsFault(c.fault) {
-				return c.fault
-			}
-		}
-		if c.fault != nil {
-			c.doc = nil
+		if c.fault == nil && s == r.dry {
+			_, sum, err := r.expect(ctx, c.doc)
+			c.steady = err == nil && sum == c.Last.Sum
 		}
 	}
 	return nil
@@ -72,7 +55,7 @@ func (r *run) confirm(ctx context.Context, suspects []*suspect) (err error) {
 	defer r.advance(int64(len(suspects)))
 	var batch []*comparison
 	for _, s := range suspects {
-		if len(s.messages) == len(s.Chain) {
+		if s.Last == nil || s.message != nil {
 			batch = append(batch, &comparison{suspect: s, steady: true})
 		} else if err := r.passOver(s); err != nil {
 			return err
@@ -107,12 +90,10 @@ func (r *run) confirm(ctx context.Context, suspects []*suspect) (err error) {
 // passOver leaves an object that has changed since the run began.
 func (r *run) passOver(s *suspect) error {
 	r.InFlight++
-	for i := range s.Chain {
-		if err := r.reportLetter(Superseded, s.address(), &s.Chain[i], "its object has changed meanwhile"); err != nil {
-			return err
-		}
+	if s.Last == nil {
+		return nil
 	}
-	return nil
+	return r.reportLetter(Superseded, s.address(), s.Last, "its object has changed meanwhile")
 }
 
 // untouched returns those that no record has come for until now.
@@ -130,7 +111,7 @@ func (r *run) untouched(ctx context.Context, batch []*comparison) (left []*compa
 	}
 	for i := 0; i < len(batch) && err == nil; i++ {
 		c := batch[i]
-		if last := c.last(); r.touched.has(hash(string(c.At))) || last != nil && last.Key != 0 && r.touched.has(last.Key) {
+		if last := c.Last; r.touched.has(hash(string(c.At))) || last != nil && last.Key != 0 && r.touched.has(last.Key) {
 			err = r.passOver(c.suspect)
 		} else {
 			left = append(left, c)
@@ -146,7 +127,7 @@ func (r *run) readBack(ctx context.Context, s *worker.Session, batch []*comparis
 	for _, c := range batch {
 		if c.stored = nil; c.doc != nil && !c.doc.Delete {
 			var err error
-			if c.expected, err = preview(ctx, s, c.doc); connector.IsRecordsFault(err) {
+			if c.expected, err = s.Preview(ctx, c.doc); connector.IsRecordsFault(err) {
 				c.doc, c.fault = nil, err
 			} else if err != nil {
 				return err
@@ -199,9 +180,9 @@ func (r *run) outlived(c *comparison) bool {
 	if c.doc == nil || c.doc.Key.IsNull() || c.Older || len(c.stored) == 0 && !c.unread && !r.dry.Deletes() {
 		return false
 	}
-	own := r.logs[c.last().Log]
+	own := r.logs[c.Last.Log]
 	return slices.ContainsFunc(r.logs, func(l *log) bool {
-		return l != own && l.From > 0 && l.horizon > c.last().Time && (l.Topic != own.Topic || c.doc.IDField != "") &&
+		return l != own && l.From > 0 && l.horizon > c.Last.Time && (l.Topic != own.Topic || c.doc.IDField != "") &&
 			(l.feeds[c.doc.Collection] || r.dry.Collection(l.Topic) == r.dry.Collection(own.Topic))
 	})
 }
@@ -210,10 +191,6 @@ func (r *run) outlived(c *comparison) bool {
 func (r *run) decide(c *comparison) (write bool) {
 	kind, detail := c.difference(r.awaitsVector)
 	uncertain := c.shadowed && !c.Older && (len(c.stored) > 0 || c.unread)
-	about := c.last()
-	if r.replay {
-		about = &c.Chain[slices.IndexFunc(c.Chain, func(v version) bool { return v.is(flagLettered) })]
-	}
 	switch {
 	case r.replay && c.fault != nil:
 		kind, detail = Bad, why(r.dry, c.fault)
@@ -223,7 +200,7 @@ func (r *run) decide(c *comparison) (write bool) {
 		kind, detail = Unplaced, shadowDetail
 	case r.replay && r.outlived(c):
 		kind, detail = Unplaced, outlivedDetail
-	case r.replay && c.last().is(flagExpired) && (len(c.stored) > 0 || c.unread || r.dry.Deletes()):
+	case r.replay && c.Last.is(flagExpired) && (len(c.stored) > 0 || c.unread || r.dry.Deletes()):
 		kind, detail = Unplaced, "its record has expired from the topic, and so may a newer version or a tombstone"
 	case r.replay:
 		kind, detail, write = Replayed, "", true
@@ -241,8 +218,9 @@ func (r *run) decide(c *comparison) (write bool) {
 	default:
 		write = true
 	}
-	if c.finding = r.finding(kind, c.address(), about, detail); len(c.messages) > 0 {
-		c.finding.Key = excerpt(r.dry, c.messages[len(c.messages)-1].Key)
+	c.finding = r.finding(kind, c.address(), c.Last, detail)
+	if c.message != nil {
+		c.finding.Key = excerpt(r.dry, c.message.Key)
 	}
 	return write
 }
@@ -254,7 +232,7 @@ func (c *comparison) difference(awaitsVector func(*connector.Object) bool) (kind
 		return "", ""
 	case len(c.stored) == 0:
 		return Missing, ""
-	case len(c.Chain) == 0:
+	case c.Last == nil:
 		return Leftover, "no record in the topics accounts for it"
 	case len(c.expected) == 0:
 		return Leftover, "its newest record deletes it"

@@ -31,7 +31,6 @@ type version struct {
 	Log, Offset int64 // Log indexes the run's logs
 	Time        int64
 	Key         int64 // a hash of the partition and the record's key, or 0 without a key
-	Keeps       int64 // a hash of the names of the unchanged columns, or 0 for a whole document
 	Sum         int64 // a hash of the content
 	Flags       int64
 	// Where the record's dead letter is, if it has one.
@@ -43,13 +42,13 @@ const (
 	flagLettered // it has a dead letter
 	flagExpired  // the letter is all that is left of it
 	flagBad
-	flagSkipped // a tombstone without deletes
+	flagSkipped // it leaves its key's object alone under any config, as a tombstone without deletes does
 )
 
 func (v *version) is(flag int64) bool { return v.Flags&flag != 0 }
 
-func (e *entry) numbers() [10]*int64 {
-	return [...]*int64{&e.Role, &e.Log, &e.Offset, &e.Time, &e.Key, &e.Keeps, &e.Sum, &e.Flags, &e.LetterPartition, &e.LetterOffset}
+func (e *entry) numbers() [9]*int64 {
+	return [...]*int64{&e.Role, &e.Log, &e.Offset, &e.Time, &e.Key, &e.Sum, &e.Flags, &e.LetterPartition, &e.LetterOffset}
 }
 
 func (e *entry) appendTo(data []byte) []byte {

@@ -23,18 +23,13 @@ type history struct {
 
 // A line is where one partition leaves the object.
 type line struct {
-	// chain is the last whole version, and those partial ones after it that still add something.
-	chain []version
-	held  bool // whether the store holds the last
+	last *version // nil for no line
+	held bool     // whether the store holds it
 	// excused says that the store holds what it would if no version with a dead letter had reached it.
 	excused bool
 }
 
-func (l *line) last() *version { return &l.chain[len(l.chain)-1] }
-
-func (l *line) lettered() bool {
-	return slices.ContainsFunc(l.chain, func(v version) bool { return v.is(flagLettered) })
-}
+func (l *line) lettered() bool { return l.last != nil && l.last.is(flagLettered) }
 
 func (h *history) add(e *entry) {
 	switch e.Role {
@@ -50,24 +45,20 @@ func (h *history) add(e *entry) {
 }
 
 func (h *history) addVersion(e *entry) {
-	if h.line.chain != nil && h.line.last().Log != e.Log {
+	if h.line.last != nil && h.line.last.Log != e.Log {
 		h.endLine()
 	}
 	l := &h.line
-	if l.chain == nil {
+	switch {
+	case l.last == nil:
 		l.excused = true // nothing is known of what came before
-	} else if l.last().Offset == e.Offset {
+	case l.last.Offset == e.Offset:
 		return // a second copy of an expired record's letter
+	default:
+		h.superseded(l.last)
 	}
-	l.chain = append(slices.DeleteFunc(l.chain, func(v version) bool {
-		overwritten := e.Keeps == 0 || e.Keeps == v.Keeps
-		if overwritten {
-			h.superseded(&v)
-		}
-		return overwritten
-	}), e.version)
-	l.held = e.Keeps == 0 && h.holds(e.marks)
-	l.excused = l.held || e.Keeps != 0 || l.excused && e.is(flagLettered)
+	l.last, l.held = new(e.version), h.holds(e.marks)
+	l.excused = l.held || l.excused && e.is(flagLettered)
 	h.older = h.older || l.held
 }
 
@@ -87,15 +78,15 @@ func (h *history) holds(marks []mark) bool {
 // endLine keeps the line with the later timestamp. A dead letter loses a tie.
 func (h *history) endLine() {
 	loser := h.line
-	if loser.chain == nil {
+	if loser.last == nil {
 		return
 	}
 	h.held = h.held || loser.held
-	if h.newest.chain == nil || loser.last().Time > h.newest.last().Time || loser.last().Time == h.newest.last().Time && h.newest.lettered() {
+	if h.newest.last == nil || loser.last.Time > h.newest.last.Time || loser.last.Time == h.newest.last.Time && h.newest.lettered() {
 		h.newest, loser = loser, h.newest
 	}
-	for i := range loser.chain {
-		h.superseded(&loser.chain[i])
+	if loser.last != nil {
+		h.superseded(loser.last)
 	}
 	h.line = line{}
 }
@@ -144,15 +135,15 @@ func (r *run) judgeObject(at address, h *history) error {
 	switch {
 	case h.inFlight:
 		r.InFlight++
-		for i := range l.chain {
-			h.superseded(&l.chain[i])
+		if l.last != nil {
+			h.superseded(l.last)
 		}
 		return nil
 	case r.replay && !l.lettered(), !r.replay && h.held:
 		return nil
-	case l.chain == nil && !r.unattributed:
+	case l.last == nil && !r.unattributed:
 		return r.report(r.finding(Unattributed, at, nil, ""))
 	default:
-		return r.addSuspect(&suspect{At: []byte(at), Chain: l.chain, Stored: h.ids, Older: h.older, Excused: l.excused && l.lettered()})
+		return r.addSuspect(&suspect{At: []byte(at), Last: l.last, Stored: h.ids, Older: h.older, Excused: l.excused && l.lettered()})
 	}
 }

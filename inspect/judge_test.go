@@ -9,44 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/record"
 )
-
-// The chain that the judge keeps must give what applying every version in turn would.
-func TestAChainGivesTheSameObjectAsAllItsVersions(t *testing.T) {
-	random, columns := rand.New(rand.NewPCG(1, 1)), []string{"a", "b", "c"}
-	for range 2000 {
-		h, dropped := history{}, 0
-		h.superseded = func(*version) { dropped++ }
-		docs, model := make([]*connector.Document, 1+random.IntN(30)), map[string]int64{}
-		for offset := range docs {
-			doc, e := &connector.Document{Delete: random.IntN(10) == 0}, entry{Role: roleVersion, version: version{Offset: int64(offset)}}
-			for i, name := range columns {
-				switch {
-				case doc.Delete:
-					delete(model, name)
-				case offset > 0 && random.IntN(3) > 0:
-					doc.KeepFields, e.Keeps = append(doc.KeepFields, name), e.Keeps|1<<i
-				default:
-					doc.Fields, model[name] = append(doc.Fields, record.Field{Name: name, Value: record.Int(int64(offset))}), int64(offset)
-				}
-			}
-			docs[offset] = doc
-			h.add(new(readEntry(e.appendTo(nil))))
-		}
-		h.endLine()
-		require.LessOrEqual(t, len(h.newest.chain), 1<<len(columns))
-		require.Len(t, docs, dropped+len(h.newest.chain), "every version is accounted for once")
-		doc, got := docs[h.newest.chain[0].Offset], map[string]int64{}
-		for _, v := range h.newest.chain[1:] {
-			doc = overlay(doc, docs[v.Offset])
-		}
-		for _, f := range doc.Fields {
-			got[f.Name] = f.Value.Int()
-		}
-		require.Equal(t, model, got)
-	}
-}
 
 func TestASketchIgnoresScaleAndRoundingButNoChange(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))

@@ -84,6 +84,7 @@ func (r *run) takeTurn(ctx context.Context) (err error) {
 		if r.real, err = r.view.Open(ctx, false); err != nil {
 			return err
 		}
+		r.real.ShareRows(r.dry.Session)
 		if _, err = documents(ctx, r.real, nil); err != nil { // it starts the transforms, which may take long
 			return err
 		}

@@ -184,6 +184,7 @@ func (r *run) do(ctx context.Context) (_ *Result, err error) {
 		return nil, err
 	}
 	defer r.dry.Close()
+	r.dry.ReadWholeTopics()
 	if _, scans := r.dry.Sink().(connector.Scanner); !scans && !r.replay {
 		return nil, errNoScan
 	}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/wholerow"
 	"vecsink/record"
 	"vecsink/sources/kafka"
 	"vecsink/task"
@@ -162,6 +162,12 @@ func keyHash(log int64, m *record.Message) int64 {
 	return (hash(record.Alias(m.Key))+log)&math.MaxInt64 | 1<<62
 }
 
+// rowOutcomes says why a change event gives no document.
+var rowOutcomes = map[wholerow.Outcome]string{
+	wholerow.Superseded: "it leaves out a column whose value is not known, and a later record replaces its row",
+	wholerow.Truncate:   "it is a truncate, which deletes its table's earlier rows",
+}
+
 // describe returns a record's entry, and the address of its object if it has one.
 func (r *run) describe(ctx context.Context, role, log int64, result task.Result) (at address, e entry, err error) {
 	m, doc := result.Message, result.Doc
@@ -178,24 +184,22 @@ func (r *run) describe(ctx context.Context, role, log int64, result task.Result)
 	case doc == nil && result.Outcome == task.TombstoneSkipped:
 		e.Flags, e.text = flagSkipped, "it is a tombstone, and deletes are off"
 		return "", e, nil
+	case result.Row != wholerow.Whole:
+		e.Flags, e.text = flagSkipped, rowOutcomes[result.Row]
+		return "", e, nil
 	case doc == nil:
 		e.text = "a transform filters it out"
 		return "", e, nil
 	case doc.Delete:
 		e.Flags = flagDelete
-	case doc.IsPartial():
-		e.Keeps = hash(strings.Join(doc.KeepFields, "\x00")+"\x01"+strings.Join(doc.KeepVectors, "\x00")) | 1
 	}
 	return r.addressOfDoc(doc), e, nil
 }
 
-// expect returns the marks of a whole document's objects, and a hash of any document's content.
+// expect returns the marks of a document's objects, and a hash of their content.
 func (r *run) expect(ctx context.Context, doc *connector.Document) (marks []mark, sum int64, err error) {
-	switch {
-	case doc.Delete:
+	if doc.Delete {
 		return nil, 0, nil
-	case doc.IsPartial():
-		return nil, hash((&connector.Object{Fields: doc.Fields}).Content()), nil
 	}
 	objects, err := r.dry.Preview(ctx, doc)
 	marks = marksOf(objects, true, r.awaitsVector)

@@ -8,37 +8,29 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/record"
 	"vecsink/sources/kafka"
 )
 
 // A suspect is an object that may differ from its newest record.
 //
-// Its records are asked for in wanted, which is sorted by position, and meet it in cases,
-// which is sorted by the records' key. There it also meets that key's shadows: records that
+// Its record is asked for in wanted, which is sorted by position, and meets it in cases,
+// which is sorted by the record's key. There it also meets that key's shadows: records that
 // give no document now, but may have been stored under an earlier config.
 type suspect struct {
-	At      []byte    // an address
-	Chain   []version // empty for an unattributed object
-	Stored  []string  // the IDs that the scan found
-	Older   bool      // the store holds a version from the topic
-	Excused bool      // a dead letter accounts for a difference
+	At      []byte   // an address
+	Last    *version // nil for an unattributed object
+	Stored  []string // the IDs that the scan found
+	Older   bool     // the store holds a version from the topic
+	Excused bool     // a dead letter accounts for a difference
 
-	messages []record.Message // fewer than Chain if some are gone by now
+	message  *record.Message // that of Last, unless it is gone by now
 	shadowed bool
 }
 
 func (s *suspect) address() address { return address(s.At) }
 
-func (s *suspect) last() *version {
-	if len(s.Chain) == 0 {
-		return nil
-	}
-	return &s.Chain[len(s.Chain)-1]
-}
-
-// caseKey orders a key's shadows, which have the number 0, before its suspects. Part 0 is the suspect itself.
+// caseKey orders a key's shadows, which have the number 0, before its suspects. Part 0 is the suspect itself, and part 1 its record.
 func caseKey(key, number, part int64) []byte { return appendOrdered(nil, key, number, part) }
 
 func (r *run) addShadow(v *version) error { return r.cases.Add(caseKey(v.Key, 0, v.Offset), nil) }
@@ -49,15 +41,13 @@ type source struct{ Expired, Log, Offset int64 }
 func (r *run) addSuspect(s *suspect) error {
 	r.suspects++
 	var key int64
-	if last := s.last(); last != nil {
-		key = last.Key
-	}
-	for i, v := range s.Chain {
+	if v := s.Last; v != nil {
+		key = v.Key
 		from := source{0, v.Log, v.Offset}
 		if v.is(flagExpired) {
 			from = source{1, v.LetterPartition, v.LetterOffset}
 		}
-		if err := r.wanted.Add(appendOrdered(nil, from.Expired, from.Log, from.Offset), caseKey(key, r.suspects, int64(i)+1)); err != nil {
+		if err := r.wanted.Add(appendOrdered(nil, from.Expired, from.Log, from.Offset), caseKey(key, r.suspects, 1)); err != nil {
 			return err
 		}
 	}
@@ -139,7 +129,7 @@ func (r *run) fetchSuspects(ctx context.Context) error {
 	})
 }
 
-// confirmSuspects hands them on in batches, each with its records.
+// confirmSuspects hands them on in batches, each with its record.
 func (r *run) confirmSuspects(ctx context.Context) error {
 	const mostSuspects, mostBytes = 500, 2 << 20
 	r.begin("Checking the objects in question", r.suspects)
@@ -155,8 +145,7 @@ func (r *run) confirmSuspects(ctx context.Context) error {
 			return nil
 		case this.Offset > 0:
 			m, err := loadMessage(value)
-			s := batch[len(batch)-1]
-			s.messages = append(s.messages, m)
+			batch[len(batch)-1].message = &m
 			return err
 		case len(batch) >= mostSuspects || size > mostBytes:
 			if err := r.confirm(ctx, batch); err != nil {
@@ -166,7 +155,7 @@ func (r *run) confirmSuspects(ctx context.Context) error {
 		}
 		s := new(suspect)
 		err := json.Unmarshal(value, s)
-		s.shadowed = s.last() != nil && shadow.Key == this.Key && shadow.Offset > s.last().Offset
+		s.shadowed = s.Last != nil && shadow.Key == this.Key && shadow.Offset > s.Last.Offset
 		batch = append(batch, s)
 		return err
 	})
@@ -174,29 +163,4 @@ func (r *run) confirmSuspects(ctx context.Context) error {
 		return err
 	}
 	return r.confirm(ctx, batch)
-}
-
-// overlay returns next with the unchanged columns that earlier tells, yet to be prepared.
-func overlay(earlier, next *connector.Document) *connector.Document {
-	if !next.IsPartial() {
-		return next
-	}
-	doc := *next
-	doc.Fields, doc.Vectors = slices.Clip(doc.Fields), slices.Clip(doc.Vectors)
-	doc.KeepFields, doc.KeepVectors, doc.Prepared = nil, nil, nil
-	for _, name := range next.KeepFields {
-		if i := record.Index(earlier.Fields, name); i >= 0 {
-			doc.Fields = append(doc.Fields, earlier.Fields[i])
-		} else if slices.Contains(earlier.KeepFields, name) {
-			doc.KeepFields = append(doc.KeepFields, name)
-		}
-	}
-	for _, name := range next.KeepVectors {
-		if i := slices.IndexFunc(earlier.Vectors, func(v connector.Vector) bool { return v.Name == name }); i >= 0 {
-			doc.Vectors = append(doc.Vectors, earlier.Vectors[i])
-		} else if slices.Contains(earlier.KeepVectors, name) {
-			doc.KeepVectors = append(doc.KeepVectors, name)
-		}
-	}
-	return &doc
 }

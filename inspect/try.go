@@ -46,8 +46,6 @@ type Object struct {
 	ID         string          `json:"id"`
 	Fields     json.RawMessage `json:"fields,omitempty"`
 	Vectors    []Vector        `json:"vectors,omitempty"`
-	// Kept names the unchanged columns, which keep their stored values.
-	Kept []string `json:"kept,omitempty"`
 }
 
 // A Vector is shown without its numbers.
@@ -112,6 +110,9 @@ func (t *Trial) run(ctx context.Context, s *worker.Session, samples Samples) err
 	if len(messages) == 0 {
 		t.note("there are no records to try")
 	}
+	if samples.Records != nil {
+		s.Suppose(messages)
+	}
 	var collections []string
 	for i := range messages { // one at a time, so that those before a fatal error are shown
 		results, err := s.Documents(ctx, messages[i:i+1])
@@ -123,6 +124,9 @@ func (t *Trial) run(ctx context.Context, s *worker.Session, samples Samples) err
 			return err
 		}
 		t.Records = append(t.Records, tried)
+		if reason := rowOutcomes[results[0].Row]; reason != "" {
+			t.note("%s gives no object: %s", originOf(tried.Topic, tried.Partition, tried.Offset), reason)
+		}
 		if doc := results[0].Doc; doc != nil && !slices.Contains(collections, doc.Collection) {
 			collections = append(collections, doc.Collection)
 		}
@@ -156,7 +160,7 @@ func show(ctx context.Context, s *worker.Session, result task.Result) (Tried, er
 	case doc.Delete:
 		tried.Objects = append(tried.Objects, Object{Collection: s.MaskData(doc.Collection), Tenant: s.MaskData(doc.Tenant), ID: s.MaskData(doc.StoreID())})
 	default:
-		if objects, result.Err = preview(ctx, s, doc); result.Err != nil && !connector.IsRecordsFault(result.Err) {
+		if objects, result.Err = s.Preview(ctx, doc); result.Err != nil && !connector.IsRecordsFault(result.Err) {
 			return tried, result.Err
 		}
 	}
@@ -169,9 +173,6 @@ func show(ctx context.Context, s *worker.Session, result task.Result) (Tried, er
 		shown := Object{Collection: s.MaskData(cmp.Or(o.Collection, doc.Collection)), Tenant: s.MaskData(o.Tenant), ID: s.MaskData(o.ID), Fields: fields.Bytes()}
 		for _, v := range o.Vectors {
 			shown.Vectors = append(shown.Vectors, Vector{s.MaskData(v.Name), v.Dimensions()})
-		}
-		for _, name := range slices.Concat(doc.KeepFields, doc.KeepVectors) {
-			shown.Kept = append(shown.Kept, s.MaskData(name))
 		}
 		tried.Objects = append(tried.Objects, shown)
 	}
@@ -199,20 +200,4 @@ func masked(s *worker.Session, v record.Value) record.Value {
 		}
 		return v
 	}
-}
-
-// preview is the session's Preview for a document that may be partial.
-func preview(ctx context.Context, s *worker.Session, doc *connector.Document) ([]connector.Object, error) {
-	if doc.IsPartial() {
-		reader := s.Sink().(connector.Reader) // or the document would be a bad record
-		stored, err := reader.Read(ctx, []*connector.Document{doc})
-		if err != nil {
-			return nil, err
-		}
-		doc = task.Complete(reader, doc, stored[0])
-		if err := connector.Prepare(ctx, s.Sink(), doc); err != nil {
-			return nil, err
-		}
-	}
-	return s.Preview(ctx, doc)
 }

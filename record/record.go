@@ -56,8 +56,12 @@ type Record struct {
 	// Before is the row that a tombstone removes, where a change event told it.
 	Before Value
 
-	// Retracted is set by a filter whose record must not stay in the store from an earlier
-	// version. Without deletes it is dropped. With them it passes the other transforms,
+	// HasAllFields says that Value is a table's row, which has every column even without a schema.
+	// So a field that it lacks is no column, where plain JSON may just have left it out.
+	HasAllFields bool
+
+	// Retracted is set, by a filter or for a truncate, on a record that must not stay in the
+	// store from an earlier version. Without deletes it is dropped. With them it passes the other transforms,
 	// which may yet change its key or topic, and becomes a tombstone.
 	Retracted bool
 }

@@ -99,7 +99,7 @@ func (d *doubts) keep(e *entry) (needless []*entry) {
 		o = &doubt{until: d.all}
 		d.objects[e.object()] = o
 	}
-	if !e.doc.IsPartial() && !e.doc.Append {
+	if !e.doc.Append {
 		needless, o.kept = o.kept, nil
 	}
 	o.kept = append(o.kept, e)

@@ -47,14 +47,10 @@ func endsEqualDespiteLateWrites(t *testing.T, seed uint64, tenure *fakeTenure) (
 		for version := range int64(200) {
 			key := int(version)/5 + w.random.IntN(5)
 			id := record.NameUUID(fmt.Append(nil, key))
-			_, exists := want[id]
 			switch n := w.random.IntN(100); {
 			case n < 20:
 				w.append(key, "")
 				delete(want, id)
-			case n < 40 && exists:
-				w.append(key, fmt.Sprintf(`{"version":%d,"body":"__debezium_unavailable_value"}`, version))
-				want[id] = row{version, want[id].body}
 			default:
 				w.append(key, fmt.Sprintf(`{"version":%d,"body":%[1]d}`, version))
 				want[id] = row{version, version}
@@ -155,13 +151,12 @@ func TestARepairHoldsItsOffsetBackButNotTheStream(t *testing.T) {
 
 func TestARepairKeepsEveryChangeThatALaterOneDoesNotReplace(t *testing.T) {
 	d := newDoubts(&fakeTenure{inherited: time.Minute})
-	whole, partial, merged := &entry{}, &entry{doc: connector.Document{KeepFields: []string{"body"}}}, &entry{doc: connector.Document{Append: true}}
+	whole, merged := &entry{}, &entry{doc: connector.Document{Append: true}}
 	replaced := &entry{size: 1}
 	require.Empty(t, d.keep(replaced))
 	require.Equal(t, []*entry{replaced}, d.keep(whole))
-	require.Empty(t, d.keep(partial))
 	require.Empty(t, d.keep(merged))
-	require.Equal(t, []*entry{whole, partial, merged}, d.due(time.Now().Add(time.Hour)))
+	require.Equal(t, []*entry{whole, merged}, d.due(time.Now().Add(time.Hour)))
 }
 
 func TestARepairThatAnOutageHoldsUpPastTheWindowIsStillMade(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/wholerow"
 	"vecsink/record"
 )
 
@@ -26,6 +27,7 @@ const (
 // measuring a stage costs two looks at the clock for each window.
 type flow struct {
 	plan    *Plan
+	rows    completer
 	stages  []stage
 	window  int // the most entries that advance should get
 	prepare *connector.Stage
@@ -54,9 +56,9 @@ func newEntries(messages []record.Message) []entry {
 // writes reports whether the entry has come through the stages as a document.
 func (e *entry) writes() bool { return e.stage != settled }
 
-func (plan *Plan) newFlow() *flow {
+func (plan *Plan) newFlow(rows completer) *flow {
 	const fitsCache = 64
-	f := &flow{plan: plan, window: fitsCache}
+	f := &flow{plan: plan, rows: rows, window: fitsCache}
 	if _, ok := plan.sink.(connector.BatchPreparer); ok {
 		f.window = math.MaxInt
 	}
@@ -142,33 +144,60 @@ func (e *entry) fail(err error) {
 
 func (e *entry) skip(outcome Outcome) { e.stage, e.outcome = settled, outcome }
 
-// convertSome stops early where messages expand to much more than their bytes.
+// convertSome stops early where messages expand to much more than their bytes, and after a
+// truncate, whose deletes go before the next record.
 func (f *flow) convertSome(ctx context.Context, entries []*entry) {
-	const mostValues = 1 << 18
-	values := 0
+	const mostValues, mostRowBytes = 1 << 18, 8 << 20
+	values, rowBytes := 0, 0
 	for _, e := range entries {
-		f.convert(ctx, e)
-		if values += e.record.Value.Count(); f.blocks(e) || values > mostValues {
+		outcome := f.convert(ctx, e)
+		values += e.record.Value.Count()
+		rowBytes += e.rowBytes
+		if f.blocks(e) || outcome == wholerow.Truncate || values > mostValues || rowBytes > mostRowBytes {
 			return
 		}
 	}
 }
 
-func (f *flow) convert(ctx context.Context, e *entry) {
-	m, r := e.message, &e.record
-	*r = record.Record{Origin: m, Topic: m.Topic, Timestamp: m.Timestamp, Headers: m.Headers}
+// convert also makes a change event's row whole, so that no transform sees one with a gap.
+func (f *flow) convert(ctx context.Context, e *entry) (outcome wholerow.Outcome) {
+	m := e.message
 	var err error
-	if r.Key, err = f.plan.convert(ctx, m, connector.KeyPart); err == nil {
-		r.Value, err = f.plan.convert(ctx, m, connector.ValuePart)
-	}
+	e.record, err = f.plan.convertRecord(ctx, m)
 	switch {
 	case err == nil:
-		e.stage++
-	case m.Value == nil && !f.plan.mapper.deletes:
-		e.skip(TombstoneSkipped)
-	default:
-		e.fail(err)
+		outcome, e.rowBytes, err = f.rows.Complete(ctx, &e.record)
+		if err != nil {
+			err = blame(m, converterStages[connector.ValuePart], f.plan.Converter(connector.ValuePart), err, connector.Transient)
+		}
+	case IsBadRecord(err):
+		if err := f.rows.Unreadable(ctx, &e.record); err != nil {
+			e.fail(err)
+			return outcome
+		}
 	}
+	switch {
+	case IsBadRecord(err) && m.Value == nil && !f.plan.mapper.deletes:
+		e.skip(TombstoneSkipped)
+	case err != nil:
+		e.fail(err)
+	case outcome == wholerow.Whole:
+		e.stage++
+	default:
+		e.skip(Filtered)
+		e.rowOutcome = outcome
+	}
+	return outcome
+}
+
+// convertRecord leaves the key in the record if only the value is bad.
+func (plan *Plan) convertRecord(ctx context.Context, m *record.Message) (r record.Record, err error) {
+	r = record.Record{Origin: m, Topic: m.Topic, Timestamp: m.Timestamp, Headers: m.Headers}
+	r.Key, err = plan.convert(ctx, m, connector.KeyPart)
+	if err == nil {
+		r.Value, err = plan.convert(ctx, m, connector.ValuePart)
+	}
+	return r, err
 }
 
 func (plan *Plan) convert(ctx context.Context, m *record.Message, part connector.Part) (record.Value, error) {
@@ -265,6 +294,12 @@ func (f *flow) document(ctx context.Context, e *entry) {
 		return
 	}
 	err := f.plan.mapper.document(ctx, r, &e.doc)
+	if err == nil && f.plan.KeyConverterAssumed {
+		if err := checkKeyFormat(&e.doc); err != nil {
+			e.fail(err)
+			return
+		}
+	}
 	switch {
 	case err != nil && r.Retracted: // it names no object, so none is stale
 		e.skip(Filtered)
@@ -282,18 +317,8 @@ func (f *flow) document(ctx context.Context, e *entry) {
 
 // prepare is the last step before a document is batched. Its errors all have a class.
 func (plan *Plan) prepare(ctx context.Context, e *entry) error {
-	if err := plan.checkPartial(e); err != nil {
-		return err
-	}
 	if err := connector.Prepare(ctx, plan.sink, &e.doc); err != nil {
 		return blame(e.message, putStage, plan.class, err, connector.Transient)
-	}
-	return nil
-}
-
-func (plan *Plan) checkPartial(e *entry) error {
-	if e.doc.IsPartial() && !plan.canRead {
-		return blame(e.message, putStage, plan.class, errNoReader, connector.BadRecord)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/wholerow"
 	"vecsink/record"
 )
 
@@ -30,7 +31,7 @@ type intake struct {
 }
 
 func newIntake(p *pipeline) *intake {
-	return &intake{pipeline: p, retrier: p.plan.newRetrier(p.env), flow: p.plan.newFlow(), seed: maphash.MakeSeed(), byLane: make([][]*entry, len(p.lanes))}
+	return &intake{pipeline: p, retrier: p.plan.newRetrier(p.env), flow: p.plan.newFlow(p.rows), seed: maphash.MakeSeed(), byLane: make([][]*entry, len(p.lanes))}
 }
 
 func (in *intake) run() error {
@@ -40,6 +41,9 @@ func (in *intake) run() error {
 		if err := in.makeRoom(limit); err != nil {
 			return err
 		}
+		if err := in.sweep(limit); err != nil {
+			return err
+		}
 		messages, err := in.poll(limit / 2)
 		if in.running.Err() != nil {
 			return errStopped
@@ -47,10 +51,37 @@ func (in *intake) run() error {
 		if err != nil {
 			return err
 		}
-		for window := range slices.Chunk(messages, in.flow.window) {
-			if err := in.take(newEntries(window), limit); err != nil {
-				return err
-			}
+		if err := in.takeAll(messages, limit); err != nil {
+			return err
+		}
+	}
+}
+
+func (in *intake) takeAll(messages []record.Message, limit int) error {
+	for window := range slices.Chunk(messages, in.flow.window) {
+		if err := in.take(newEntries(window), limit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweep takes the rows that truncates have removed.
+func (in *intake) sweep(limit int) error {
+	for {
+		var messages []record.Message
+		err := in.retry(func() (err error) {
+			messages, err = in.rows.Sweep(in.running)
+			return err
+		})
+		if err != nil || messages == nil {
+			return err
+		}
+		if err := in.takeAll(messages, limit); err != nil {
+			return err
+		}
+		if err := in.makeRoom(limit); err != nil {
+			return err
 		}
 	}
 }
@@ -63,7 +94,7 @@ func (in *intake) poll(mostBytes int) ([]record.Message, error) {
 		enoughRecords = 1000
 		patience      = 200 * time.Millisecond
 	)
-	messages, err := in.assignment.Poll(in.running)
+	messages, err := in.rows.Poll(in.running)
 	if err != nil || !in.flow.overlaps {
 		return messages, err
 	}
@@ -74,8 +105,8 @@ func (in *intake) poll(mostBytes int) ([]record.Message, error) {
 	ctx, cancel := context.WithTimeout(in.running, patience)
 	defer cancel()
 	for messages = slices.Clip(messages); bytes < mostBytes && len(messages) < enoughRecords; {
-		more, err := in.assignment.Poll(ctx)
-		if err != nil && errors.Is(err, ctx.Err()) {
+		more, err := in.rows.Poll(ctx)
+		if more == nil && (err == nil || errors.Is(err, ctx.Err())) {
 			break
 		} else if err != nil {
 			return nil, err
@@ -103,12 +134,30 @@ func (in *intake) take(window []entry, limit int) error {
 		if err := in.admitAll(window[:ready], limit); err != nil {
 			return err
 		}
-		if window = window[ready:]; stall != nil {
-			in.handOn() // what came before need not wait out a retry
-			if err := in.retrier.wait(in.running, stall); err != nil {
-				return err
-			}
+		truncated := ready > 0 && window[ready-1].rowOutcome == wholerow.Truncate
+		window = window[ready:]
+		var err error
+		switch {
+		case stall != nil:
+			err = in.waitOut(stall)
+		case truncated:
+			err = in.sweep(limit)
 		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// waitOut returns when a record that met a transient error is to be tried again. What came before need not wait for that.
+func (in *intake) waitOut(stall error) error {
+	in.handOn()
+	if !errors.Is(stall, wholerow.ErrEarlierFirst) {
+		return in.retrier.wait(in.running, stall)
+	}
+	if in.rows.AwaitEarlier(in.running) != nil {
+		return errStopped
 	}
 	return nil
 }
@@ -148,6 +197,9 @@ func (in *intake) makeRoom(limit int) error {
 		in.waited += waited
 		in.plan.Host.Meters.Blocked.Add(int64(waited))
 	}(time.Now())
+	if limit != empty && in.rows.AwaitRoom(in.running, limit) != nil {
+		return errStopped
+	}
 	return in.ledger.waitBelow(in.running, limit)
 }
 
@@ -159,7 +211,7 @@ const (
 )
 
 func (e *entry) weigh() {
-	e.size = e.message.Size() + entryOverhead + valueOverhead*record.Struct(e.doc.Fields).Count()
+	e.size = e.message.Size() + e.rowBytes + entryOverhead + valueOverhead*record.Struct(e.doc.Fields).Count()
 	for _, v := range e.doc.Vectors {
 		e.size += 4 * v.Dimensions() * max(1, len(v.Multi))
 		if v.Sparse != nil {
@@ -185,12 +237,7 @@ func (in *intake) prepareAll(sink connector.BatchPreparer, entries []entry) erro
 	var owners []*entry
 	for i := range entries {
 		if e := &entries[i]; e.writes() {
-			if err := in.plan.checkPartial(e); err != nil {
-				e.fail(err)
-				in.flow.prepare.ObserveRefusal()
-			} else {
-				docs, owners = append(docs, &e.doc), append(owners, e)
-			}
+			docs, owners = append(docs, &e.doc), append(owners, e)
 		}
 	}
 	if len(docs) == 0 {

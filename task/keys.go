@@ -33,7 +33,7 @@ const (
 	tenantFieldKey    = "tenant.field"
 	tenantHeaderKey   = "tenant.header"
 	tenantMappingKey  = "tenant.mapping"
-	placeholderKey    = "unavailable.value.placeholder"
+	optionalFieldsKey = "optional.fields"
 
 	batchSizeKey         = "batch.size"
 	batchBytesKey        = "batch.bytes"
@@ -96,7 +96,10 @@ var KeyGroups = []KeyGroup{
 		{Name: tenantFieldKey, Type: connector.String, Doc: "The field that names a record's tenant. For a delete it is read from the change event's `before` row, or else from the key."},
 		{Name: tenantHeaderKey, Type: connector.String, Doc: "The header that names a record's tenant."},
 		{Name: tenantMappingKey, Type: connector.String, Check: checkTemplate, Doc: "The tenant to write to. `${topic}` stands for the record's topic."},
-		{Name: placeholderKey, Type: connector.String, Default: "__debezium_unavailable_value", Doc: "Debezium's stand-in for a large column that did not change. A field that holds it keeps its stored value. Empty turns this off."},
+		{
+			Name: optionalFieldsKey, Type: connector.List,
+			Doc: "Fields that embedding, vectors or a step read, and that some records' schemas lack, as where topics differ. Any other field that a schema lacks makes a bad record.",
+		},
 	}},
 	{"Batches and retries", []connector.Key{
 		{Name: batchSizeKey, Type: connector.Int, Default: "4000", Check: positive, Doc: "Most records in a batch. Batches grow towards this while the store answers quickly, and never wait to fill up."},
@@ -110,6 +113,7 @@ var KeyGroups = []KeyGroup{
 		{Name: retryDelayMaxKey, Type: connector.Int, Default: "5000", Check: notNegative, Doc: "The longest wait between retries."},
 		{Name: awaitTerminationKey, Type: connector.Int, Default: "10000", Check: notNegative, Doc: "Time to finish writes when a task stops or gives up its partitions."},
 	}},
+	rowKeys,
 	guaranteeKeys,
 	{"Bad records", []connector.Key{
 		{Name: toleranceKey, Type: connector.String, Default: "none", Choices: []string{"none", "all"}, Prominent: true, Doc: "`none` fails the task at a bad record; `all` skips it."},

@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -28,12 +27,6 @@ type object struct {
 }
 
 func (e *entry) object() object { return object{e.doc.ID, e.doc.Collection, e.doc.Tenant} }
-
-// A slot is one object's place in a call.
-type slot struct {
-	winner int  // the entry that is sent; the object's earlier ones are done with it
-	closed bool // a later entry must wait for the next call
-}
 
 func newLane(p *pipeline, q *queue, d *doubts) *lane {
 	return &lane{
@@ -81,10 +74,10 @@ func (l *lane) run() error {
 // attempt makes one call to the sink. It returns, in place and in order, the entries
 // that are left: those to retry, and those that a refused one would have overwritten.
 func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
-	slots, slotOf := l.coalesce(entries)
-	docs := make([]*connector.Document, len(slots))
-	for i, s := range slots {
-		docs[i] = &entries[s.winner].doc
+	winners, slotOf := l.coalesce(entries)
+	docs := make([]*connector.Document, len(winners))
+	for i, winner := range winners {
+		docs[i] = &entries[winner].doc
 	}
 	for i, e := range entries {
 		// The mark stays on a document whose write fails, and goes to whichever entry wins.
@@ -98,8 +91,8 @@ func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 		failed, err = l.plan.write(ctx, docs)
 		return err
 	}); err != nil {
-		for _, s := range slots {
-			l.doubt(entries[s.winner], err)
+		for _, winner := range winners {
+			l.doubt(entries[winner], err)
 		}
 		return entries, err
 	}
@@ -111,9 +104,9 @@ func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 	acknowledged := time.Now()
 	left = entries[:0]
 	for i, e := range entries {
-		winner, refusal := slots[slotOf[i]].winner, failed[slotOf[i]]
+		winner, refusal := winners[slotOf[i]], failed[slotOf[i]]
 		switch {
-		case refusal == nil && i <= winner:
+		case refusal == nil:
 			if !e.repair {
 				counts[e.outcome]++
 				delays.Observe(e.message.Timestamp, acknowledged)
@@ -158,37 +151,21 @@ func (l *lane) canGoStale(e *entry) bool {
 	return !e.doc.Key.IsNull() || l.plan.mapper.own != nil && e.doc.Name != ""
 }
 
-// coalesce gives each object one slot, won by the last of its entries that makes the
-// earlier ones needless.
-func (l *lane) coalesce(entries []*entry) (slots []slot, slotOf []int) {
+// coalesce gives each object one slot, won by its last entry. An entry that appends has a slot of its own.
+func (l *lane) coalesce(entries []*entry) (winners, slotOf []int) {
 	defer clear(l.slots)
-	slots, slotOf = make([]slot, 0, len(entries)), make([]int, len(entries))
+	winners, slotOf = make([]int, 0, len(entries)), make([]int, len(entries))
 	for i, e := range entries {
 		key := e.object()
 		at, seen := l.slots[key]
-		switch {
-		case !seen || e.doc.Append && !slots[at].closed && !e.doc.IsPartial():
-			at = len(slots)
+		if !seen || e.doc.Append {
+			at = len(winners)
 			l.slots[key] = at
-			slots = append(slots, slot{winner: i})
-		case e.doc.Append:
-			slots[at].closed = true
-		case !e.doc.IsPartial() || !slots[at].closed && keepsNoMore(&e.doc, &entries[slots[at].winner].doc):
-			slots[at] = slot{winner: i}
-		default:
-			slots[at].closed = true
+			winners = append(winners, i)
 		}
-		slotOf[i] = at
+		winners[at], slotOf[i] = i, at
 	}
-	return slots, slotOf
-}
-
-// keepsNoMore reports whether later keeps only parts that earlier did not set.
-func keepsNoMore(later, earlier *connector.Document) bool {
-	within := func(some, all []string) bool {
-		return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
-	}
-	return within(later.KeepFields, earlier.KeepFields) && within(later.KeepVectors, earlier.KeepVectors)
+	return winners, slotOf
 }
 
 // reject deals with a record that the store refused. If that fails the task, the entry

@@ -7,22 +7,25 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/wake"
+	"vecsink/internal/wholerow"
 	"vecsink/record"
 )
 
 // An entry is one message between its poll and its outcome.
 type entry struct {
-	message   *record.Message
-	record    record.Record
-	doc       connector.Document
-	stage     int          // the next that it must pass; past all once its outcome or err is known
-	outcome   Outcome      // what it counts as once it is done, unless it has an err
-	err       error        // what ended its way through the stages
-	fault     *recordError // why it is a dead letter
-	retracted bool         // whether its record was so before the current stage
-	size      int          // bytes that it holds in memory, roughly
-	repair    bool         // a copy of one that is stored, to be written again
-	done      bool         // guarded by the ledger's lock
+	message    *record.Message
+	record     record.Record
+	doc        connector.Document
+	stage      int              // the next that it must pass; past all once its outcome or err is known
+	outcome    Outcome          // what it counts as once it is done, unless it has an err
+	err        error            // what ended its way through the stages
+	fault      *recordError     // why it is a dead letter
+	retracted  bool             // whether its record was so before the current stage
+	size       int              // bytes that it holds in memory, roughly
+	rowOutcome wholerow.Outcome // why a change event was skipped, if it was
+	rowBytes   int              // bytes that making its row whole has added
+	repair     bool             // a copy of one that is stored, to be written again
+	done       bool             // guarded by the ledger's lock
 }
 
 // A ledger keeps entries in the order they were polled, and lets go of one only when

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"vecsink/connector"
+	"vecsink/internal/debezium"
 	"vecsink/record"
 )
 
@@ -28,7 +29,8 @@ type mapper struct {
 	tenantField, tenantHeader string
 	tenant                    template
 
-	placeholder string
+	placeholder *debezium.Placeholder // nil if there is none
+	checksWhole bool
 }
 
 // A template names something after the topic. Records come in runs of one topic,
@@ -53,7 +55,9 @@ func compileMapper(p *connector.Parser, plugins connector.Plugins, config connec
 		tenantField:  config.String(tenantFieldKey),
 		tenantHeader: config.String(tenantHeaderKey),
 		tenant:       template{text: config.String(tenantMappingKey)},
-		placeholder:  config.String(placeholderKey),
+	}
+	if config.String(placeholderKey) != "" {
+		m.placeholder, _ = debezium.ParsePlaceholder(config.String(placeholderKey)) // the key has checked it
 	}
 	// Java configs carry the keys of strategies that they do not use.
 	for _, plugin := range plugins.IDStrategies {
@@ -90,6 +94,19 @@ func compileMapper(p *connector.Parser, plugins connector.Plugins, config connec
 }
 
 func (m *mapper) document(ctx context.Context, r *record.Record, doc *connector.Document) error {
+	if err := m.address(r, doc); err != nil || doc.Delete {
+		return err
+	}
+	if m.checksWhole {
+		if err := m.checkWhole(doc.Fields); err != nil {
+			return err
+		}
+	}
+	return m.vectors.AssignVectors(ctx, doc)
+}
+
+// address makes the document but for its vectors.
+func (m *mapper) address(r *record.Record, doc *connector.Document) error {
 	if r.Retracted && !r.Value.IsNull() {
 		r.Before, r.Value = r.Value, record.Value{}
 	}
@@ -109,16 +126,8 @@ func (m *mapper) document(ctx context.Context, r *record.Record, doc *connector.
 			return err
 		}
 	}
-	if doc.Tenant, err = m.tenantOf(r); err != nil || doc.Delete {
-		return err
-	}
-	for i := len(doc.Fields) - 1; i >= 0 && m.placeholder != ""; i-- {
-		if isPlaceholder(doc.Fields[i].Value, m.placeholder) {
-			doc.KeepFields = append(doc.KeepFields, doc.Fields[i].Name)
-			doc.Fields = slices.Delete(doc.Fields, i, i+1)
-		}
-	}
-	return m.vectors.AssignVectors(ctx, doc)
+	doc.Tenant, err = m.tenantOf(r)
+	return err
 }
 
 func (m *mapper) identity(r *record.Record) (tenant string, id record.Value) {
@@ -127,10 +136,6 @@ func (m *mapper) identity(r *record.Record) (tenant string, id record.Value) {
 	var doc connector.Document
 	_ = m.ids.AssignID(r, &doc)
 	return tenant, doc.Key
-}
-
-func (m *mapper) unavailable(v record.Value) bool {
-	return m.placeholder != "" && isPlaceholder(v, m.placeholder)
 }
 
 func (m *mapper) collectionOf(topic string) string {

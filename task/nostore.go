@@ -18,7 +18,7 @@ func (plan *Plan) OpenWithoutStore(ctx context.Context) *Session {
 			_ = wrapped.Close() // it holds nothing yet
 		}
 	}
-	return &Session{Plan: plan}
+	return plan.newSession()
 }
 
 type noStore struct{}

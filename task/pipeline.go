@@ -7,20 +7,21 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/wholerow"
 )
 
 // A pipeline works on one assignment. The intake converts messages in log order and
 // deals them out to lanes by ID; each lane writes one batch at a time. So batches
 // overlap, yet the changes to one object never do.
 type pipeline struct {
-	plan       *Plan
-	env        Env
-	assignment connector.Assignment
-	tenure     connector.Tenure
-	ledger     *ledger
-	lanes      []*queue
-	letters    *queue
-	skipLog    throttle
+	plan    *Plan
+	env     Env
+	rows    *wholerow.Tracker // which stands for the assignment
+	tenure  connector.Tenure
+	ledger  *ledger
+	lanes   []*queue
+	letters *queue
+	skipLog throttle
 
 	// running ends when no more records are taken in and no more retries made.
 	running context.Context
@@ -33,13 +34,19 @@ type pipeline struct {
 	failure error
 }
 
-func newPipeline(ctx context.Context, plan *Plan, env Env, assignment connector.Assignment) *pipeline {
-	p := &pipeline{plan: plan, env: env, assignment: assignment, ledger: newLedger(assignment), letters: newQueue()}
+func newPipeline(ctx context.Context, plan *Plan, env Env, state *wholerow.State, assignment connector.Assignment) *pipeline {
+	p := &pipeline{plan: plan, env: env, letters: newQueue()}
 	if p.tenure = (soleTenure{}); env.Tenure != nil {
 		p.tenure = env.Tenure()
 	}
 	p.running, p.stop = context.WithCancel(ctx)
 	p.writing, p.abort = context.WithCancel(context.WithoutCancel(ctx))
+	owned := wholerow.Ownership{Shared: plan.Tasks > 1, Window: p.tenure.Window(), Inherited: p.tenure.Inherited(), Writing: p.writing}
+	if env.Assigned != nil {
+		owned.Partitions = env.Assigned()
+	}
+	p.rows = wholerow.NewTracker(plan.rowConfig(env.Log), state, plan.Rows.Log, assignment, owned)
+	p.ledger = newLedger(p.rows)
 	for range plan.config.Int(poolSizeKey) {
 		p.lanes = append(p.lanes, newQueue())
 	}
@@ -52,31 +59,37 @@ func (p *pipeline) run() error {
 	defer p.plan.Host.Fence.Raise(p.tenure.Held)()
 	go p.abortAfterGrace()
 
-	var lanes, letters sync.WaitGroup
+	var lanes, letters, rows sync.WaitGroup
 	doubted := make([]*doubts, len(p.lanes))
 	for i, q := range p.lanes {
 		doubted[i] = newDoubts(p.tenure)
 		lanes.Go(func() { p.runPart(newLane(p, q, doubted[i]).run) })
 	}
 	letters.Go(func() { p.runPart(p.sendDeadLetters) })
+	rows.Go(func() { p.runPart(p.keepRowState) })
 	p.runPart(newIntake(p).run)
 
 	for _, q := range p.lanes {
 		q.close()
 	}
 	lanes.Wait()
-	p.bequeath(doubted)
 	p.letters.close()
 	letters.Wait()
+	rows.Wait()
+	p.bequeath(doubted, p.rows.Close(p.writing))
 	if fault, ok := errors.AsType[*recordError](p.failure); ok {
 		p.sendLastLetter(fault)
 	}
 	return p.failure
 }
 
+func (p *pipeline) keepRowState() error {
+	retrier := p.plan.newRetrier(p.env)
+	return p.rows.Run(p.running, func(attempt func() error) error { return retrier.do(p.running, attempt) })
+}
+
 // bequeath leaves a little doubt even after the window if a repair may be undone, so that the next owner makes it.
-func (p *pipeline) bequeath(doubted []*doubts) {
-	var settled time.Time
+func (p *pipeline) bequeath(doubted []*doubts, settled time.Time) {
 	for _, d := range doubted {
 		if d.last.After(settled) {
 			settled = d.last

@@ -3,6 +3,7 @@
 package task
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/kafkaclient"
 )
 
 // A Plan is a connector's config made ready to run. It holds plugin instances, so
@@ -26,6 +28,15 @@ type Plan struct {
 
 	DeadLetterTopic    string // empty for none
 	DeadLetterReplicas int    // 0 if unset
+
+	RowTopic string
+	// Rows is set by the worker before the plan is run or opened.
+	Rows RowSources
+	// KeyConverterAssumed says that neither the connector nor its worker names one.
+	KeyConverterAssumed bool
+
+	// Intercept, if set, makes each write in the sink's place, and calls the sink itself through write.
+	Intercept func(ctx context.Context, docs []*connector.Document, write func(context.Context, []*connector.Document) (map[int]error, error)) (map[int]error, error)
 
 	// Host is what the plugins were given. The worker completes it before the plan is run.
 	Host *connector.Host
@@ -74,6 +85,8 @@ func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[st
 	}
 	plan.compileTopics(p)
 	p.Host.Connector, p.Host.Reads, p.Host.DeadLetterTopic = plan.Name, plan.Reads, plan.DeadLetterTopic
+	p.Host.OptionalFields = config.List(optionalFieldsKey)
+	plan.compileRowTopic(p)
 	if plan.class != "" {
 		plan.sink, _ = connector.Build(p, plugins.Sinks, ClassKey, plan.class, "")
 	}
@@ -82,7 +95,8 @@ func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[st
 	}
 	plan.transforms = compileTransforms(p, plugins, config)
 	plan.mapper = compileMapper(p, plugins, config, plan.sink)
-	p.Host.Identity, p.Host.Unavailable = plan.mapper.identity, plan.mapper.unavailable
+	p.Host.Identity = plan.mapper.identity
+	plan.mapper.checksWhole = plan.mapper.placeholder != nil && len(plan.transforms) > 0
 	plan.checkTargets(p)
 	_, plan.canRead = plan.sink.(connector.Reader)
 	if wrapper, ok := plan.mapper.vectors.(connector.Wrapper); ok && plan.sink != nil {
@@ -122,7 +136,11 @@ func (plan *Plan) compileTopics(p *connector.Parser) {
 
 // Reads reports whether the config asks for that topic of Kafka.
 func (plan *Plan) Reads(topic string) bool {
-	return plan.Source == KafkaSource && (slices.Contains(plan.Topics, topic) || plan.TopicPattern != nil && plan.TopicPattern.MatchString(topic))
+	return plan.Source == KafkaSource && (slices.Contains(plan.Topics, topic) || plan.matches(topic))
+}
+
+func (plan *Plan) matches(topic string) bool {
+	return plan.TopicPattern != nil && plan.TopicPattern.MatchString(topic) && !strings.HasPrefix(topic, kafkaclient.RowStatePrefix)
 }
 
 // compileConverter follows Connect: a connector that names no converter gets the

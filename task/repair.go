@@ -15,10 +15,6 @@ func (l *lane) repairFor(e *entry, prepare bool) (r *entry, prepared bool) {
 	doc := &r.doc
 	doc.Record, doc.Key, doc.Fields = &r.record, doc.Key.Detach(), record.Struct(doc.Fields).Detach().Fields()
 	doc.Collection, doc.Tenant, doc.Name = strings.Clone(doc.Collection), strings.Clone(doc.Tenant), strings.Clone(doc.Name)
-	doc.KeepFields = nil
-	for _, name := range e.doc.KeepFields {
-		doc.KeepFields = append(doc.KeepFields, strings.Clone(name))
-	}
 	// What the sink prepared points into the message too. If it cannot do so again, that serves.
 	fresh := *doc
 	fresh.Prepared = nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/wholerow"
 	"vecsink/record"
 )
 
@@ -15,7 +16,26 @@ import (
 type Session struct {
 	*Plan
 	flow *flow // nil until the transforms are open
+
+	state     *wholerow.State
+	rows      *wholerow.Reader
+	completer completer // rows, or another session's
 }
+
+func (plan *Plan) newSession() *Session {
+	state := plan.newRowState(plan.Host.Log)
+	rows := wholerow.NewReader(plan.rowConfig(plan.Host.Log), state, plan.Rows.Log)
+	return &Session{Plan: plan, state: state, rows: rows, completer: rows}
+}
+
+// ReadWholeTopics says that the session will be given all records of its topics. It then also finds the truncates that come after them.
+func (s *Session) ReadWholeTopics() { s.rows.BeThorough() }
+
+// ShareRows makes the session use what another of its config has read to make rows whole. That one must stay open.
+func (s *Session) ShareRows(other *Session) { s.completer = other.rows }
+
+// Suppose says that the session will be given these messages, which are in no topic; see [wholerow.Reader.Suppose].
+func (s *Session) Suppose(messages []record.Message) { s.rows.Suppose(messages) }
 
 // Open connects the plan's sink. The plan cannot be run afterwards.
 func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {
@@ -24,11 +44,15 @@ func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {
 		plan.close()
 		return nil, err
 	}
-	return &Session{Plan: plan}, nil
+	return plan.newSession(), nil
 }
 
 // Close closes the plugins.
-func (s *Session) Close() { s.close() }
+func (s *Session) Close() {
+	s.rows.Close()
+	s.state.Close()
+	s.close()
+}
 
 // Sink returns the sink as the task sees it.
 func (s *Session) Sink() connector.Sink { return s.sink }
@@ -50,6 +74,8 @@ type Result struct {
 	// Outcome is what the message counts as, unless Err says why it is a bad record.
 	Outcome Outcome
 	Err     error
+	// Row says why a change event has no document, if it is not for a transform.
+	Row wholerow.Outcome
 }
 
 // Documents takes messages through every stage before the write, and goes on past bad
@@ -62,7 +88,7 @@ func (s *Session) Documents(ctx context.Context, messages []record.Message) (res
 				return nil, err
 			}
 		}
-		s.flow = s.newFlow()
+		s.flow = s.newFlow(s.completer)
 	}
 	for window := range slices.Chunk(newEntries(messages), s.flow.window) {
 		for len(window) > 0 {
@@ -84,7 +110,7 @@ func (s *Session) Documents(ctx context.Context, messages []record.Message) (res
 }
 
 func (s *Session) finish(ctx context.Context, e *entry) Result {
-	result := Result{Message: e.message, Outcome: e.outcome, Err: e.err}
+	result := Result{Message: e.message, Outcome: e.outcome, Err: e.err, Row: e.rowOutcome}
 	if e.writes() {
 		if result.Err = s.prepare(ctx, e); result.Err == nil {
 			result.Doc = &e.doc
@@ -93,7 +119,7 @@ func (s *Session) finish(ctx context.Context, e *entry) Result {
 	return result
 }
 
-// Write is [connector.Sink.Write] for prepared documents, partial ones too.
+// Write is [connector.Sink.Write] for prepared documents.
 func (s *Session) Write(ctx context.Context, docs []*connector.Document) (failed map[int]error, err error) {
 	defer recoverInto(&err)
 	return s.write(ctx, docs)
@@ -136,7 +162,7 @@ func (s *Session) SkipUnavailable(ctx context.Context, patience time.Duration) (
 		}
 		return err != nil
 	})
-	s.flow = working.newFlow()
+	s.flow = working.newFlow(s.completer)
 	return causes
 }
 

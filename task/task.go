@@ -14,10 +14,12 @@ import (
 
 // Env is what the worker gives a task.
 type Env struct {
-	ID          int
-	Source      connector.Source
-	Tenure      func() connector.Tenure // of the assignment that Source hands over; nil if nobody else can write
-	DeadLetters connector.DeadLetters   // nil without a dead letter topic
+	ID     int
+	Source connector.Source
+	Tenure func() connector.Tenure // of the assignment that Source hands over; nil if nobody else can write
+	// Assigned returns that assignment's partitions and their committed offsets. It is nil if the source cannot tell.
+	Assigned    func() []connector.Offset
+	DeadLetters connector.DeadLetters // nil without a dead letter topic
 	Log         *slog.Logger
 	Counts      *Counts
 	Stalls      *Stalls
@@ -66,8 +68,10 @@ func (plan *Plan) Run(ctx context.Context, env Env) (err error) {
 	if err != nil {
 		return unlessStopped(err)
 	}
+	state := plan.newRowState(env.Log)
+	defer state.Close()
 	return env.Source.Consume(ctx, func(ctx context.Context, assignment connector.Assignment) error {
-		return newPipeline(ctx, plan, env, assignment).run()
+		return newPipeline(ctx, plan, env, state, assignment).run()
 	})
 }
 

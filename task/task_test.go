@@ -210,20 +210,6 @@ func (w *world) Write(ctx context.Context, batch []*connector.Document) (map[int
 	return failed, nil
 }
 
-func (w *world) Property(_, field string) string { return field }
-
-func (w *world) Read(_ context.Context, docs []*connector.Document) ([]*connector.Object, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	objects := make([]*connector.Object, len(docs))
-	for i, doc := range docs {
-		if stored, ok := w.stored[doc.ID]; ok {
-			objects[i] = &connector.Object{Fields: []record.Field{{Name: "body", Value: record.Int(stored.body)}}}
-		}
-	}
-	return objects, nil
-}
-
 func (w *world) apply(doc *connector.Document) error {
 	fields := record.Struct(doc.Fields)
 	version, _ := fields.Get("version")
@@ -261,9 +247,6 @@ func TestTheStoreEndsEqualToTheLog(t *testing.T) {
 					w.append(key, "not json")
 				case n < 35:
 					w.append(key, `{"refuse":true}`)
-				case n < 55:
-					w.append(key, fmt.Sprintf(`{"version":%d,"body":"__debezium_unavailable_value"}`, version))
-					want[id] = row{version, want[id].body}
 				default:
 					w.append(key, fmt.Sprintf(`{"version":%d,"body":%[1]d}`, version))
 					want[id] = row{version, version}

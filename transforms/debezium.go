@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"vecsink/internal/debezium"
 	"vecsink/record"
 )
 
@@ -38,6 +39,9 @@ type sourcePartition struct {
 	index int32
 }
 
+// KeepsColumns reports whether each row passes, with its columns as they are.
+func (u *unwrapper) KeepsColumns() bool { return u.dropper.header == "" && u.routeBy == nil }
+
 // isLone reports whether a tombstone must stand in for its delete event.
 func (u *unwrapper) isLone(m *record.Message) bool {
 	key, seen := u.lastDeleted[sourcePartition{m.Topic, m.Partition}]
@@ -50,22 +54,22 @@ func (u *unwrapper) Apply(_ context.Context, r *record.Record) (bool, error) {
 		u.addHeaders(r, event)
 		return u.keepTombstones || u.isLone(r.Origin), nil
 	}
-	if !isChangeEvent(event) {
+	if !debezium.IsEvent(event) {
 		return true, nil
 	}
-	op, hasOp := event.Get(opField)
+	op, hasOp := event.Get(debezium.OpField)
 	if !hasOp {
-		return false, record.InField(opField, errNoOp)
+		return false, record.InField(debezium.OpField, errNoOp)
 	}
-	rowField := afterField
-	row, _ := event.Get(afterField)
+	rowField := debezium.AfterField
+	row, _ := event.Get(debezium.AfterField)
 	deleted := row.IsNull()
 	if deleted {
 		if u.lastDeleted != nil {
 			u.lastDeleted[sourcePartition{r.Origin.Topic, r.Origin.Partition}] = string(r.Origin.Key)
 		}
-		rowField = beforeField
-		row, _ = event.Get(beforeField)
+		rowField = debezium.BeforeField
+		row, _ = event.Get(debezium.BeforeField)
 		if truncate := row.IsNull() && op.Str() != "d"; truncate || u.deletes == deleteDropped {
 			return false, nil
 		}
@@ -80,7 +84,8 @@ func (u *unwrapper) Apply(_ context.Context, r *record.Record) (bool, error) {
 	if err := u.addFields(&row, event, deleted); err != nil {
 		return false, err
 	}
-	if r.Value = row; deleted && u.deletes == deleteToTombstone {
+	r.Value, r.HasAllFields = row, true
+	if deleted && u.deletes == deleteToTombstone {
 		r.Value, r.Before = record.Value{}.WithSchema(row.Schema()), row
 	}
 	err := u.dropper.drop(r)
@@ -96,7 +101,7 @@ func (u *unwrapper) addHeaders(r *record.Record, event record.Value) {
 	for i := range u.headers {
 		fact := &u.headers[i]
 		v, found := fact.read(event)
-		if v = u.optionals.apply(v); event.IsNull() && fact.field == opField {
+		if v = u.optionals.apply(v); event.IsNull() && fact.field == debezium.OpField {
 			v, found = record.String("d").WithSchema(textSchema), true
 		}
 		if found {

@@ -17,7 +17,7 @@ const (
 
 var extractNewRecordState = plugin{
 	Class: "io.debezium.transforms.ExtractNewRecordState",
-	Doc:   "Replaces a Debezium change event by the row after it, and a delete by a tombstone. Truncates are dropped, and other records pass.",
+	Doc:   "Replaces a Debezium change event by the row after it, and a delete by a tombstone. Other records pass.",
 	Keys: []connector.Key{
 		{
 			Name: handlingKey, Type: connector.String, Prominent: true,

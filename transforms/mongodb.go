@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"vecsink/connector"
+	"vecsink/internal/debezium"
 	"vecsink/record"
 	"vecsink/transforms/internal/extjson"
 )
@@ -79,16 +80,16 @@ func (u *documentUnwrapper) Routes() bool {
 
 func (u *documentUnwrapper) Apply(ctx context.Context, r *record.Record) (bool, error) {
 	if !r.Value.IsNull() {
-		op, _ := r.Value.Get(opField)
-		after, hasAfter := r.Value.Get(afterField)
-		source, _ := r.Value.Get(sourceField)
+		op, _ := r.Value.Get(debezium.OpField)
+		after, hasAfter := r.Value.Get(debezium.AfterField)
+		source, _ := r.Value.Get(debezium.SourceField)
 		switch {
 		case !hasAfter || op.Kind() != record.KindString || source.Kind() != record.KindStruct:
 			return true, nil
 		case op.Str() == "u" && after.IsNull() && u.skipPartial:
 			return false, nil
 		case op.Str() == "u" && after.IsNull():
-			return false, record.InField(afterField, errPartialUpdate)
+			return false, record.InField(debezium.AfterField, errPartialUpdate)
 		}
 		if err := u.parseDocuments(r.Value.Fields()); err != nil {
 			return false, err
@@ -99,6 +100,7 @@ func (u *documentUnwrapper) Apply(ctx context.Context, r *record.Record) (bool, 
 	if !keep || err != nil {
 		return false, err
 	}
+	r.HasAllFields = false // a document may lack any field
 	u.finishRewrite(r, id)
 	for _, document := range []*record.Value{&r.Value, &r.Before} {
 		if u.flattener == nil || document.IsNull() {
@@ -114,8 +116,8 @@ func (u *documentUnwrapper) Apply(ctx context.Context, r *record.Record) (bool, 
 // parseDocuments replaces the text in an event's after and before. The old document matters only to a
 // delete, which must not fail because of it.
 func (u *documentUnwrapper) parseDocuments(event []record.Field) error {
-	after := &event[record.Index(event, afterField)].Value
-	if i := record.Index(event, beforeField); i >= 0 {
+	after := &event[record.Index(event, debezium.AfterField)].Value
+	if i := record.Index(event, debezium.BeforeField); i >= 0 {
 		before := event[i].Value
 		event[i].Value = record.Value{}
 		if after.IsNull() {
@@ -124,7 +126,7 @@ func (u *documentUnwrapper) parseDocuments(event []record.Field) error {
 	}
 	document, err := u.parseDocument(*after)
 	if err != nil {
-		return record.InField(afterField, err)
+		return record.InField(debezium.AfterField, err)
 	}
 	*after = document
 	return nil

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/debezium"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
 )
@@ -127,16 +128,19 @@ func (*outboxRouter) Rekeys() bool { return true }
 
 func (*outboxRouter) Routes() bool { return true }
 
+// ReadsOutbox tells the task that a truncate of the table only tidies up, and deletes nothing.
+func (*outboxRouter) ReadsOutbox() {}
+
 func (o *outboxRouter) Apply(ctx context.Context, r *record.Record) (bool, error) {
 	event := r.Value
 	if event.IsNull() {
 		return false, nil
 	}
-	if !isChangeEvent(event) {
+	if !debezium.IsEvent(event) {
 		return true, nil
 	}
-	op, _ := event.Get(opField)
-	row, _ := event.Get(afterField)
+	op, _ := event.Get(debezium.OpField)
+	row, _ := event.Get(debezium.AfterField)
 	if op.Str() == "u" {
 		return false, o.refuseUpdate(ctx, r.Origin)
 	}

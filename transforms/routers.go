@@ -88,3 +88,6 @@ func (t *byTimestamp) Apply(_ context.Context, r *record.Record) (bool, error) {
 	r.Topic = t.topics.get(r.Topic, record.Alias(t.stamp)) // the cache keeps only copies
 	return true, nil
 }
+
+// KeepsColumns reports whether each row passes, with its columns as they are.
+func (*byRegex) KeepsColumns() bool { return true }

@@ -50,7 +50,7 @@ func (s *fromText) AssignVectors(_ context.Context, doc *connector.Document) err
 	if slices.ContainsFunc(doc.Vectors, func(v connector.Vector) bool { return v.Name == s.vectorName }) {
 		return errors.New("the record brings the vector that would be embedded; drop it, or name another in " + vectorNameKey)
 	}
-	return s.source.check(doc, s.host.Log)
+	return s.source.check(doc, s.host)
 }
 
 func (s *fromText) Wrap(inner connector.Sink) connector.Sink {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"vecsink/connector"
@@ -49,7 +48,6 @@ func (s *embeddingSink) Prepare(ctx context.Context, doc *connector.Document) er
 	}
 	likeness := layout{doc: doc, vectorName: s.vectorName, chunks: []*embedding.Chunk{{Text: "text", Hash: "hash", Vector: s.standIn()}}}
 	probe := likeness.first(1)
-	probe.KeepFields = doc.KeepFields
 	if err := s.prepare(ctx, probe); err != nil {
 		return err
 	}
@@ -69,9 +67,6 @@ func (s *embeddingSink) standIn() []float32 {
 
 // measure learns the model's dimensions from the document's own first vector, if it has one.
 func (s *embeddingSink) measure(ctx context.Context, doc *connector.Document) error {
-	if slices.ContainsFunc(s.source.fields, func(name string) bool { return isKept(doc, name) }) {
-		return nil // it is prepared again once its text is whole
-	}
 	l, err := s.layOut(doc)
 	if err != nil || len(l.chunks) == 0 {
 		return err

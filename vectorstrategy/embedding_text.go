@@ -3,7 +3,6 @@ package vectorstrategy
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,14 +51,14 @@ func newTextSource(config connector.Config) (*textSource, error) {
 
 // check refuses a record that shows the config to be wrong, which would otherwise fill a
 // collection with objects that no search finds. It is called from one goroutine.
-func (s *textSource) check(doc *connector.Document, log *slog.Logger) error {
+func (s *textSource) check(doc *connector.Document, host *connector.Host) error {
 	fields := record.Struct(doc.Fields)
 	var missing []string
 	for _, name := range s.fields {
 		switch value, _ := fields.Lookup(name); {
 		case value.Kind() == record.KindBytes:
 			return record.InField(name, errors.New("it holds bytes, and only text is embedded; read plain text with StringConverter"))
-		case fieldnames.Has(fields, name) || isKept(doc, name):
+		case fieldnames.Has(fields, name):
 			s.settled[name] = true
 		default:
 			missing = append(missing, name)
@@ -71,18 +70,16 @@ func (s *textSource) check(doc *connector.Document, log *slog.Logger) error {
 	if err := fieldnames.Check(s.key, s.fields, missing, fields); err != nil {
 		return err
 	}
+	if err := checkSchema(s.key, missing, doc, host); err != nil {
+		return err
+	}
 	for _, name := range missing {
-		if !s.settled[name] {
+		if !s.settled[name] && !slices.Contains(host.OptionalFields, name) {
 			s.settled[name] = true
-			log.Warn("a record lacks a field that "+s.key+" names; if all do, check its spelling", "field", name)
+			host.Log.Warn("a record lacks a field that "+s.key+" names; if all do, check its spelling", "field", name)
 		}
 	}
 	return nil
-}
-
-// isKept reports whether the field is within one that the store has yet to supply.
-func isKept(doc *connector.Document, name string) bool {
-	return slices.ContainsFunc(doc.KeepFields, func(kept string) bool { return name == kept || strings.HasPrefix(name, kept+".") })
 }
 
 // text is empty if all the fields are, whatever a template puts around them.

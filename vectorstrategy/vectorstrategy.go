@@ -22,14 +22,14 @@ const (
 var None = connector.Plugin[connector.VectorStrategy]{
 	Class: javaPackage + "NoVectorStrategy",
 	Doc:   "Sends no vector. The collection's vectorizer, if it has one, makes it.",
-	New:   func(connector.Config) (connector.VectorStrategy, error) { return fromFields(nil), nil },
+	New:   func(connector.Config) (connector.VectorStrategy, error) { return fromFields{}, nil },
 }
 
 // Field takes vectors that records already carry.
 var Field = connector.Plugin[connector.VectorStrategy]{
 	Class: javaPackage + "FieldVectorStrategy",
 	Doc: "Takes vectors from fields, which are then not stored as properties. " +
-		"A record whose field is missing, null or empty is sent without that vector, unless it is missing and the record seems to hold the vector under another name.",
+		"A record whose field is missing, null or empty is sent without that vector, unless its schema lacks the field, or the record seems to hold the vector under another name.",
 	Keys: []connector.Key{
 		{Name: fieldNameKey, Type: connector.String, Default: "vector", Doc: "The field that holds the vector. Dots lead into nested objects."},
 		{Name: namedKey, Type: connector.List, Doc: "Named vectors, as `name:field` pairs, or just `name` where the field is called the same. " +
@@ -40,13 +40,25 @@ var Field = connector.Plugin[connector.VectorStrategy]{
 
 type source struct{ vector, field string }
 
-type fromFields []source
+type fromFields struct {
+	sources []source
+	host    *connector.Host
+}
+
+// VectorFields returns the name of the vector that each field becomes.
+func (f fromFields) VectorFields() map[string]string {
+	vectors := map[string]string{}
+	for _, s := range f.sources {
+		vectors[s.field] = s.vector
+	}
+	return vectors
+}
 
 func newFromFields(config connector.Config) (connector.VectorStrategy, error) {
 	if !config.Has(namedKey) {
-		return fromFields{{field: config.String(fieldNameKey)}}, nil
+		return fromFields{[]source{{field: config.String(fieldNameKey)}}, config.Host}, nil
 	}
-	var sources fromFields
+	var sources []source
 	for _, pair := range config.List(namedKey) {
 		vector, field, paired := strings.Cut(pair, ":")
 		if !paired {
@@ -61,17 +73,12 @@ func newFromFields(config connector.Config) (connector.VectorStrategy, error) {
 		}
 		sources = append(sources, next)
 	}
-	return sources, nil
+	return fromFields{sources, config.Host}, nil
 }
 
-func (sources fromFields) AssignVectors(_ context.Context, doc *connector.Document) error {
+func (f fromFields) AssignVectors(_ context.Context, doc *connector.Document) error {
 	var missing []string
-	for _, s := range sources {
-		if i := slices.Index(doc.KeepFields, s.field); i >= 0 {
-			doc.KeepFields = slices.Delete(doc.KeepFields, i, i+1)
-			doc.KeepVectors = append(doc.KeepVectors, s.vector)
-			continue
-		}
+	for _, s := range f.sources {
 		if !fieldnames.Has(record.Struct(doc.Fields), s.field) {
 			missing = append(missing, s.field)
 			continue
@@ -93,14 +100,14 @@ func (sources fromFields) AssignVectors(_ context.Context, doc *connector.Docume
 	if missing == nil {
 		return nil
 	}
-	return sources.checkMissing(missing, record.Struct(doc.Fields))
+	return f.checkMissing(missing, doc)
 }
 
 // checkMissing refuses a record that seems to hold a missing vector in one of its other fields,
 // which would be stored as a property of an object that no search finds.
-func (sources fromFields) checkMissing(missing []string, others record.Value) error {
-	key := namedKey
-	if sources[0].vector == "" {
+func (f fromFields) checkMissing(missing []string, doc *connector.Document) error {
+	others, key := record.Struct(doc.Fields), namedKey
+	if f.sources[0].vector == "" {
 		key = fieldNameKey
 	}
 	for _, name := range missing {
@@ -108,13 +115,19 @@ func (sources fromFields) checkMissing(missing []string, others record.Value) er
 			return err
 		}
 	}
-	if len(missing) < len(sources) {
-		return nil
-	}
 	for name, value := range fieldnames.All(others) {
-		if looksLikeVector(name, value) {
+		if len(missing) == len(f.sources) && looksLikeVector(name, value) {
 			return fmt.Errorf("the record has no field %q, but %q looks like a vector; name it in %s", missing[0], name, key)
 		}
 	}
-	return nil
+	return checkSchema(key, missing, doc, f.host)
+}
+
+// checkSchema refuses a document whose record's schema lacks one of the missing fields.
+func checkSchema(key string, missing []string, doc *connector.Document, host *connector.Host) error {
+	if missing == nil || doc.Record == nil {
+		return nil
+	}
+	row := record.Record{Value: record.Struct(doc.Fields).WithSchema(doc.Record.Value.Schema()), HasAllFields: doc.Record.HasAllFields}
+	return fieldnames.CheckSchema(key, missing, host.OptionalFields, &row)
 }

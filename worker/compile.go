@@ -73,6 +73,7 @@ func (c Compiler) read(values map[string]string) (*connector.Parser, *task.Plan,
 	p.Host.Folders = c.Config.own.List(foldersKey)
 	p.Host.Reserved = func(topic string) bool { return topic != "" && slices.Contains(c.Config.stateTopics(), topic) }
 	plan := task.Compile(p, c.Plugins, c.Config.values)
+	plan.KeyConverterAssumed = !c.Config.namesKeyConverter && strings.TrimSpace(values[keyConverterKey]) == ""
 	clients := c.Config.compileClients(p, values)
 	if plan.Source == task.FluvioSource {
 		clients.fluvio = fluvio.ParseOptions(p, plan.Name)

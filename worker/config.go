@@ -77,10 +77,12 @@ type Config struct {
 	// Warnings lists what is legal but probably a mistake.
 	Warnings []string
 
-	values    map[string]string // resolved, with the default converters filled in
-	own       connector.Config
-	kafka     kafkaclient.Options
-	providers providers.Set
+	values map[string]string // resolved, with the default converters filled in
+	// namesKeyConverter is false where values has only the default.
+	namesKeyConverter bool
+	own               connector.Config
+	kafka             kafkaclient.Options
+	providers         providers.Set
 	// lentSecrets are those that connectors work with. The REST API's are not: masking one in an
 	// error about a record would confirm that the record had guessed it.
 	lentSecrets []string
@@ -117,6 +119,7 @@ func ParseConfig(given map[string]string, plugins connector.Plugins, others func
 	p.Section("consumer.", slices.Concat(kafkaclient.Keys, kafka.ConsumerKeys))
 	p.Section("producer.", kafkaclient.Keys)
 	p.Section("admin.", kafkaclient.Keys)
+	c.namesKeyConverter = c.own.Given(keyConverterKey)
 	for _, key := range []string{keyConverterKey, valueConverterKey} {
 		// A converter that we lack fails only the connectors that rely on it.
 		c.values[key] = c.own.String(key)

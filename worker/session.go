@@ -21,10 +21,11 @@ type Session struct {
 	// NoStore says why a session from [Worker.Try] has a stand-in for its store, if it does.
 	NoStore error
 
-	compiled compiled
-	inserted secrets.Redactor
-	hidden   []string
-	clients  []*kafkaclient.Client
+	compiled       compiled
+	inserted       secrets.Redactor
+	hidden         []string
+	clients        []*kafkaclient.Client
+	disconnectRows func()
 }
 
 // Open checks a config and connects to its store. The caller must close the session.
@@ -54,7 +55,9 @@ func (w *Worker) newSession(config map[string]string, dryRun bool) (*Session, er
 			inserted = append(inserted, fetched...)
 		}
 	}
-	return &Session{compiled: c, inserted: secrets.NewRedactor(inserted), hidden: w.Config.stateTopics()}, nil
+	s := &Session{compiled: c, inserted: secrets.NewRedactor(inserted), hidden: w.Config.stateTopics()}
+	s.disconnectRows = c.connectRows(c.plan.Name)
+	return s, nil
 }
 
 // Open is [Worker.Open] for the connector's stored config.
@@ -88,6 +91,7 @@ func (v View) Try(ctx context.Context) (*Session, error) { return v.w.Try(ctx, v
 // Close closes the plugins and the Kafka clients.
 func (s *Session) Close() {
 	s.Session.Close()
+	s.disconnectRows()
 	for _, client := range s.clients {
 		client.Close()
 	}
@@ -132,12 +136,7 @@ func (s *Session) BrowseTopics() (kafka.Browser, error) {
 }
 
 func (s *Session) browseAsConsumer() (kafka.Browser, error) {
-	consumer := s.compiled.consumer
-	client, err := s.open(consumer.Options, func(c *sarama.Config) {
-		if consumer.ReadsAborted() {
-			c.Consumer.IsolationLevel = sarama.ReadUncommitted
-		}
-	})
+	client, err := s.open(s.compiled.consumer.Options, s.compiled.readAsConsumer)
 	return kafka.Browser{Client: client, Hidden: s.hidden}, err
 }
 

@@ -109,6 +109,10 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 		source = trackedSource{source, func(topic string) { w.noteTopic(i.unit, topic) }}
 	}
 	env := task.Env{ID: i.unit.Task, Source: source, Tenure: consumer.Tenure, Log: log, Counts: &tally.Counts, Stalls: stalls, Redact: c.redactor.Redact}
+	if c.plan.Source == task.KafkaSource {
+		env.Assigned = consumer.Assigned
+	}
+	defer c.connectRows(i.unit.String())()
 	if c.plan.DeadLetterTopic != "" {
 		client, err := kafkaclient.Open(c.producer, "connector-dlq-producer-"+i.unit.String(), nil)
 		if err != nil {

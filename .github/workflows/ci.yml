@@ -18,6 +18,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # the upgrade test builds a released commit
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:

@@ -57,6 +57,46 @@ func Check(key string, named, missing []string, v record.Value) error {
 	return fmt.Errorf("the record has no field that %s names (%s); it has: %s", key, strings.Join(named, ", "), List(v))
 }
 
+// CheckSchema fails if one of the missing fields is not in the record's schema, as after a column
+// was renamed, unless it is optional. Plain JSON has no schema, and may leave any field out.
+func CheckSchema(key string, missing, optional []string, r *record.Record) error {
+	for _, name := range missing {
+		object, rest := descend(r.Value, name)
+		if (IsDeclared(object) || r.HasAllFields && rest == name) && !slices.Contains(optional, name) {
+			return fmt.Errorf("%s names the field %q, which the record's schema lacks; it has: %s. Correct the name or, if only some records have the field, list it in optional.fields",
+				key, name, List(r.Value))
+		}
+	}
+	return nil
+}
+
+// IsDeclared reports whether an object has a schema that lists its fields.
+func IsDeclared(object record.Value) bool {
+	s := object.Schema()
+	return s != nil && s.Type == record.TypeStruct
+}
+
+// Similar returns a field of the object that is one slip or one wrong letter away from name, or "".
+func Similar(object record.Value, name string) string {
+	const longEnough = 5 // for one other letter not to make another word
+	for _, f := range object.Fields() {
+		if isSlip(name, f.Name) || len(name) >= longEnough && differsInOneLetter(name, f.Name) {
+			return f.Name
+		}
+	}
+	return ""
+}
+
+// differsInOneLetter leaves out digits, and a suffix such as that which tells title_es from title_en.
+func differsInOneLetter(a, b string) bool {
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	isSuffix := same >= len(a)-2 && strings.ContainsAny(a[max(0, len(a)-3):], "_-")
+	return len(a) == len(b) && same < len(a) && a[same+1:] == b[same+1:] && unicode.IsLetter(rune(a[same])) && !isSuffix
+}
+
 // Misspelt fails if v, which lacks name, has a field that is not among the named and is one slip away from it.
 func Misspelt(key, name string, named []string, v record.Value) error {
 	object, rest := descend(v, name)

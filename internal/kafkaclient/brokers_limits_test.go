@@ -79,7 +79,7 @@ func TestAFetchThatComesBackEmptyIsMadeAgain(t *testing.T) {
 	}
 	page, err := client.Fetch(t.Context(), "t", 0, 1)
 	require.NoError(t, err)
-	require.Equal(t, kafkaclient.Page{Next: 1, End: 1}, page)
+	require.Equal(t, kafkaclient.Page{Next: 1, End: 1, Intact: 1}, page)
 
 	_, err = client.SkipUnreadable(t.Context(), "t", 0, 0)
 	require.ErrorContains(t, err, "holds back records", "so that it is asked again")

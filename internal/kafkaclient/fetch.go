@@ -17,6 +17,8 @@ type Page struct {
 	Messages []record.Message
 	// Next is where the following page starts, and End where the readable records ended at the time.
 	Next, End int64
+	// Intact is the first offset that the log has lost, as to compaction, or Next. Markers and aborted records are not lost.
+	Intact int64
 }
 
 // Fetch reads at least one batch from the offset on, if there is one. It does not wait for new records.
@@ -27,7 +29,7 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int32, from 
 		if err != nil {
 			return Page{}, about(topic, err)
 		}
-		page := Page{End: c.endOf(block)}
+		page := Page{End: c.endOf(block), Intact: from}
 		if c.Config().Consumer.IsolationLevel == sarama.ReadUncommitted {
 			block.AbortedTransactions = nil
 		}
@@ -39,6 +41,11 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int32, from 
 				break
 			}
 			page.Next = max(page.Next, batch.LastOffset()+1)
+			for _, r := range batch.Records {
+				if batch.FirstOffset+r.OffsetDelta == page.Intact {
+					page.Intact++
+				}
+			}
 			if batch.Control {
 				ended[batch.ProducerID] = batch.LastOffset()
 			} else if !isAborted(batch, block.AbortedTransactions, ended) {

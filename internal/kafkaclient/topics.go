@@ -93,6 +93,28 @@ func (c *Client) EnsureTopic(ctx context.Context, topic Topic) (existed bool, er
 	})
 }
 
+// CheckCompacted refuses a topic that would lose state to retention.
+func (c *Client) CheckCompacted(ctx context.Context, name string) error {
+	policy := "compact"
+	// As in Connect, a worker that may not read the topic's settings goes on without.
+	_ = c.Admin(ctx, func(admin sarama.ClusterAdmin) error {
+		topic := &sarama.ConfigResource{Type: sarama.TopicResource, Name: name, ConfigNames: []string{"cleanup.policy"}}
+		results, err := admin.DescribeConfigs([]*sarama.ConfigResource{topic}, sarama.DescribeConfigsOptions{})
+		for _, result := range results {
+			for _, entry := range result.Configs {
+				if entry.Name == "cleanup.policy" {
+					policy = entry.Value
+				}
+			}
+		}
+		return err
+	})
+	if ctx.Err() == nil && policy != "compact" {
+		return connector.Fatal.Mark(fmt.Errorf("the topic %s has cleanup.policy=%s, which would delete its state in time; set it to compact", name, policy))
+	}
+	return nil
+}
+
 func about(topic string, err error) error {
 	if err == nil {
 		return nil

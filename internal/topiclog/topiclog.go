@@ -91,22 +91,8 @@ func (l *Log) prepareTopic(ctx context.Context) ([]int32, error) {
 		return nil, err
 	}
 	if existed && l.Topic.Compacted {
-		policy := "compact"
-		// As in Connect, a worker that may not read the topic's settings goes on without.
-		_ = l.writer.Admin(ctx, func(admin sarama.ClusterAdmin) error {
-			topic := &sarama.ConfigResource{Type: sarama.TopicResource, Name: l.Topic.Name, ConfigNames: []string{"cleanup.policy"}}
-			results, err := admin.DescribeConfigs([]*sarama.ConfigResource{topic}, sarama.DescribeConfigsOptions{})
-			for _, result := range results {
-				for _, entry := range result.Configs {
-					if entry.Name == "cleanup.policy" {
-						policy = entry.Value
-					}
-				}
-			}
-			return err
-		})
-		if ctx.Err() == nil && policy != "compact" {
-			return nil, connector.Fatal.Mark(fmt.Errorf("the topic %s has cleanup.policy=%s, which would delete its state in time; set it to compact", l.Topic.Name, policy))
+		if err := l.writer.CheckCompacted(ctx, l.Topic.Name); err != nil {
+			return nil, err
 		}
 	}
 	return kafkaclient.Call(ctx, l.writer, func() ([]int32, error) { return l.writer.Partitions(l.Topic.Name) })

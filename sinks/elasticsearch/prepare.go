@@ -51,7 +51,7 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if doc.Delete {
 		return nil
 	}
-	if slices.Contains(doc.KeepVectors, s.vectorField) || slices.ContainsFunc(doc.Vectors, func(v connector.Vector) bool { return v.Name == s.vectorField }) {
+	if slices.ContainsFunc(doc.Vectors, func(v connector.Vector) bool { return v.Name == s.vectorField }) {
 		s.namesVector.Store(true)
 	}
 	fields, err := renamed(doc.Fields)

@@ -97,7 +97,8 @@ func TestWhatAMessageHolds(t *testing.T) {
 
 func TestTransformsAndTypesShowInTheMessage(t *testing.T) {
 	p := newPipe(t, testenv.Broker(t), keys{
-		"transforms": "key,mark", "transforms.key.type": "ValueToKey", "transforms.key.fields": "n",
+		"optional.fields": "a,b",
+		"transforms":      "key,mark", "transforms.key.type": "ValueToKey", "transforms.key.fields": "n",
 		"transforms.mark.type": "HeaderFrom$Value", "transforms.mark.fields": "n", "transforms.mark.headers": "n", "transforms.mark.operation": "copy",
 		"vector.strategy": "FieldVectorStrategy", "vector.fields": "title:a,parts:b",
 	})
@@ -249,7 +250,7 @@ func TestTheTopicIsReadOnlyForAnUnchangedColumn(t *testing.T) {
 	require.Empty(t, fetched)
 	p.Store(kv("k", `{"body":"__debezium_unavailable_value","views":1,"vector":"__debezium_unavailable_value"}`))
 	require.NotEmpty(t, fetched)
-	require.Equal(t, `k {"views":1,"body":"long text","vector":[1,2]} vecsink.vectors={"vector":""}`, p.lines()[2])
+	require.Equal(t, `k {"body":"long text","views":1,"vector":[1,2]} vecsink.vectors={"vector":""}`, p.lines()[2])
 }
 
 func TestTheIndexFollowsTheTopic(t *testing.T) { testIndex(t, testenv.Broker(t)) }

@@ -34,7 +34,7 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if doc.Tenant != "" {
 		return connector.Fatal.Mark(s.CheckTenants())
 	}
-	if slices.Contains(doc.KeepVectors, unnamedVector) || slices.ContainsFunc(doc.Vectors, func(v connector.Vector) bool { return v.Name == unnamedVector }) {
+	if slices.ContainsFunc(doc.Vectors, func(v connector.Vector) bool { return v.Name == unnamedVector }) {
 		s.namesEmbedding.Store(true)
 	}
 	s.mu.Lock()

@@ -59,7 +59,7 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 		t.inherited = max(t.inherited, s.unsettled)
 	}
 	a := newAssignment(session, starts, epochs, m.Options.config.Int(pollRecordsKey))
-	m.current, m.tenure = a, t
+	m.current, m.tenure, m.assigned = a, t, starts
 
 	ctx, end := context.WithCancelCause(context.Background())
 	context.AfterFunc(session.Context(), func() { end(handOverCause(context.Cause(session.Context()))) })

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -36,7 +37,8 @@ type Source struct {
 	// Stall is told what a part of the source is waiting out, and nil once that is over.
 	Stall func(who any, cause error)
 
-	tenure *tenure
+	tenure   *tenure
+	assigned map[partition]start
 }
 
 // Tenure returns that of the assignment. Only Consume's handle may call it.
@@ -144,7 +146,7 @@ func (m *member) subscription(ctx context.Context) (map[string]topicShape, error
 	topics := map[string]topicShape{}
 	for _, t := range cluster.Topics {
 		switch {
-		case m.Pattern != nil && (t.IsInternal || slices.Contains(m.Hidden, t.Name) || !m.Pattern.MatchString(t.Name)):
+		case m.Pattern != nil && (t.IsInternal || slices.Contains(m.Hidden, t.Name) || strings.HasPrefix(t.Name, kafkaclient.RowStatePrefix) || !m.Pattern.MatchString(t.Name)):
 		case t.Err == sarama.ErrUnknownTopicOrPartition:
 		case t.Err != sarama.ErrNoError:
 			return nil, m.client.Explain(&sarama.ConsumerError{Topic: t.Name, Err: t.Err})

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-	"errors"
 
 	"vecsink/connector"
 	"vecsink/record"
@@ -52,7 +51,7 @@ func (c *computeStep) Apply(_ context.Context, r *record.Record) (bool, error) {
 
 func (c *computeStep) apply(r *record.Record) error {
 	v, err := c.program.Value(r)
-	if err != nil && (c.field == "" || !errors.Is(err, expression.ErrUnavailable)) {
+	if err != nil {
 		return err
 	}
 	return store(&r.Value, c.field, v)

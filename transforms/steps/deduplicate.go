@@ -5,17 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"vecsink/connector"
 	"vecsink/internal/kafkaclient"
+	"vecsink/internal/shared"
 	"vecsink/record"
 	"vecsink/transforms/steps/internal/dedupe"
 	"vecsink/transforms/steps/internal/expression"
-	"vecsink/transforms/steps/internal/shared"
 )
 
 const (
@@ -83,17 +82,10 @@ func newDeduplicateStep(config connector.Config) (connector.Transform, error) {
 	return d, errors.Join(textErr, scopeErr, checkOwnTopic(config, stateTopicKey, d.options.Topic))
 }
 
-var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
-
-// defaultStateTopic may never change. A name that has to be altered gets a hash, to stay its own.
+// defaultStateTopic may never change.
 func defaultStateTopic(connectorName, alias string) string {
-	const longest = 200
-	name := connectorName + "-" + alias
-	if legal := notInTopicNames.ReplaceAllString(name, "_"); legal != name || len(name) > longest {
-		hash := dedupe.DigestOf(connectorName, alias)
-		name = fmt.Sprintf("%.*s-%x", longest, legal, hash[:4])
-	}
-	return "vecsink-deduplicate-" + name
+	hash := dedupe.DigestOf(connectorName, alias)
+	return "vecsink-deduplicate-" + kafkaclient.LegalName(connectorName+"-"+alias, hash[:4])
 }
 
 func (d *deduplicateStep) Open(ctx context.Context) (err error) {
@@ -192,9 +184,10 @@ func (d *deduplicateStep) versionOf(r *record.Record) (v dedupe.Version, named b
 			err = fmt.Errorf("%s: %w", scopeKey, err)
 		}
 	}
-	texts, standIn, textErr := d.text.read(r.Value)
+	texts, textErr := d.text.read(r)
 	err = errors.Join(err, textErr)
-	if v.Unchanged = err != nil || !standIn.IsNull(); !v.Unchanged {
+	v.Unchanged = err != nil
+	if !v.Unchanged {
 		v.Text = d.printer.Print(dedupe.DigestOf(tenant, scope.Text()), texts)
 	}
 	return v, named, err

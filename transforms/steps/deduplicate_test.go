@@ -130,8 +130,10 @@ func TestUnchangedColumnsAreNoDuplicates(t *testing.T) {
 	session, err := plan.Open(t.Context())
 	require.NoError(t, err)
 	defer session.Close()
-	results, err := session.Documents(t.Context(), r.messages(
-		textLine("a", "x"), textLine("b", "y"), textLine("a", placeholder), textLine("b", placeholder), textLine("c", "x"), textLine("c", placeholder)))
+	const placeholder = "__debezium_unavailable_value"
+	messages := r.messages(textLine("a", "x"), textLine("b", "y"), textLine("a", placeholder), textLine("b", placeholder), textLine("c", "x"), textLine("c", placeholder))
+	session.Suppose(messages)
+	results, err := session.Documents(t.Context(), messages)
 	require.NoError(t, err)
 	require.Len(t, results, 6)
 	require.Equal(t, []string{"a", "b", "a", "b", "-c", "-c"}, r.writes)

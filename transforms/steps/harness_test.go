@@ -46,8 +46,6 @@ func chain(parts ...string) settings {
 
 // A rig is a real task between a log and a store in memory.
 type rig struct {
-	connector.Reader // never called; a store that has none is given no partial documents
-
 	t      *testing.T
 	broker string
 	folder string

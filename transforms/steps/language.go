@@ -77,18 +77,13 @@ func (l *languageStep) Apply(_ context.Context, r *record.Record) (bool, error) 
 	if r.Deletes() {
 		return true, nil
 	}
-	texts, tag, err := l.text.read(r.Value)
+	texts, err := l.text.read(r)
 	if err != nil {
 		return false, err
 	}
-	foreign := false
-	if tag.IsNull() {
-		var code string
-		code, foreign = l.detect(sampleOf(texts))
-		tag = record.String(code)
-	}
+	code, foreign := l.detect(sampleOf(texts))
 	if l.field != "" {
-		if err := set(&r.Value, l.field, tag); err != nil {
+		if err := set(&r.Value, l.field, record.String(code)); err != nil {
 			return false, err
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/folders"
 	"vecsink/internal/kafkaclient"
+	"vecsink/internal/shared"
 	"vecsink/record"
 	"vecsink/transforms/steps/internal/names"
-	"vecsink/transforms/steps/internal/shared"
 )
 
 const (
@@ -154,25 +154,22 @@ func (l *linkStep) Apply(_ context.Context, r *record.Record) (bool, error) {
 	if r.Deletes() {
 		return true, nil
 	}
-	texts, standIn, err := l.text.read(r.Value)
+	texts, err := l.text.read(r)
 	if err != nil {
 		return false, err
 	}
 	l.search.Reset()
 	l.list.Find(&l.search, texts)
-	err = l.write(r, l.field, false, standIn)
+	err = l.write(r, l.field, false)
 	if err == nil {
-		err = l.write(r, l.personField, true, standIn)
+		err = l.write(r, l.personField, true)
 	}
 	return err == nil, err
 }
 
-func (l *linkStep) write(r *record.Record, field string, persons bool, standIn record.Value) error {
-	switch {
-	case field == "":
+func (l *linkStep) write(r *record.Record, field string, persons bool) error {
+	if field == "" {
 		return nil
-	case !standIn.IsNull():
-		return set(&r.Value, field, standIn.Clone())
 	}
 	var items []record.Value
 	for _, e := range l.search.Found {

@@ -137,11 +137,6 @@ func (s *remoteStep) encode(r *record.Record) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", requestKey, err)
 	}
-	for _, f := range v.Fields() {
-		if s.host.Unavailable(f.Value) {
-			return nil, record.InField(f.Name, expression.ErrUnavailable)
-		}
-	}
 	if v.Kind() == record.KindBytes && utf8.Valid(v.Bytes()) {
 		v = record.String(v.Str())
 	}

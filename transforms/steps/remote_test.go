@@ -53,7 +53,7 @@ func TestRemoteSendsAndMerges(t *testing.T) {
 	r = newRig(t).start(chain("r:Remote", url, "request={id: key}", "field=more.answer"))
 	r.send(`a {"n":1}`)
 	require.Equal(t, `{"more":{"answer":{"got":{"id":"a"},"login":"","n":2}},"n":1}`, r.stored("a"))
-	require.ErrorContains(t, newRig(t).start(chain("r:Remote", url)).failure(textLine("a", placeholder)), "REPLICA IDENTITY FULL")
+	require.ErrorContains(t, newRig(t).start(chain("r:Remote", url)).failure(textLine("a", "__debezium_unavailable_value")), "REPLICA IDENTITY FULL")
 }
 
 func TestRemoteHidesTheCredentialsThatAnAnswerRepeats(t *testing.T) {

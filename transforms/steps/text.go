@@ -1,6 +1,8 @@
 package steps
 
 import (
+	"cmp"
+
 	"vecsink/connector"
 	"vecsink/internal/fieldnames"
 	"vecsink/record"
@@ -26,26 +28,25 @@ func newTextReader(config connector.Config) (*textReader, error) {
 	return t, nil
 }
 
-// read returns texts that are valid until its next call. standIn is not null if a field
-// holds Debezium's placeholder for a text that has not changed.
-func (t *textReader) read(v record.Value) (texts []string, standIn record.Value, err error) {
+// read returns texts that are valid until its next call.
+func (t *textReader) read(r *record.Record) ([]string, error) {
 	clear(t.texts)
 	t.texts = t.texts[:0]
+	v := r.Value
 	if v.Kind() != record.KindStruct {
 		t.gather(v)
-		return t.texts, standIn, nil
+		return t.texts, nil
 	}
 	for _, name := range t.fields {
 		field, _ := v.Lookup(name)
-		if t.config.Host.Unavailable(field) {
-			return nil, field, nil
-		}
 		t.gather(field)
 	}
-	if missing := fieldnames.Missing(v, t.fields); missing != nil {
-		err = fieldnames.Check(t.config.Prefix+fieldsKey.Name, t.fields, missing, v)
+	missing := fieldnames.Missing(v, t.fields)
+	if missing == nil {
+		return t.texts, nil
 	}
-	return t.texts, standIn, err
+	key := t.config.Prefix + fieldsKey.Name
+	return t.texts, cmp.Or(fieldnames.Check(key, t.fields, missing, v), fieldnames.CheckSchema(key, missing, t.config.Host.OptionalFields, r))
 }
 
 func (t *textReader) gather(v record.Value) {

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-	"errors"
 
 	"vecsink/connector"
 	"vecsink/record"
@@ -37,8 +36,7 @@ var wherePredicate = connector.Plugin[connector.Predicate]{
 }
 
 func compile(config connector.Config, key string) (*expression.Program, error) {
-	// The host learns of the placeholder after its transforms are made.
-	program, err := expression.Compile(config.String(key), func(v record.Value) bool { return config.Host.Unavailable(v) })
+	program, err := expression.Compile(config.String(key))
 	if err != nil {
 		return nil, connector.Faultf(key, "%v", err)
 	}
@@ -54,11 +52,9 @@ func (w *whereStep) Apply(_ context.Context, r *record.Record) (bool, error) {
 	if r.Deletes() {
 		return true, nil
 	}
-	switch holds, err := w.condition.Holds(r); {
-	case holds, errors.Is(err, expression.ErrUnavailable):
-		return true, nil
-	case err != nil:
-		return false, err
+	holds, err := w.condition.Holds(r)
+	if holds || err != nil {
+		return holds, err
 	}
 	return w.reject(r), nil
 }

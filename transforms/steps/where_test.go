@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	isLive      = "expression=value.live"
-	placeholder = "__debezium_unavailable_value"
+	isLive = "expression=value.live"
 )
 
 func TestAnUpdateThatFailsAFilterDeletesUnlessToldNotTo(t *testing.T) {
@@ -103,20 +102,40 @@ func TestStepsTakePlainTextAndBytes(t *testing.T) {
 	}
 }
 
-func TestStepsDoNotTakeAnUnchangedColumnForText(t *testing.T) {
-	r := newRig(t)
-	plan, err := r.compile(chain("w:Where", `expression=len(value.text) > 100`, "l:Language", "keep=de", "k:Keywords", "list.file="+r.file("k.csv", "name\nvalue\n"),
-		"c:Compute", "expression={size: len(value.text), next: value.n + 1}", "d:Compute", "field=loud", "expression=upper(value.text)"))
-	require.NoError(t, err)
-	session, err := plan.Open(t.Context())
-	require.NoError(t, err)
-	defer session.Close()
-	results, err := session.Documents(t.Context(), r.messages(`a {"n":1,"text":"`+placeholder+`"}`))
-	require.NoError(t, err)
-	require.NoError(t, results[0].Err)
-	doc := results[0].Doc
-	require.ElementsMatch(t, []string{"text", "language", "topics", "size", "loud"}, doc.KeepFields)
-	require.Equal(t, `{"n":1,"next":2}`, record.Struct(doc.Fields).Text())
+func TestAFieldThatIsMisspeltOrGoneFromTheSchemaIsABadRecord(t *testing.T) {
+	const (
+		plain    = `{"status":"active","title_en":"x"}`
+		row      = `{"op":"c","after":` + plain + `,"source":{}}`
+		declared = `{"schema":{"type":"struct","fields":[{"field":"status","type":"string"}]},"payload":{"status":"active"}}`
+	)
+	for _, c := range []struct{ expression, value, cause string }{
+		{`value.staus == "active"`, plain, `did you mean "status"?`},
+		{`value.stetus != "active"`, plain, `did you mean "status"?`},
+		{`value["Status"] in ["active"]`, plain, `did you mean "status"?`},
+		{`value.state == "active"`, row, `schema has no field "state"`},
+		{`value.state == "active"`, declared, `schema has no field "state"`},
+		{`value.state == "active"`, plain, ""},
+		{`value.title_es == "x"`, plain, ""},
+		{`value?.staus == "active"`, row, ""},
+		{`(value.state ?? "") == "active"`, declared, ""},
+		{`value.state != nil and value.state == "active"`, declared, ""},
+		{`headers.missing == "x"`, declared, ""},
+	} {
+		r := newRig(t).start(chain("u:ExtractNewRecordState", "w:Where", "expression="+c.expression))
+		err := r.failure("k " + c.value)
+		if c.cause == "" {
+			require.NoError(t, err, c.expression)
+			require.Equal(t, []string{"-k"}, r.writes, c.expression)
+		} else {
+			require.ErrorContains(t, err, c.cause, c.expression)
+			require.Empty(t, r.writes, c.expression)
+		}
+	}
+
+	language := chain("u:ExtractNewRecordState", "l:Language", "fields=status,body")
+	require.ErrorContains(t, newRig(t).start(language).failure("k "+row), `names the field "body", which the record's schema lacks`)
+	require.NoError(t, newRig(t).start(language).failure("k "+plain))
+	require.NoError(t, newRig(t).start(language, settings{"optional.fields": "body"}).failure("k "+row))
 }
 
 func TestValidationNamesTheKey(t *testing.T) {

@@ -115,8 +115,8 @@ func codeDocument(c *record.Coder, d *connector.Document) {
 	c.Bool(&d.Repair)
 	record.CodeList(c, &d.Fields, (*record.Coder).Field)
 	record.CodeList(c, &d.Vectors, codeVector)
-	record.CodeList(c, &d.KeepFields, (*record.Coder).String)
-	record.CodeList(c, &d.KeepVectors, (*record.Coder).String)
+	c.Uint(new(uint64)) // two empty lists, which this version of the protocol has here
+	c.Uint(new(uint64))
 }
 
 // codeRecord leaves out the bytes of the value, which would double the message.

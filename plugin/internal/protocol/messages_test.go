@@ -18,7 +18,7 @@ func TestEveryPartOfADocumentCrosses(t *testing.T) {
 	sent := &connector.Document{
 		Collection: "c", Tenant: "t", ID: record.NameUUID(nil), IDField: "id", Key: record.Int(1), Name: "n", Chunk: 2,
 		Record: &record.Record{Topic: "routed", Timestamp: at, Origin: &record.Message{Topic: "t", Partition: 3, Offset: 4, Timestamp: at, Key: []byte{}}},
-		Fields: []record.Field{{Name: "f", Value: record.Bool(true)}}, KeepFields: []string{"k"}, KeepVectors: []string{"v"},
+		Fields: []record.Field{{Name: "f", Value: record.Bool(true)}},
 		Vectors: []connector.Vector{
 			{Dense: []float32{1}}, {Name: "m", Multi: [][]float32{{2}}}, {Name: "s", Sparse: &connector.SparseVector{Indices: []uint32{1 << 31}, Values: []float32{3}}},
 		},

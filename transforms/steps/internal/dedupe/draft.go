@@ -18,7 +18,7 @@ type Version struct {
 	Offset, Time int64
 	// Text is nil for a version that is blank or deleted.
 	Text *Print
-	// Unchanged marks a version that does not carry the text, as that has not changed.
+	// Unchanged marks a version whose text cannot be read, and which so changes nothing.
 	Unchanged bool
 }
 

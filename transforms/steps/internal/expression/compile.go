@@ -1,7 +1,6 @@
 package expression
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,6 +17,8 @@ type compiler struct {
 	scope  []variable
 	slots  int
 	nodes  int
+	// expectsNil is set within a part for whose being nil the expression provides.
+	expectsNil bool
 }
 
 type variable struct {
@@ -87,11 +88,10 @@ func (c *compiler) translate(n ast.Node) node {
 		return c.unary(n)
 	case *ast.BinaryNode:
 		return c.binary(n)
-	case *ast.ChainNode: // every member of nil is nil, so ?. is the same as a dot
-		return c.compile(n.Node)
+	case *ast.ChainNode: // every member of nil is nil, so ?. only says that a field may be missing
+		return c.expectingNil(n.Node)
 	case *ast.MemberNode:
-		holder, name := c.compile(n.Node), c.compile(n.Property)
-		return func(r *run) record.Value { return r.member(holder(r), name(r)) }
+		return c.member(n)
 	case *ast.SliceNode:
 		whole, from, to := c.compile(n.Node), c.optional(n.From), c.optional(n.To)
 		return func(r *run) record.Value { return r.slice(whole(r), from(r), to(r)) }
@@ -238,7 +238,7 @@ func (c *compiler) object(n *ast.MapNode) node {
 
 func (r *run) resultField(value node) (v record.Value, ok bool) {
 	defer catch(func(f *fault) {
-		if v, ok = f.standIn, errors.Is(f.err, ErrUnavailable); !ok && !r.lenient {
+		if !r.lenient {
 			panic(f)
 		}
 	})

@@ -24,9 +24,6 @@ const (
 	stepCost = 32
 )
 
-// ErrUnavailable is wrapped by the error of a run that needed a value which is only a stand-in.
-var ErrUnavailable = errors.New("the change event leaves this unchanged column out; have the database log whole rows, as with REPLICA IDENTITY FULL")
-
 // A Program is a compiled expression, for one goroutine.
 type Program struct {
 	source file.Source
@@ -39,22 +36,20 @@ type node func(*run) record.Value
 
 // A run is the state of one evaluation.
 type run struct {
-	record      *record.Record
-	variables   []record.Value
-	left        int
-	at          file.Location // of the operation in progress
-	unavailable func(record.Value) bool
-	lenient     bool
+	record    *record.Record
+	variables []record.Value
+	left      int
+	at        file.Location // of the operation in progress
+	lenient   bool
 }
 
 type fault struct {
-	at      file.Location
-	err     error
-	standIn record.Value // with ErrUnavailable
+	at  file.Location
+	err error
 }
 
-// Compile checks an expression. unavailable tells the values that must not be computed with.
-func Compile(source string, unavailable func(record.Value) bool) (_ *Program, err error) {
+// Compile checks an expression.
+func Compile(source string) (_ *Program, err error) {
 	if len(source) > maxSourceBytes {
 		return nil, fmt.Errorf("the expression is longer than the limit of %d bytes", maxSourceBytes)
 	}
@@ -68,15 +63,14 @@ func Compile(source string, unavailable func(record.Value) bool) (_ *Program, er
 	defer catch(func(f *fault) { err = p.explain(f) })
 	c := compiler{source: []rune(source), result: resultOf(tree.Node)}
 	p.root = c.compile(tree.Node)
-	p.run = run{variables: make([]record.Value, c.slots), unavailable: unavailable}
+	p.run = run{variables: make([]record.Value, c.slots)}
 	return p, nil
 }
 
-// Value returns the result, which shares no fields or items with r. With ErrUnavailable
-// it is the stand-in. Where the result is written as an object, each field that needs a
-// stand-in is that stand-in and, if r is to be deleted, a field that fails is left out.
+// Value returns the result, which shares no fields or items with r. Where the result is
+// written as an object and r is to be deleted, a field that fails is left out.
 func (p *Program) Value(r *record.Record) (v record.Value, err error) {
-	defer catch(func(f *fault) { v, err = f.standIn, p.explain(f) })
+	defer catch(func(f *fault) { err = p.explain(f) })
 	run := p.start(r)
 	return run.weigh(p.root(run)).Clone(), nil
 }

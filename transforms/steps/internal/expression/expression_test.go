@@ -15,13 +15,9 @@ import (
 	"vecsink/record"
 )
 
-const standIn = "(left out)"
-
-func isStandIn(v record.Value) bool { return v.Str() == standIn }
-
 func sample(t testing.TB) *record.Record {
 	v, err := new(jsonvalue.Decoder).Decode([]byte(`{"id":9007199254740993,"price":19.99,"name":"Zoë Åberg","tags":["b","a","b"],"none":null,
-		"sizes":[3,1.5,2],"lines":[{"sku":"x","n":2},{"sku":"y","n":1},{"sku":"z"}],"at":"2024-03-01T10:30:00+02:00","toast":"(left out)"}`))
+		"sizes":[3,1.5,2],"lines":[{"sku":"x","n":2},{"sku":"y","n":1},{"sku":"z"}],"at":"2024-03-01T10:30:00+02:00"}`))
 	require.NoError(t, err)
 	return &record.Record{
 		Origin: &record.Message{Partition: 2, Offset: 7}, Topic: "orders", Timestamp: time.UnixMilli(1709281800000), Key: record.Bytes([]byte("k1")),
@@ -31,7 +27,7 @@ func sample(t testing.TB) *record.Record {
 }
 
 func evaluate(source string, r *record.Record) (record.Value, error) {
-	p, err := Compile(source, isStandIn)
+	p, err := Compile(source)
 	if err != nil {
 		return null, err
 	}
@@ -67,7 +63,7 @@ func TestResults(t *testing.T) {
 		},
 		{`[date(1000).Unix(), date("01.02.2024", "02.01.2006"), date("2024-03-01T10:30:00.25"), date(value.none).Year()]`, `[1,"2024-02-01T00:00:00Z","2024-03-01T10:30:00.25Z",null]`},
 		{`if value.price > 20 { "high" } else if value.price > 10 { type(value.total) } else { "low" }`, `"decimal"`},
-		{`let n = 1; {a: len(value.toast) + n, b: n}`, `{"a":"(left out)","b":1}`},
+		{`let n = 1; {a: len(value.tags) + n, b: n}`, `{"a":4,"b":1}`},
 	} {
 		got, err := evaluate(c[0], sample(t))
 		require.NoError(t, err, c[0])
@@ -92,7 +88,7 @@ func TestMistakesAreFoundWithTheirPosition(t *testing.T) {
 		strings.Repeat("(1<", 40) + "1" + strings.Repeat("<1)", 40): "limit of 10000 parts",
 		`key matches "(abcdefgh){1000}"`:                            "limit of 5000 states",
 	} {
-		_, err := Compile(source, isStandIn)
+		_, err := Compile(source)
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -109,7 +105,6 @@ func TestFaultsOfARecordNameThePlaceAndNoContent(t *testing.T) {
 		`int(value.name)`:        "not a number",
 		`date(value.name)`:       "not a date",
 		`{a: 1, b: -value.name}`: "a finite number is needed",
-		`len(value.toast)`:       ErrUnavailable.Error(),
 		`date("2024-01-01") - date("1500-01-01")`: "292 years",
 		`date("10:00 EST", "15:04 MST")`:          "ambiguous",
 	} {

@@ -45,7 +45,7 @@ func (c *compiler) unary(n *ast.UnaryNode) node {
 }
 
 func (c *compiler) binary(n *ast.BinaryNode) node {
-	left, right := c.compile(n.Left), c.compile(n.Right)
+	left, right := c.operands(n)
 	switch n.Operator {
 	case "and", "&&":
 		return func(r *run) record.Value { return record.Bool(r.truth(left(r)) && r.truth(right(r))) }

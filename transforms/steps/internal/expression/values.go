@@ -92,9 +92,6 @@ func (r *run) member(holder, name record.Value) record.Value {
 		return null
 	case record.KindStruct:
 		v, _ := r.field(holder, r.format(name))
-		if r.unavailable(v) {
-			panic(&fault{at: r.at, err: ErrUnavailable, standIn: v})
-		}
 		return v
 	}
 	if holder.Kind() != record.KindList || isText(name) {

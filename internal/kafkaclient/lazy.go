@@ -1,0 +1,33 @@
+package kafkaclient
+
+import "sync"
+
+// A Lazy is a client that is opened when it is first needed, if ever. It is safe for concurrent use.
+type Lazy struct {
+	open func() (*Client, error)
+
+	mu     sync.Mutex
+	client *Client
+}
+
+// Lazily returns a client that open will make.
+func Lazily(open func() (*Client, error)) *Lazy { return &Lazy{open: open} }
+
+// Get returns the client.
+func (l *Lazy) Get() (client *Client, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.client == nil {
+		l.client, err = l.open()
+	}
+	return l.client, err
+}
+
+// Close closes the client, if it was opened.
+func (l *Lazy) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.client != nil {
+		l.client.Close()
+	}
+}

@@ -1,0 +1,169 @@
+// Package rowstore is a key-value store in the manner of Kafka Streams' state stores. A changelog
+// in Kafka is the durable copy, and a Pebble database on the worker's disk is a cache of it.
+//
+// The cache only ever takes the changelog's entries, in the changelog's order. So any number of
+// tasks and workers may write, as long as each key has one writer at a time.
+package rowstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"vecsink/connector"
+	"vecsink/internal/shared"
+)
+
+// An Entry sets a key, or deletes it if Value is nil. Keys start with a printable character.
+type Entry struct {
+	Key   string
+	Value []byte
+}
+
+// MaxValueBytes is a size of value that any topic takes.
+const MaxValueBytes = 256 << 10
+
+// A Changelog is a compacted log of one partition.
+type Changelog interface {
+	// Identify returns a name that no other log has, not even one that is created in this
+	// one's place. It is empty if the log does not exist and create is false.
+	Identify(ctx context.Context, create bool) (string, error)
+	// End returns the offset that the next entry will get.
+	End(ctx context.Context) (int64, error)
+	// Read returns some of the entries at and after an offset below the end, and the offset after them.
+	Read(ctx context.Context, from int64) (entries []Entry, next int64, err error)
+	// Append appends the first n entries, at least one, whole or not at all. They may land
+	// even after an error, unless that is marked by [connector.Settled].
+	Append(ctx context.Context, entries []Entry) (n int, err error)
+}
+
+// A Store is one user's handle. It is safe for concurrent use.
+type Store struct {
+	log     Changelog
+	id      string
+	cache   *diskCache
+	release func()
+}
+
+// caches lets the tasks and requests of one worker share a changelog's cache.
+var caches shared.Pool[*diskCache]
+
+// ErrMissing says that the changelog does not exist, and was not to be created.
+var ErrMissing = errors.New("the changelog does not exist")
+
+// Open returns a store that holds nothing, or old entries, until [Store.Sync] is called.
+func Open(ctx context.Context, log Changelog, create bool, logger *slog.Logger) (*Store, error) {
+	id, err := log.Identify(ctx, create)
+	if err != nil {
+		return nil, err
+	}
+	if id == "" {
+		return nil, ErrMissing
+	}
+	s := &Store{log: log, id: id}
+	s.cache, s.release, err = caches.Acquire(ctx, id, func(context.Context) (*diskCache, error) { return openCache(id, logger) })
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close releases the cache, which stays on disk.
+func (s *Store) Close() { s.release() }
+
+// Sync returns once the store holds every entry that was appended before the call.
+func (s *Store) Sync(ctx context.Context) error {
+	return s.exclusively(ctx, func() error {
+		id, err := s.log.Identify(ctx, false)
+		if err != nil {
+			return err
+		}
+		if id != s.id {
+			return connector.Fatal.Mark(errors.New("it was deleted while in use; restart the task, which rebuilds what it can from the connector's topics"))
+		}
+		return s.readToEnd(ctx)
+	})
+}
+
+// Write appends the entries, and returns once the store holds them. After an error, the first of them may have been appended.
+func (s *Store) Write(ctx context.Context, entries []Entry) error {
+	return s.exclusively(ctx, func() error {
+		for rest := entries; len(rest) > 0; {
+			n, err := s.log.Append(ctx, rest)
+			if err != nil {
+				return err
+			}
+			rest = rest[n:]
+		}
+		end, err := s.log.End(ctx)
+		if err != nil {
+			return connector.Settled(err)
+		}
+		if s.cache.isSound() && end == s.cache.next+int64(len(entries)) { // nobody else has written, so there is nothing to fetch
+			return connector.Settled(s.cache.apply(entries, end))
+		}
+		return connector.Settled(s.readToEnd(ctx))
+	})
+}
+
+// exclusively runs work while nobody else in this process moves the cache.
+func (s *Store) exclusively(ctx context.Context, work func() error) error {
+	select {
+	case s.cache.turn <- struct{}{}:
+		defer func() { <-s.cache.turn }()
+		return work()
+	case <-ctx.Done():
+		return connector.Settled(ctx.Err())
+	}
+}
+
+func (s *Store) readToEnd(ctx context.Context) error {
+	end, err := s.log.End(ctx)
+	if err != nil {
+		return err
+	}
+	if !s.cache.isSound() || s.cache.next > end {
+		if err := s.cache.reset(); err != nil {
+			return err
+		}
+	}
+	for s.cache.next < end {
+		entries, next, err := s.log.Read(ctx, s.cache.next)
+		if err != nil {
+			return err
+		}
+		if err := s.cache.apply(entries, next); err != nil {
+			return err
+		}
+	}
+	return s.cache.markCurrent()
+}
+
+// Get returns a key's value, which is the caller's, or nil.
+func (s *Store) Get(ctx context.Context, key string) (value []byte, err error) {
+	err = s.read(ctx, func(db database) error {
+		value, err = db.Get(key)
+		return err
+	})
+	return value, err
+}
+
+// Scan visits the entries whose keys have the prefix, in order, until visit returns false. visit must not use the store.
+func (s *Store) Scan(ctx context.Context, prefix, from string, visit func(Entry) bool) error {
+	return s.read(ctx, func(db database) error { return db.Scan(prefix, from, visit) })
+}
+
+// read rebuilds a cache that has been lost, as any part of a worker's disk may be.
+func (s *Store) read(ctx context.Context, use func(database) error) error {
+	if s.cache.read(use) == nil {
+		return nil
+	}
+	if err := s.Sync(ctx); err != nil {
+		return err
+	}
+	if err := s.cache.read(use); err != nil {
+		return connector.Transient.Mark(fmt.Errorf("reading the cache in %s: %w", s.cache.dir, err))
+	}
+	return nil
+}

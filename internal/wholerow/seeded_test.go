@@ -1,0 +1,175 @@
+package wholerow_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var seeds = flag.Int("seeds", 16, "how many seeds TestTheStoreEndsEqualToTheTable runs")
+
+// A table is a database's side of a world. It leaves unchanged large values out of its events, as PostgreSQL does.
+type table struct {
+	*world
+	random    *rand.Rand
+	truncates bool
+	rows      map[int]fields
+	versions  map[float64]fields // every row there has been, by its column "version"
+}
+
+func (db *table) text() string {
+	text := fmt.Sprint("text ", db.random.Uint32())
+	if db.random.IntN(4) > 0 {
+		return large(text)
+	}
+	return text
+}
+
+// step makes one random change.
+func (db *table) step() {
+	id := db.random.IntN(14)
+	old, exists := db.rows[id]
+	row := fields{"id": float64(id), "a": db.text(), "b": db.text(), "note": nil, "version": float64(db.lsn + 1)}
+	event := maps.Clone(row)
+	for _, name := range []string{"a", "b"} {
+		if exists && db.random.IntN(3) > 0 {
+			row[name], event[name] = old[name], old[name]
+			if len(old[name].(string)) > 100 {
+				event[name] = unavailable
+			}
+		}
+	}
+	other := db.random.IntN(14)
+	switch n := db.random.IntN(100); {
+	case n < 2 && db.truncates:
+		db.truncate(db.random.IntN(len(db.partitions)))
+		clear(db.rows)
+		return
+	case !exists:
+		db.insert(id, event)
+	case n < 15:
+		db.delete(id)
+		delete(db.rows, id)
+		return
+	case n < 40 && db.rows[other] == nil:
+		row["id"], event["id"] = float64(other), other
+		db.rekey(id, other, event)
+		delete(db.rows, id)
+		id = other
+	default:
+		db.update(id, event)
+	}
+	db.rows[id] = row
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.versions[row["version"].(float64)] = row
+}
+
+func (db *table) shares() [][]int {
+	shares := make([][]int, 1+db.random.IntN(len(db.partitions)))
+	for i, partition := range db.random.Perm(len(db.partitions)) {
+		shares[i%len(shares)] = append(shares[i%len(shares)], partition)
+	}
+	return shares
+}
+
+func (db *table) objects() map[string]fields {
+	objects := map[string]fields{}
+	for id, row := range db.rows {
+		objects[keyOf(id)] = row
+	}
+	return objects
+}
+
+// Tasks crash, lose their commits and their disks, and have their writes to the state cut short, while records expire.
+// None may fail, or ever write a row that the table never had.
+func TestTheStoreEndsEqualToTheTable(t *testing.T) {
+	for seed := range uint64(*seeds) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w := newWorld(t, 1+int(seed%3), nil)
+			db := &table{world: w, random: rand.New(rand.NewPCG(seed, 0)), truncates: seed%4 == 3, rows: map[int]fields{}, versions: map[float64]fields{}}
+			w.onWrite = func(_ string, object fields) { assert.Equal(t, db.versions[object["version"].(float64)], object) }
+			faults := rand.New(rand.NewPCG(seed, 1))
+			w.onAppend = func(entries int) (int, error) {
+				time.Sleep(time.Duration(faults.IntN(300)) * time.Microsecond)
+				if faults.IntN(10) == 0 {
+					return faults.IntN(entries + 1), errors.New("no answer")
+				}
+				return 1 + faults.IntN(entries), nil
+			}
+			db.insert(99, fields{"id": 99, "a": large("first"), "version": 0})
+			db.versions[0] = fields{"id": 99.0, "a": large("first"), "version": 0.0}
+			db.rows[99] = db.versions[0]
+
+			for range 8 {
+				for range db.random.IntN(40) {
+					db.step()
+				}
+				losesCommits := db.random.IntN(3) == 0
+				for _, p := range w.partitions {
+					p.frozen = losesCommits && db.random.IntN(3) > 0
+				}
+				tasks := w.start(db.shares()...)
+				for range db.random.IntN(20) {
+					db.step()
+				}
+				if !losesCommits && db.random.IntN(2) == 0 {
+					require.NoError(t, tasks.await())
+				} else {
+					time.Sleep(time.Duration(db.random.IntN(120)) * time.Millisecond)
+				}
+				tasks.crash()
+				require.Nil(t, tasks.failure.Load(), "%v", tasks.failure.Load())
+				if db.random.IntN(3) == 0 {
+					w.loseDisk()
+				}
+				if !db.truncates && db.random.IntN(2) == 0 {
+					w.expire()
+				}
+			}
+			for _, p := range w.partitions {
+				p.frozen = false
+			}
+			w.drain(db.shares()...)
+			require.Equal(t, db.objects(), w.objects)
+
+			// A session makes the same rows, and so does a refill after a reset of the offsets.
+			last := map[string]fields{}
+			for _, result := range w.readAll() {
+				require.NoError(t, result.Err)
+				if doc := result.Doc; doc != nil {
+					last[doc.Key.Text()] = nil
+					if !doc.Delete {
+						last[doc.Key.Text()] = objectOf(doc)
+						w.onWrite("", objectOf(doc))
+					}
+				}
+			}
+			for key, object := range last {
+				require.Equal(t, w.objects[key], object, key)
+				delete(w.objects, key)
+			}
+			for _, p := range w.partitions {
+				p.committed = 0
+			}
+			w.drain(db.shares()...)
+			require.Equal(t, db.objects(), w.objects)
+
+			for key := range w.state() {
+				isRow := func(id int) bool { return strings.Contains(key, keyOf(id)) }
+				if strings.HasPrefix(key, "1/row/") || strings.HasPrefix(key, "1/value/row/") {
+					require.True(t, slices.ContainsFunc(slices.Collect(maps.Keys(db.rows)), isRow), "the state still has %q", key)
+				}
+			}
+		})
+	}
+}
