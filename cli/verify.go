@@ -13,9 +13,10 @@ func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify CONNECTOR",
 		Short: "Compare a connector's store with its topics, and repair what differs",
-		Long: `List the objects that are missing from the store, stale, or left over from a deleted
-record. The connector may be running. Objects that no record accounts for are listed as
-unattributed, and are neither drift nor deleted without --include-unattributed.
+		Long: `List the objects that are missing from the store, stale, left over from a deleted
+record, or stored but missed by searches. The connector may be running.
+Objects that no record accounts for are listed as unattributed, and are
+neither drift nor deleted without --include-unattributed.
 
 --repair pauses the connector's tasks while it writes, and never overwrites a newer version.
 
@@ -23,7 +24,8 @@ The exit code is 0 if no drift is left, 1 if some is, and 2 if the check could n
 		Example: "  vecsink verify books\n  vecsink verify books --repair",
 	}
 	f := newFollower(cmd)
-	cmd.Flags().BoolVar(&options.Repair, "repair", false, "write missing and stale objects, and delete those left over")
+	cmd.Flags().BoolVar(&options.Repair, "repair", false, "write missing and stale objects, delete those left over, and index again those that searches miss")
+	cmd.Flags().BoolVar(&options.SearchAll, "search-all", false, "check that searches find every object, and not just a sample (Weaviate)")
 	cmd.Flags().BoolVar(&options.Unattributed, "include-unattributed", false,
 		"count objects that no record accounts for as left over; with --repair this deletes other writers' objects, and those whose records have expired")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -31,7 +33,7 @@ The exit code is 0 if no drift is left, 1 if some is, and 2 if the check could n
 		if err != nil {
 			return err
 		}
-		verdict, drift := tally(result, inspect.Missing, inspect.Stale, inspect.Leftover)
+		verdict, drift := tally(result, inspect.Missing, inspect.Stale, inspect.Leftover, inspect.Unfindable)
 		if out := cmd.OutOrStdout(); !f.client.json {
 			if drift == 0 {
 				verdict = "no drift"

@@ -506,6 +506,7 @@ paths:
               properties:
                 repair: {type: boolean, default: false}
                 include_unattributed: {type: boolean, default: false, description: Whether objects that no record accounts for count as left over.}
+                search_all: {type: boolean, default: false, description: "Whether to check that searches find every object, and not just a sample."}
       responses:
         "200": {$ref: "#/components/responses/Events"}
         "400": {$ref: "#/components/responses/BadRequest"}
@@ -962,7 +963,7 @@ components:
           type: object
           required: [kind]
           properties:
-            kind: {type: string, enum: [missing, stale, leftover, unattributed, dead_letter, replayed, present, superseded, skipped, bad, unplaced]}
+            kind: {type: string, enum: [missing, stale, leftover, unfindable, unattributed, dead_letter, replayed, present, superseded, skipped, bad, unplaced]}
             collection: {type: string}
             tenant: {type: string}
             id: {type: string}
@@ -977,6 +978,7 @@ components:
             counts: {type: object, additionalProperties: {type: integer, format: int64}, description: "Findings, by kind."}
             records: {type: integer, format: int64}
             objects: {type: integer, format: int64}
+            searched: {type: integer, format: int64}
             in_flight: {type: integer, format: int64}
             repaired: {type: integer, format: int64}
             notes: {$ref: "#/components/schemas/Texts"}

@@ -96,9 +96,9 @@ func (r *run) passOver(s *suspect) error {
 	return r.reportLetter(Superseded, s.address(), s.Last, "its object has changed meanwhile")
 }
 
-// untouched returns those that no record has come for until now.
-func (r *run) untouched(ctx context.Context, batch []*comparison) (left []*comparison, err error) {
-	err = r.catchUp(ctx, func(log int64, result task.Result) error {
+// noteTouched adds the objects that records have come for until now.
+func (r *run) noteTouched(ctx context.Context) error {
+	err := r.catchUp(ctx, func(log int64, result task.Result) error {
 		if result.Doc != nil {
 			r.touched.add(hash(string(r.addressOfDoc(result.Doc))))
 		} else {
@@ -106,9 +106,15 @@ func (r *run) untouched(ctx context.Context, batch []*comparison) (left []*compa
 		}
 		return nil
 	})
-	if err == nil {
-		err = r.checkSteady(ctx)
+	if err != nil {
+		return err
 	}
+	return r.checkSteady(ctx)
+}
+
+// untouched returns those that no record has come for until now.
+func (r *run) untouched(ctx context.Context, batch []*comparison) (left []*comparison, err error) {
+	err = r.noteTouched(ctx)
 	for i := 0; i < len(batch) && err == nil; i++ {
 		c := batch[i]
 		if last := c.Last; r.touched.has(hash(string(c.At))) || last != nil && last.Key != 0 && r.touched.has(last.Key) {

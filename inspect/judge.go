@@ -135,6 +135,7 @@ func (r *run) judgeObject(at address, h *history) error {
 	switch {
 	case h.inFlight:
 		r.InFlight++
+		r.touched.add(hash(string(at)))
 		if l.last != nil {
 			h.superseded(l.last)
 		}
@@ -142,6 +143,7 @@ func (r *run) judgeObject(at address, h *history) error {
 	case r.replay && !l.lettered(), !r.replay && h.held:
 		return nil
 	case l.last == nil && !r.unattributed:
+		r.foreign.add(hash(string(at)))
 		return r.report(r.finding(Unattributed, at, nil, ""))
 	default:
 		return r.addSuspect(&suspect{At: []byte(at), Last: l.last, Stored: h.ids, Older: h.older, Excused: l.excused && l.lettered()})

@@ -44,9 +44,7 @@ func (r *run) mend(ctx context.Context, batch []*comparison) (err error) {
 			return err
 		}
 	}
-	if r.hold != nil && time.Now().After(r.turnEnds) {
-		err = r.release(ctx)
-	}
+	err = r.endTurnIfDue(ctx)
 	for i := 0; i < len(batch) && err == nil; i++ {
 		c := batch[i]
 		switch f := &c.finding; {
@@ -89,10 +87,8 @@ func (r *run) takeTurn(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.hold != nil && time.Now().After(r.turnEnds) {
-		if err := r.release(ctx); err != nil {
-			return err
-		}
+	if err := r.endTurnIfDue(ctx); err != nil {
+		return err
 	}
 	if r.hold == nil {
 		kafkaclient.Sleep(ctx, time.Until(r.turnEnds.Add(tasksTurn)))
@@ -100,6 +96,13 @@ func (r *run) takeTurn(ctx context.Context) (err error) {
 		r.turnEnds = time.Now().Add(ownTurn)
 	}
 	return err
+}
+
+func (r *run) endTurnIfDue(ctx context.Context) error {
+	if r.hold == nil || time.Now().Before(r.turnEnds) {
+		return nil
+	}
+	return r.release(ctx)
 }
 
 func (r *run) release(ctx context.Context) error {
@@ -170,22 +173,33 @@ func (w *writes) add(c *comparison, doc *connector.Document) {
 	w.docs, w.owners = append(w.docs, doc), append(w.owners, c)
 }
 
-// send finishes its write even if ctx ends, as one that was given up on could land after a newer one.
 func (r *run) send(ctx context.Context, w writes) error {
 	if len(w.docs) == 0 {
 		return nil
 	}
+	for _, doc := range w.docs {
+		doc.Repair = true // drift may be what an interrupted write has left
+	}
+	return r.underHold(ctx, func(ctx context.Context) error {
+		failed, err := r.real.Write(ctx, w.docs)
+		for i, refusal := range failed {
+			w.owners[i].fault = refusal
+			if !connector.IsRecordsFault(refusal) && !mayStillLand(err) {
+				err = refusal
+			}
+		}
+		return err
+	})
+}
+
+// underHold finishes its write even if ctx ends, as one that was given up on could land after a newer one.
+func (r *run) underHold(ctx context.Context, write func(context.Context) error) error {
 	if err := r.hold.Check(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), r.hold.Deadline())
 	defer cancel()
-	failed, err := r.real.Write(ctx, w.docs)
-	for i, refusal := range failed {
-		if w.owners[i].fault = refusal; !connector.IsRecordsFault(refusal) && !mayStillLand(err) {
-			err = refusal
-		}
-	}
+	err := write(ctx)
 	if mayStillLand(err) {
 		r.hold = nil // it runs out by itself
 		return fmt.Errorf("a write failed, and as it may still land, the tasks stay paused for up to a minute: %w", err)

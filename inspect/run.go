@@ -13,11 +13,13 @@ import (
 	"vecsink/worker"
 )
 
-// The kinds of finding of Verify. The first three are drift.
+// The kinds of finding of Verify. The first four are drift.
 const (
 	Missing  = "missing"
 	Stale    = "stale"
 	Leftover = "leftover"
+	// Unfindable is an object that the store holds, and that a search misses.
+	Unfindable = "unfindable"
 	// Unattributed is an object that no record in the topics accounts for.
 	Unattributed = "unattributed"
 	// DeadLetter is an object that lacks a version which went to the dead letter topic.
@@ -68,6 +70,8 @@ type Result struct {
 	Counts  map[string]int64 `json:"counts"` // findings, by kind
 	Records int64            `json:"records"`
 	Objects int64            `json:"objects"`
+	// Searched counts the objects that were searched for, in a store that can lose index entries.
+	Searched int64 `json:"searched"`
 	// InFlight counts the objects that were not judged, as they have a record that was not committed.
 	InFlight int64    `json:"in_flight"`
 	Repaired int64    `json:"repaired"`
@@ -90,6 +94,7 @@ type Event struct {
 //  2. judge.go folds each object's entries, and picks the suspects.
 //  3. suspects.go fetches their records again.
 //  4. confirm.go compares them with the store, and mend.go writes them.
+//  5. findable.go searches for the stored objects, and has the lost ones indexed again.
 //
 // What has been committed when the run starts is in the store, so only that is judged. An
 // object with any later record is left to the task.
@@ -120,6 +125,7 @@ type run struct {
 	refused                        int64 // committed records that the present config finds bad
 
 	mender
+	indexCheck
 }
 
 // A log is a partition that the connector reads.
@@ -160,11 +166,15 @@ type VerifyOptions struct {
 	Repair bool `json:"repair"`
 	// Unattributed makes the objects that no record accounts for count as left over.
 	Unattributed bool `json:"include_unattributed"`
+	// SearchAll checks that every object can be found, and not just a sample.
+	SearchAll bool `json:"search_all"`
 }
 
 // Verify compares a connector's store with its topics.
 func Verify(ctx context.Context, v worker.View, options VerifyOptions, observer Observer) (*Result, error) {
-	return (&run{view: v, observer: observer, writes: options.Repair, unattributed: options.Unattributed}).do(ctx)
+	r := &run{view: v, observer: observer, writes: options.Repair, unattributed: options.Unattributed}
+	r.searchAll = options.SearchAll
+	return r.do(ctx)
 }
 
 // ReplayOptions say what Replay may change.
@@ -200,7 +210,7 @@ func (r *run) do(ctx context.Context) (_ *Result, err error) {
 		*sorter = spill.New(sortMemory)
 		defer (*sorter).Close()
 	}
-	for _, step := range []func(context.Context) error{r.survey, r.judge, r.fetchSuspects, r.confirmSuspects} {
+	for _, step := range []func(context.Context) error{r.survey, r.judge, r.fetchSuspects, r.confirmSuspects, r.checkIndexes} {
 		if err == nil {
 			err = step(ctx)
 		}

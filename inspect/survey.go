@@ -264,6 +264,7 @@ func (r *run) scanStore(ctx context.Context) error {
 	for _, in := range r.shards {
 		err := r.dry.Sink().(connector.Scanner).Scan(ctx, in.collection, in.tenant, func(page []connector.Object) error {
 			for i := range page {
+				r.offer(r.Objects+int64(i), r.addressOf(in, page[i].ID))
 				e := entry{Role: roleStored, text: page[i].ID, marks: marksOf(page[i:i+1], false, nil)}
 				if err := r.addEntry(r.addressOf(in, r.ownerOf(&page[i])), &e); err != nil {
 					return err

@@ -127,14 +127,6 @@ func (d *doubts) due(now time.Time) (again []*entry) {
 	return again
 }
 
-// alarm rings when due has something to do. It is nil while nothing is in doubt.
-func (d *doubts) alarm() <-chan time.Time {
-	if d.next.IsZero() {
-		return nil
-	}
-	return time.After(time.Until(d.next))
-}
-
 // soleTenure is that of a source with one reader, whose store applies nothing late.
 type soleTenure struct{}
 

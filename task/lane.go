@@ -16,6 +16,7 @@ type lane struct {
 	retrier *retrier
 	pace    pace
 	doubts  *doubts
+	indexes *indexWatch
 	meter   *connector.Stage
 	slots   map[object]int
 }
@@ -29,20 +30,23 @@ type object struct {
 func (e *entry) object() object { return object{e.doc.ID, e.doc.Collection, e.doc.Tenant} }
 
 func newLane(p *pipeline, q *queue, d *doubts) *lane {
-	return &lane{
+	l := &lane{
 		pipeline: p, queue: q, doubts: d, retrier: p.plan.newRetrier(p.env), pace: newPace(p.plan.config.Int(batchSizeKey)),
 		meter: p.plan.Host.Meters.Stage(WriteStage), slots: map[object]int{},
 	}
+	l.indexes = newIndexWatch(l)
+	return l
 }
 
 // run returns at its first error, as whatever it wrote next would be out of order.
 func (l *lane) run() error {
 	defer l.retrier.reset()
+	defer l.indexes.handOver()
 	maxBytes := l.plan.config.Int(batchBytesKey)
 	for {
-		pending, open := l.queue.take(l.pace.limit, maxBytes, l.doubts.alarm())
+		pending, open := l.queue.take(l.pace.limit, maxBytes, l.alarm())
 		if !open {
-			return nil
+			return l.indexes.finish()
 		}
 		for {
 			if again := l.doubts.due(time.Now()); again != nil {
@@ -68,7 +72,19 @@ func (l *lane) run() error {
 				return err
 			}
 		}
+		if err := l.indexes.tend(); err != nil {
+			return err
+		}
 	}
+}
+
+// alarm rings when the lane has something to do besides new entries. It is nil if there is nothing.
+func (l *lane) alarm() <-chan time.Time {
+	next := earliest(l.doubts.next, l.indexes.due())
+	if next.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(next))
 }
 
 // attempt makes one call to the sink. It returns, in place and in order, the entries
@@ -97,6 +113,7 @@ func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 		return entries, err
 	}
 
+	l.indexes.written(entries, winners)
 	done := make([]*entry, 0, len(entries))
 	var kept []*entry
 	var counts [outcomes]int64
@@ -141,6 +158,7 @@ func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 
 // doubt takes an entry whose write failed.
 func (l *lane) doubt(e *entry, cause error) {
+	l.indexes.failed(&e.doc, cause)
 	if l.canGoStale(e) && !connector.IsSettled(cause) {
 		l.doubts.add(e, time.Now())
 	}

@@ -43,7 +43,8 @@ type Plan struct {
 
 	config     connector.Config
 	class      string
-	sink       connector.Sink // within the vector strategy's wrapper, if it has one
+	sink       connector.Sink    // within the vector strategy's wrapper, if it has one
+	indexer    connector.Indexer // the sink within any wrapper, if it is one
 	canRead    bool
 	converters [2]named[connector.Converter] // by connector.Part
 	transforms []step
@@ -99,6 +100,7 @@ func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[st
 	plan.mapper.checksWhole = plan.mapper.placeholder != nil && len(plan.transforms) > 0
 	plan.checkTargets(p)
 	_, plan.canRead = plan.sink.(connector.Reader)
+	plan.indexer, _ = plan.sink.(connector.Indexer)
 	if wrapper, ok := plan.mapper.vectors.(connector.Wrapper); ok && plan.sink != nil {
 		plan.sink = wrapper.Wrap(plan.sink)
 	}

@@ -57,6 +57,9 @@ func (s *Session) Close() {
 // Sink returns the sink as the task sees it.
 func (s *Session) Sink() connector.Sink { return s.sink }
 
+// Indexer returns the store's own sink if that is one, or else nil.
+func (s *Session) Indexer() connector.Indexer { return s.indexer }
+
 // Collection returns the collection that a topic's records go to, unless a transform routes them.
 func (s *Session) Collection(topic string) string { return s.mapper.collectionOf(topic) }
 
