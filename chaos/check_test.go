@@ -28,6 +28,7 @@ const (
 	stale       = "stale"
 	broughtBack = "brought back from deletion"
 	stray       = "stray object"
+	unfindable  = "not found by its own vector"
 	noLetter    = "bad record without a dead letter"
 	wrongLetter = "good record among the dead letters"
 	failed      = "failed task"

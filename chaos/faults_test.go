@@ -4,6 +4,8 @@ package chaos
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -16,6 +18,7 @@ import (
 
 	"vecsink/embedding/embeddingtest"
 	"vecsink/internal/tcpproxy"
+	"vecsink/internal/wake"
 )
 
 // A fault is one way to hurt a rig. Two may overlap unless they need the same part.
@@ -62,6 +65,33 @@ var (
 		heal()
 		time.Sleep(r.session + r.window + time.Second)
 		return wake
+	}}
+	// Batches here are too small for a kill at a random time to hit one. So writes are held until
+	// there is a backlog, and the kill comes when the store has taken the first batch of that.
+	killStore = fault{"store killed", store, func(r *rig) func() {
+		written, killed := make(chan struct{}, 1), make(chan struct{})
+		release := time.Now().Add(1500 * time.Millisecond)
+		heal := r.gateway.mishandle(func(w http.ResponseWriter, request *http.Request) {
+			if early := time.Until(release); early > 0 {
+				time.Sleep(early)
+				r.gateway.forward.ServeHTTP(w, request)
+				return
+			}
+			if request.Method == http.MethodPost && !strings.HasSuffix(request.URL.Path, "Delete") {
+				r.gateway.forward.ServeHTTP(httptest.NewRecorder(), request)
+				wake.Signal(written)
+			}
+			<-killed
+			panic(http.ErrAbortHandler)
+		})
+		select {
+		case <-written:
+		case <-time.After(3 * time.Second): // another fault may keep writes from coming
+		}
+		r.store.Kill()
+		close(killed)
+		heal()
+		return func() { require.NoError(r.t, r.store.Start(r.t.Context())) }
 	}}
 	readOnly = fault{"shards read-only", store, func(r *rig) func() {
 		r.store.SetReadOnly(r.t, r.collection, true)
@@ -114,6 +144,7 @@ var faults = []fault{
 		r.store.Stop()
 		return func() { require.NoError(r.t, r.store.Start(r.t.Context())) }
 	}},
+	killStore,
 	{"store's connections cut", store, func(r *rig) func() { return cut(r.storeNet) }},
 	{"store's connections delayed", alone, func(r *rig) func() { return delay(r.storeNet) }},
 	{"replies lost after the write", store, func(r *rig) func() { return r.gateway.mishandle(r.gateway.loseReply) }},

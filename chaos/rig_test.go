@@ -264,6 +264,9 @@ func (r *rig) verdict() (findings []finding, records int) {
 	r.awaitHealth()
 	log := r.kafka.ReadAll(r.t, topic)
 	findings = check(log, r.store.Objects(r.t, r.collection), r.kafka.ReadAll(r.t, deadTopic), r.chunked())
+	for _, id := range r.store.Unfindable(r.t, r.collection) {
+		findings = append(findings, finding{unfindable, id})
+	}
 	for _, w := range r.all {
 		for line := range strings.Lines(w.Log()) {
 			if strings.Contains(line, "msg=failed") && !strings.Contains(line, "Unauthorized") {

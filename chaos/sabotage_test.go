@@ -27,6 +27,7 @@ var sabotages = []sabotage{
 	{"unordered batches", "task/intake.go", "maphash.Bytes(in.seed, e.doc.ID[:])", "maphash.Comparable(in.seed, e.message.Offset)", readOnly},
 	{"no repair after a failure", "task/lane.go", "l.doubts.add(e, time.Now())", "", lateAfterError},
 	{"no repair after a takeover", "task/doubts.go", "inherited > 0", "inherited < 0", killWithLateWrites},
+	{"no search after a crash", "task/indexes.go", "store: l.plan.indexer,", "", killStore},
 	{"no fence", "task/pipeline.go", "p.plan.Host.Fence.Raise(p.tenure.Held)", "p.plan.Host.Fence.Raise(soleTenure{}.Held)", freezeWithRetries},
 }
 
@@ -66,9 +67,16 @@ func TestTheHarnessCatchesASabotagedWorker(t *testing.T) {
 		s, caught := sabotages[job], false
 		binary := s.build(t)
 		for seed := uint64(1); !caught && seed <= attempts; seed++ {
+			run, count := setup{hurried, seed, binary, store}, faultCount
+			if s.under.name == killStore.name {
+				if !run.chunked() { // the others have no vectors to lose
+					continue
+				}
+				count = faultsPerSeed // a kill loses few objects, and most of those are written again
+			}
 			t.Run("attempt", func(t *testing.T) {
-				r := newRig(t, setup{hurried, seed, binary, store})
-				r.torment([]fault{s.under}, faultCount)
+				r := newRig(t, run)
+				r.torment([]fault{s.under}, count)
 				findings, _ := r.verdict()
 				caught = findings != nil
 				t.Logf("%s, seed %d: %d findings %q", s.name, seed, len(findings), kindsOf(findings))
