@@ -913,7 +913,6 @@ components:
                     id: {type: string}
                     fields: {type: object, description: Left out for a delete.}
                     vectors: {type: array, items: {type: object, properties: {name: {type: string}, dimensions: {type: integer}}}}
-                    kept: {$ref: "#/components/schemas/Texts"}
         collections:
           type: array
           items:

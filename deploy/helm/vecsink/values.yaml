@@ -23,7 +23,7 @@ resources:
   limits:
     memory: 1Gi
 
-# Holds models, unpacked plugins, cached vectors, and the files of `vecsink verify`.
+# Holds models, unpacked plugins, cached vectors and rows, and the files of `vecsink verify`.
 scratchSizeLimit: 8Gi
 
 # More than the connectors' await.termination.ms, and time to commit.
