@@ -72,14 +72,16 @@ func WaitOf(err error) time.Duration {
 
 // Vanished returns the fatal error for a collection that has been dropped under its task. Going on
 // would leave a store that looks current and lacks everything from before. what names it, as in
-// "the table books", and before is a step to take first, or empty.
+// "the table books", and before is a step to take first, or empty. The worker adds the ways on.
 func Vanished(what, before string) error {
 	if before != "" {
-		before += "; then "
+		before = "; " + before
 	}
-	return Fatal.Mark(fmt.Errorf("%s was dropped while the task ran, with all that it held; %sreset the connector's offsets to fill it again, "+
-		"or restart the task to go on without that", what, before))
+	return Fatal.Mark(fmt.Errorf("%s %w, with all that it held%s", what, ErrVanished, before))
 }
+
+// ErrVanished is wrapped by the errors of [Vanished].
+var ErrVanished = errors.New("was dropped while the task ran")
 
 // IsRecordsFault reports whether err is marked [BadRecord] or [Dropped].
 func IsRecordsFault(err error) bool {

@@ -20,7 +20,7 @@ var JSON = connector.Plugin[connector.Converter]{
 		{Name: schemasEnableKey, Type: connector.Boolean, Doc: "`true` demands an envelope and `false` never looks for one. " +
 			"Unset, an envelope is used where there is one, and other JSON is taken as it is."},
 		{Name: nullDefaultKey, Type: connector.Boolean, Default: "false", Doc: "Whether an explicit null in an optional field becomes the schema's default."},
-		{Name: "decimal.format", Type: connector.String, Choices: []string{"BASE64", "NUMERIC"}, Doc: "Has no effect: both forms are read."},
+		{Name: "decimal.format", Type: connector.String, Choices: []string{"BASE64", "NUMERIC"}, Affects: connector.NoEffect, Doc: "Has no effect: both forms are read."},
 	},
 	New: func(config connector.Config) (connector.Converter, error) {
 		return &jsonConverter{

@@ -72,11 +72,11 @@ func TestATombstonePassesValueTransformsAndDeletes(t *testing.T) {
 	requireObjects(t, map[string]props{"k1": {"sku": "k1", "n": 4.0, "offset": 0.0}}, s.settle(kv("k1", `{"sku": "k1", "n": "4"}`)))
 	require.Empty(t, s.settle(tombstone("k1")), "and the offset is committed under the original topic")
 
-	s.connect(byKey, s.tolerant(), keys{"transforms": "key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "sku"})
+	s.insist(byKey, s.tolerant(), keys{"transforms": "key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "sku"})
 	s.drain(tombstone("k1"))
 	require.Contains(t, s.deadLetters()["k1"], "tombstone")
 
-	s.connect(s.tolerant(), keys{"transforms": "key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "sku"})
+	s.insist(s.tolerant(), keys{"transforms": "key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "sku"})
 	s.drain(tombstone("ignored"))
 	require.NotContains(t, s.deadLetters(), "ignored", "deletes are off")
 }

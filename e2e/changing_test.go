@@ -83,7 +83,7 @@ func TestADroppedCollectionFailsTheTask(t *testing.T) {
 				return nil
 			})
 			s.produce(kv("c", `{"n": 3, "another": 3}`))
-			s.awaitTasks(s.name, "FAILED", "was dropped while the task ran")
+			s.awaitTasks(s.name, "FAILED", lostObjects)
 
 			s.store.Do(t, http.MethodDelete, "/v1/schema/"+s.collection, nil)
 			s.expect(http.StatusNoContent, http.MethodPut, s.path("/stop"), nil)

@@ -40,9 +40,11 @@ func (s *embeddingStream) launch(t *testing.T) {
 	s.worker = joinWorker(t, cmd)
 }
 
-func (s *embeddingStream) embed(extra ...keys) {
-	s.connect(byKey, s.service.Config("openai"), keys{"embedding.fields": "body", "chunk.size": "24", "chunk.overlap": "0"}, merged(extra...))
+func (s *embeddingStream) embedding() keys {
+	return merged(byKey, s.service.Config("openai"), keys{"embedding.fields": "body", "chunk.size": "24", "chunk.overlap": "0"})
 }
+
+func (s *embeddingStream) embed(extra ...keys) { s.connect(s.embedding(), merged(extra...)) }
 
 // replay restarts the worker, and has it read the whole topic again.
 func (s *embeddingStream) replay(whileDown func()) map[string]testenv.Object {
@@ -113,7 +115,7 @@ func TestEmbeddingAReplayAfterARestartMakesNoCalls(t *testing.T) {
 	for _, change := range []keys{{"embedding.model": "another"}, {"embedding.fields": "", "embedding.template": "About: ${body}"}} {
 		s.expect(http.StatusNoContent, http.MethodPut, s.path("/stop"), nil)
 		s.awaitTasksGone()
-		s.embed(change)
+		s.insist(s.embedding(), change)
 		s.expect(http.StatusAccepted, http.MethodPut, s.path("/resume"), nil)
 		paid = len(s.service.Texts())
 		s.drain(chunkedRecord("k2", 0, "short"))
@@ -185,7 +187,7 @@ func TestEmbeddingGetsPastBadTextsAndRateLimits(t *testing.T) {
 
 	s.expect(http.StatusNoContent, http.MethodDelete, s.path(""), nil)
 	s.service.Set(embeddingtest.Options{Dimensions: 8})
-	s.embed(s.tolerant(), config, keys{"embedding.model": "smaller"})
+	s.insist(s.embedding(), s.tolerant(), config, keys{"embedding.model": "smaller"})
 	s.produce(chunkedRecord("three", 0, "three"))
 	s.awaitTasks(s.name, "FAILED", "(smaller gives vectors of|now gives) 8 dimensions")
 	require.Len(t, s.deadLetters(), 1)

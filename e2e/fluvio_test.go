@@ -158,8 +158,8 @@ tls.tls_policy = "anonymous"
 	_, named := asked.Load("spu-0.fluvio.local")
 	require.True(t, named, "an SPU is asked for under its own name")
 
-	s.connect(keys{"source": "fluvio", "fluvio.profile": "unverified"})
+	s.connect(keys{"source": "fluvio", "value.converter": "StringConverter", "fluvio.profile": "unverified"})
 	s.awaitTasks(s.name, "FAILED", "failed to verify certificate")
-	s.connect(keys{"source": "fluvio", "fluvio.profile": "missing"})
+	s.connect(keys{"source": "fluvio", "value.converter": "StringConverter", "fluvio.profile": "missing"})
 	s.awaitTasks(s.name, "FAILED", `has no profile "missing"`)
 }

@@ -95,7 +95,7 @@ func TestStatusFollowsAConnectorThroughItsStates(t *testing.T) {
 	_, code = s.statusCommand("--max-lag=6")
 	require.Equal(t, 1, code)
 
-	s.connect(byKey)
+	s.insist(byKey)
 	s.expect(http.StatusAccepted, http.MethodPut, s.path("/resume"), nil)
 	s.awaitOverview(s.name, inCondition(overview.Failed))
 	output, code = s.statusCommand()

@@ -137,7 +137,7 @@ func TestTextAndByteMessagesAreStoredWhole(t *testing.T) {
 	s := newStream(t)
 	s.connect(byKey, s.tolerant(), keys{"key.converter": "ByteArrayConverter", "value.converter": "StringConverter"})
 	s.drain(kv("text", "größer 🙂"), kv("broken", "a\xffb"))
-	s.connect(byKey, keys{"value.converter": "org.apache.kafka.connect.converters.ByteArrayConverter"})
+	s.insist(byKey, keys{"value.converter": "org.apache.kafka.connect.converters.ByteArrayConverter"})
 	objects := s.settle(kv("bytes", "\x00\x01\xff"))
 
 	requireObjects(t, map[string]props{

@@ -128,7 +128,7 @@ func TestSecurityMutualTLS(t *testing.T) {
 
 	s := streamOn(t, kafka, testenv.Weaviate(t), 1, ssl, authority.asTrustStore(), client.asKeyStore())
 	s.requireFlow()
-	s.connect(underPrefix("consumer.override.", stranger.asTrustStore()))
+	s.connect(byKey, underPrefix("consumer.override.", stranger.asTrustStore()))
 	s.awaitTasks(s.name, "FAILED", "the broker's certificate is not trusted")
 }
 

@@ -168,13 +168,16 @@ func TestTasksThatCreateOneCollectionTogetherAgree(t *testing.T) {
 	require.Len(t, s.store.PropertyTypes(t, s.collection), 7)
 }
 
-func TestACollectionReplacedMidStreamIsReadAgain(t *testing.T) {
+func TestACollectionReplacedMidStreamIsReadAgainOnceTheLossIsAccepted(t *testing.T) {
 	s := newStream(t)
 	s.connect(byKey)
 	s.drain(kv("old", `{"n": 1}`))
 	s.store.Do(t, http.MethodDelete, "/v1/schema/"+s.collection, nil)
 	s.store.CreateCollection(t, `{"class": "`+s.collection+`", "properties": [{"name": "n", "dataType": ["text"]}]}`)
-	requireObjects(t, map[string]props{"new": {"n": "2"}}, s.settle(kv("new", `{"n": 2}`)))
+	s.produce(kv("new", `{"n": 2}`))
+	s.connect(byKey, accepting(t, s.failure(lostObjects)))
+	s.awaitTasks(s.name, "RUNNING", "")
+	requireObjects(t, map[string]props{"new": {"n": "2"}}, s.settle())
 }
 
 func TestAPropertyAddedMidStreamKeepsItsType(t *testing.T) {
@@ -194,8 +197,7 @@ func TestWithoutAutoSchemaOnlyNewNestedFieldsNeedHelp(t *testing.T) {
 	s.drain(kv("a", `{"o": {"x": 1}}`), kv("b", `{"later": true}`))
 	s.store.Do(t, http.MethodDelete, "/v1/schema/"+s.collection, nil)
 	s.produce(kv("c", `{"o": {"x": 2}}`))
-	s.awaitTasks(s.name, "FAILED", "was dropped while the task ran")
-	s.expect(http.StatusNoContent, http.MethodPost, s.path("/tasks/0/restart"), nil)
+	s.connect(byKey, accepting(t, s.failure(lostObjects)))
 	s.awaitTasks(s.name, "RUNNING", "")
 	requireObjects(t, map[string]props{"c": {"o": props{"x": 2.0}}}, s.settle())
 

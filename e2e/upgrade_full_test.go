@@ -80,6 +80,7 @@ func TestFullConnectorsThatTheFirstReleaseRanCarryOn(t *testing.T) {
 
 	requireObjects(t, map[string]props{"first": {"text": "the same"}}, unique.settle(kv("second", `{"text": "the same"}`)))
 	paused.awaitTasks(paused.name, "PAUSED", "")
+	require.Contains(t, paused.refused(byKey, keys{"key.converter": "JsonConverter"}), "old IDs")
 	paused.expect(http.StatusAccepted, http.MethodPut, paused.path("/resume"), nil)
 	requireObjects(t, map[string]props{"a": {"n": 2.0}}, paused.settle(kv("a", `{"n": 2}`)))
 }

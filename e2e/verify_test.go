@@ -79,7 +79,7 @@ func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
 	require.Equal(t, map[string]string{"foreign": "leftover"}, s.findings(1, "verify", "--include-unattributed").kinds(names...))
 	s.findings(0, "verify", "--include-unattributed", "--repair")
 	require.NotContains(t, s.store.Objects(t, s.collection), idOf("foreign"))
-	require.Contains(t, s.expect(http.StatusOK, http.MethodPost, s.path("/diff"), s.config()), `"state":"PAUSED"`)
+	require.Contains(t, s.expect(http.StatusOK, http.MethodPost, s.path("/diff"), s.config(byKey, vectorInField)), `"state":"PAUSED"`)
 
 	// So does the loss of everything.
 	s.store.Do(t, http.MethodDelete, "/v1/schema/"+s.collection, nil)
@@ -237,7 +237,7 @@ func TestRepairLeavesAVersionThatTheConfigCanNoLongerRead(t *testing.T) {
 	s := newStream(t)
 	s.connect(byKey)
 	stored := s.settle(kv("a", `{"n": 1}`), kv("a", `{"n": "2", "note": "x"}`))
-	s.connect(byKey, keys{"errors.tolerance": "all", "transforms": "c", "transforms.c.type": "Cast$Value", "transforms.c.spec": "note:int32"})
+	s.insist(byKey, keys{"errors.tolerance": "all", "transforms": "c", "transforms.c.type": "Cast$Value", "transforms.c.spec": "note:int32"})
 	report := s.findings(1, "verify", "--repair")
 	require.Contains(t, report.Findings[0].Detail, "may be what the store holds")
 	require.Equal(t, stored, s.store.Objects(t, s.collection))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-chi/chi/v5"
@@ -69,7 +70,15 @@ func (a *api) try(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	trial, err := inspect.Try(r.Context(), a.worker, config, body.Samples)
-	return reply{status: http.StatusOK, body: trial}, err
+	if err != nil {
+		return reply{}, err
+	}
+	verdict := a.worker.Review(config)
+	trial.Notes = append(trial.Notes, verdict.Warnings...)
+	if refusal := verdict.Err(); refusal != nil {
+		trial.Error = strings.TrimSpace(refusal.Error() + "\n" + trial.Error)
+	}
+	return reply{status: http.StatusOK, body: trial}, nil
 }
 
 func countParam(r *http.Request, name string, unset, least, most int) (int, error) {

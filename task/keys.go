@@ -18,6 +18,7 @@ const (
 	TopicsKey          = "topics"
 	SourceKey          = "source"
 	TasksMaxKey        = "tasks.max"
+	AcceptKey          = "accept.changes"
 
 	topicsRegexKey    = "topics.regex"
 	keyConverterKey   = "key.converter"
@@ -92,10 +93,11 @@ var KeyGroups = []KeyGroup{
 		{Name: collectionMapKey, Type: connector.List, Doc: "`topic:collection` pairs, which win over `collection.mapping`."},
 		{Name: idStrategyKey, Type: connector.ClassName, Default: "NoIdStrategy", Prominent: true, Doc: "How a record's object ID is made."},
 		{Name: vectorStrategyKey, Type: connector.ClassName, Default: "NoVectorStrategy", Prominent: true, Doc: "Where a record's vector comes from."},
-		{Name: deleteKey, Type: connector.Boolean, Default: "false", Prominent: true, Doc: "Whether a tombstone deletes its object; needs `KafkaIdStrategy`. Otherwise tombstones are skipped and counted."},
-		{Name: tenantFieldKey, Type: connector.String, Doc: "The field that names a record's tenant. For a delete it is read from the change event's `before` row, or else from the key."},
-		{Name: tenantHeaderKey, Type: connector.String, Doc: "The header that names a record's tenant."},
-		{Name: tenantMappingKey, Type: connector.String, Check: checkTemplate, Doc: "The tenant to write to. `${topic}` stands for the record's topic."},
+		{Name: deleteKey, Type: connector.Boolean, Affects: connector.OnDeletes, Default: "false", Prominent: true, Doc: "Whether a tombstone deletes its object; needs `KafkaIdStrategy`. Otherwise tombstones are skipped and counted."},
+		{Name: tenantFieldKey, Type: connector.String, Affects: connector.OnTenants, Doc: "The field that names a record's tenant. For a delete it is read from the change event's `before` row, or else from the key."},
+		{Name: tenantHeaderKey, Type: connector.String, Affects: connector.OnTenants, Doc: "The header that names a record's tenant."},
+		{Name: tenantMappingKey, Type: connector.String, Affects: connector.OnTenants, Check: checkTemplate, Doc: "The tenant to write to. `${topic}` stands for the record's topic."},
+		{Name: AcceptKey, Type: connector.List, Doc: "Codes from refusals, each of which allows one change or loss that stored objects do not follow. A code works once, and may stay in the config. See [docs/changes.md](docs/changes.md)."},
 		{
 			Name: optionalFieldsKey, Type: connector.List,
 			Doc: "Fields that embedding, vectors or a step read, and that some records' schemas lack, as where topics differ. Any other field that a schema lacks makes a bad record.",

@@ -23,7 +23,7 @@ var Embedding = connector.Plugin[connector.VectorStrategy]{
 	Keys: append([]connector.Key{
 		{Name: textFieldsKey, Type: connector.List, Doc: "The fields whose text is embedded, each as a paragraph. Dots lead into nested objects. Unset, it is a plain-text message, or the field `text`."},
 		{Name: templateKey, Type: connector.String, Doc: "Instead of `" + textFieldsKey + "`: a text in which `${name}` stands for a field, such as `${title} by ${author}`."},
-		{Name: vectorNameKey, Type: connector.String, Doc: "The named vector to fill, in a collection that has several."},
+		{Name: vectorNameKey, Type: connector.String, Affects: connector.OnVectors, Doc: "The named vector to fill, in a collection that has several."},
 	}, embedding.Keys...),
 	New: func(config connector.Config) (connector.VectorStrategy, error) {
 		source, sourceErr := newTextSource(config)

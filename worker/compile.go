@@ -50,6 +50,9 @@ type compiled struct {
 	clients
 	plan     *task.Plan
 	redactor secrets.Redactor
+	parser   *connector.Parser
+	// references holds the values that config providers have filled in, as they were typed, by key.
+	references map[string]string
 }
 
 // complete gives the plugins' host what they need to run, and returns it.
@@ -104,7 +107,12 @@ func (c Compiler) compile(config map[string]string) compiled {
 		Validation: Validation{Keys: p.Keys, Values: finder.MaskConfig(config), Faults: resolved.Faults},
 		clients:    clients,
 		plan:       plan,
+		parser:     p,
+		references: map[string]string{},
 		redactor:   secrets.NewRedactor(slices.Concat(finder.Secrets(resolved.Values), resolved.Secrets, c.Config.lentSecrets)),
+	}
+	for key := range resolved.Fetched {
+		result.references[key] = result.Values[key]
 	}
 	shown := slices.Collect(maps.Values(result.Values))
 	for _, fault := range p.Faults {

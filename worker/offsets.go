@@ -10,6 +10,7 @@ import (
 	"vecsink/internal/kafkaclient"
 	"vecsink/sources/kafka"
 	"vecsink/task"
+	"vecsink/worker/baseline"
 	"vecsink/worker/state"
 )
 
@@ -40,23 +41,56 @@ func (w *Worker) Offsets(ctx context.Context, name string) (offsets []connector.
 
 // AlterOffsets sets and deletes offsets of a stopped connector.
 func (w *Worker) AlterOffsets(ctx context.Context, name string, offsets []connector.Offset) error {
-	return w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Alter(ctx, offsets) })
-}
-
-// ResetOffsets deletes all offsets of a stopped connector.
-func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
-	return w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Reset(ctx) })
-}
-
-func (w *Worker) changeOffsets(ctx context.Context, name string, change func(offsetStore) error) error {
-	v, err := w.Connector(ctx, name)
+	_, store, err := w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Alter(ctx, offsets) })
 	if err != nil {
 		return err
 	}
-	if v.c.Target != state.Stopped {
-		return &RefusedError{"Connectors must be in the STOPPED state before their offsets can be modified; use PUT /connectors/" + name + "/stop"}
+	return store.Alter(ctx, offsets)
+}
+
+// ResetOffsets deletes all offsets of a stopped connector, and starts its baseline over.
+func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
+	compiled, store, err := w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Reset(ctx) })
+	if err != nil {
+		return err
 	}
-	return w.withGroup(v, func(group offsetStore) error {
+	b, err := store.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	return store.Reset(ctx, !w.replaysAll(ctx, compiled, b))
+}
+
+// replaysAll reports whether the connector is known to read every record again that it has read.
+func (w *Worker) replaysAll(ctx context.Context, c compiled, b *baseline.Baseline) bool {
+	if c.Err() != nil || c.plan.Source != task.KafkaSource {
+		return false
+	}
+	client, err := kafkaclient.Open(c.consumer.Options, "connector-adminclient-"+c.plan.Name, nil)
+	if err != nil {
+		return false
+	}
+	defer client.Close()
+	all, _ := w.Config.consumerOf(c, c.plan.Name).HoldsAll(ctx, client, b.Checkpoints)
+	return all
+}
+
+// changeOffsets returns the connector's config and baseline, which has yet to follow the change.
+func (w *Worker) changeOffsets(ctx context.Context, name string, change func(offsetStore) error) (compiled, *baseline.Store, error) {
+	v, err := w.Connector(ctx, name)
+	if err != nil {
+		return compiled{}, nil, err
+	}
+	if v.c.Target != state.Stopped {
+		return compiled{}, nil, &RefusedError{"Connectors must be in the STOPPED state before their offsets can be modified; use PUT /connectors/" + name + "/stop"}
+	}
+	c := w.compile(v.c.Config)
+	if c.Err() == nil { // while the old offsets still say what it has done
+		if _, err := w.openBaseline(ctx, name, c); err != nil {
+			return c, nil, err
+		}
+	}
+	return c, baseline.Open(w.statuses, name), w.withGroup(v, func(group offsetStore) error {
 		// A stop returns before the tasks have finished their writes and left.
 		for deadline := time.Now().Add(15 * time.Second); ; {
 			err := change(group)
@@ -71,11 +105,14 @@ func (w *Worker) withGroup(v View, use func(offsetStore) error) error {
 	if !w.runs(v.c.Config) {
 		return &RefusedError{fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[task.ClassKey])}
 	}
-	compiled := w.compile(v.c.Config)
-	client, err := kafkaclient.Open(compiled.groupAdmin, "connector-adminclient-"+v.c.Name, nil)
+	return w.withOffsets(v.c.Name, w.compile(v.c.Config), use)
+}
+
+func (w *Worker) withOffsets(name string, compiled compiled, use func(offsetStore) error) error {
+	client, err := kafkaclient.Open(compiled.groupAdmin, "connector-adminclient-"+name, nil)
 	if err == nil {
 		defer client.Close()
-		group := kafka.Group{Client: client, Name: compiled.consumer.Group(v.c.Name)}
+		group := kafka.Group{Client: client, Name: compiled.consumer.Group(name)}
 		if topics := compiled.fluvioTopics(); topics != nil {
 			err = use(fluvioOffsets{topics, group})
 		} else {

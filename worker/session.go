@@ -35,6 +35,13 @@ func (w *Worker) Open(ctx context.Context, config map[string]string, dryRun bool
 	if err != nil {
 		return nil, err
 	}
+	if !dryRun {
+		_, guard, err := w.guard(ctx, s.compiled, s.compiled.plan.Host.Log)
+		if err != nil {
+			return nil, s.Redact(err)
+		}
+		guard.Repairs = true
+	}
 	if s.Session, err = s.compiled.plan.Open(ctx); err != nil {
 		return nil, s.Redact(err)
 	}

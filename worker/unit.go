@@ -12,6 +12,7 @@ import (
 	"vecsink/internal/kafkaclient"
 	"vecsink/sources/kafka"
 	"vecsink/task"
+	"vecsink/worker/baseline"
 	"vecsink/worker/state"
 )
 
@@ -39,6 +40,9 @@ func (w *Worker) runUnit(ctx context.Context, i *instance) {
 // startUnit returns when the unit has ended. A connector itself, and a paused task, only report a status.
 func (w *Worker) startUnit(ctx context.Context, i *instance) (failed bool) {
 	c := i.connector
+	if i.unit.Task == state.NoTask && c.Target != state.Started {
+		defer w.adoptIdle(ctx, c)
+	}
 	if c.Target == state.Stopped {
 		i.report(state.StateStopped, "")
 		return false
@@ -93,6 +97,18 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 			i.reportStall(trace("retrying: " + c.redactor.Redact(cause.Error())))
 		}
 	}}
+	var store *baseline.Store
+	var guard *baseline.Guard
+	err := retry(ctx, func(cause error) { stalls.Set(i, cause) }, func() (err error) {
+		store, guard, err = w.guard(ctx, c, log)
+		return err
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
 	consumer := w.Config.consumerOf(c, i.unit.Connector)
 	consumer.ClientID, consumer.Log, consumer.Stall = "connector-consumer-"+i.unit.String(), log, stalls.Set
 	tally := w.counts.of(i.unit.Connector)
@@ -104,7 +120,10 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 	var source connector.Source = consumer
 	if c.plan.Source == task.FluvioSource {
 		source = w.Config.fluvioSource(c, consumer)
+	} else {
+		consumer.Checkpoints = store
 	}
+	source = baseline.Watcher{Source: source, Guard: guard, Reads: c.reads, Leads: i.unit.Task == 0}
 	if w.Config.own.Bool(trackingKey) {
 		source = trackedSource{source, func(topic string) { w.noteTopic(i.unit, topic) }}
 	}
@@ -125,7 +144,11 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 		}
 		defer admin.Close()
 		topic := kafkaclient.Topic{Name: c.plan.DeadLetterTopic, Partitions: 1, Replicas: c.plan.DeadLetterReplicas}
-		env.DeadLetters = &kafka.DeadLetters{Client: client, Admin: admin, Topic: topic}
+		env.DeadLetters = baseline.DeadLetters{DeadLetters: &kafka.DeadLetters{Client: client, Admin: admin, Topic: topic}, Guard: guard}
 	}
-	return c.plan.Run(ctx, env)
+	err = c.plan.Run(ctx, env)
+	if task.IsBadRecord(err) {
+		_ = retry(ctx, func(error) {}, func() error { return guard.NoteFailure(ctx) }) // without it, mending takes a code
+	}
+	return err
 }

@@ -106,9 +106,10 @@ func (w *Worker) unmask(current state.Connector, given map[string]string) (map[s
 func (w *Worker) ValidateUpdate(config map[string]string) Validation {
 	current, _ := w.configs.Get(config[task.NameKey])
 	config, faults := w.unmask(current, config)
-	validation := w.Validate(config)
-	validation.Faults = append(faults, validation.Faults...)
-	return validation
+	compiled := w.compile(config)
+	compiled.Faults = append(faults, compiled.Faults...)
+	w.review(current, &compiled)
+	return compiled.Validation
 }
 
 // check returns the config that would replace current's, with all that speaks against it.
@@ -122,6 +123,7 @@ func (w *Worker) check(current state.Connector, given map[string]string) (map[st
 		faults = append(faults, &connector.Fault{Key: key, Message: fmt.Sprintf("the config has %d bytes, past the limit of %d", size, maxConfigBytes)})
 	}
 	compiled.Faults = slices.Concat(faults, compiled.Faults)
+	w.review(current, &compiled)
 	return config, compiled
 }
 

@@ -28,8 +28,8 @@ var Converter = connector.Plugin[connector.Converter]{
 			Doc: "Whether a schema that is a `oneOf` of event types gives the event itself, not an object with a field for each type.",
 		},
 		registry.Unsupported("json.fail.invalid.schema", connector.Boolean, "only types and required properties are checked"),
-		{Name: "use.optional.for.nonrequired", Type: connector.Boolean, Doc: "Has no effect: a property that is not required may always be null."},
-		{Name: "decimal.format", Type: connector.String, Choices: []string{"BASE64", "NUMERIC"}, Doc: "Has no effect: both forms are read."},
+		{Name: "use.optional.for.nonrequired", Type: connector.Boolean, Affects: connector.NoEffect, Doc: "Has no effect: a property that is not required may always be null."},
+		{Name: "decimal.format", Type: connector.String, Choices: []string{"BASE64", "NUMERIC"}, Affects: connector.NoEffect, Doc: "Has no effect: both forms are read."},
 	}, registry.MappingKeys...)...),
 	New: func(config connector.Config) (connector.Converter, error) {
 		o := options{

@@ -23,8 +23,9 @@ type member struct {
 
 	fail     func(error)
 	failure  atomic.Pointer[error]
-	idle     chan struct{} // holds a token while handle is not running
-	diverged sync.Map      // the set of partitions whose divergence has ended a session
+	idle     chan struct{}  // holds a token while handle is not running
+	saving   sync.WaitGroup // of checkpoints
+	diverged sync.Map       // the set of partitions whose divergence has ended a session
 
 	// These change only between sessions.
 	subscribed  map[string]topicShape
@@ -64,6 +65,7 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	ctx, end := context.WithCancelCause(context.Background())
 	context.AfterFunc(session.Context(), func() { end(handOverCause(context.Cause(session.Context()))) })
 	go a.passUnreadable(ctx, m.client)
+	m.saving.Go(func() { m.saveCheckpoints(ctx, a) })
 	handling, handled := context.WithCancel(context.Background())
 	go m.keep(handling, t, session, m.endSession)
 	<-m.idle
@@ -92,6 +94,8 @@ func (m *member) Cleanup(session sarama.ConsumerGroupSession) error {
 	m.idle <- <-m.idle
 	if m.current != nil {
 		m.current.leave(m.tenure.legacy())
+		m.saving.Wait()
+		m.checkpoint(context.Background(), m.current)
 	}
 	m.sessionEnd = context.Cause(session.Context())
 	return nil

@@ -27,6 +27,8 @@ type Source struct {
 	LateWindow time.Duration
 	// OnGap is told how many offsets left a partition unread. If it is nil, that fails the source.
 	OnGap func(offsets int64)
+	// Checkpoints stands in for offsets that the group has lost. It may be nil.
+	Checkpoints Checkpoints
 
 	// What to read: a list of topics, or those that match a pattern and are not hidden.
 	Topics  []string

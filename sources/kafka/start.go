@@ -36,6 +36,9 @@ func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]star
 	if err != nil {
 		return nil, err
 	}
+	if err := m.restore(session, commits); err != nil {
+		return nil, err
+	}
 	starts := map[partition]start{}
 	for topic, claimed := range session.Claims() {
 		shape := m.subscribed[topic]

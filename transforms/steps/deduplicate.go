@@ -37,9 +37,9 @@ var deduplicate = plugin{
 			Doc: "The share of their three-word runs, from 0.6 to 1, that two texts must have in common. With 1 they must be equal but for white space.",
 		},
 		{Name: scopeKey, Type: connector.String, Doc: "An expression, such as `topic`. Only documents for which it gives the same are compared. Tenants are always kept apart."},
-		{Name: stateTopicKey, Type: connector.String, Doc: "The compacted topic for the state, which is created if missing. Unset: `vecsink-deduplicate-<connector>-<transform>`."},
+		{Name: stateTopicKey, Type: connector.String, Affects: connector.NoEffect, Doc: "The compacted topic for the state, which is created if missing. Unset: `vecsink-deduplicate-<connector>-<transform>`."},
 		{
-			Name: maxDocumentsKey, Type: connector.Int, Default: "1000000", Check: connector.Between(dedupe.MaxBatch, 50_000_000),
+			Name: maxDocumentsKey, Type: connector.Int, Affects: connector.NoEffect, Default: "1000000", Check: connector.Between(dedupe.MaxBatch, 50_000_000),
 			Doc: "How many documents are remembered. Beyond it, those that changed longest ago are forgotten. It bounds the memory on each worker.",
 		},
 		deleteStoredKey,

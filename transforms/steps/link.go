@@ -31,9 +31,9 @@ const (
 func listKeys(columns string, caseSensitive bool, output string, own ...connector.Key) []connector.Key {
 	return append([]connector.Key{
 		fieldsKey,
-		{Name: listFileKey, Type: connector.String, Prominent: true, Doc: "A CSV or JSON Lines file with " + columns + ", in one of the worker's `" + folders.Key + "`."},
-		{Name: listTopicKey, Type: connector.String, Doc: "In place of a file, a compacted topic with a JSON object of those fields for each key."},
-		{Name: listRefreshKey, Type: connector.Int, Default: "5000", Check: connector.Between(10, math.MaxInt32), Doc: "The time between looks at the file. A change is read once it has stayed that long."},
+		{Name: listFileKey, Type: connector.String, Affects: connector.NoEffect, Prominent: true, Doc: "A CSV or JSON Lines file with " + columns + ", in one of the worker's `" + folders.Key + "`."},
+		{Name: listTopicKey, Type: connector.String, Affects: connector.NoEffect, Doc: "In place of a file, a compacted topic with a JSON object of those fields for each key."},
+		{Name: listRefreshKey, Type: connector.Int, Affects: connector.NoEffect, Default: "5000", Check: connector.Between(10, math.MaxInt32), Doc: "The time between looks at the file. A change is read once it has stayed that long."},
 		{Name: caseKey, Type: connector.Boolean, Default: strconv.FormatBool(caseSensitive), Doc: "Whether letter case must be as in the list."},
 		{Name: outputKey, Type: connector.String, Default: output, Choices: []string{"objects", "names", "ids"}, Doc: "What is written for each find: an object of `id` and `name`, or one of the two."},
 	}, own...)

@@ -49,14 +49,15 @@ type Statuses struct {
 	topics map[string]map[string]bool    // the topics that each connector has read from
 	traces map[string]connector.Incident // each connector's latest, which may be over
 
-	exchange exchange
+	exchange  exchange
+	baselines baselines
 }
 
 // OpenStatuses creates the topic if need be, and returns once it has been read.
 func OpenStatuses(ctx context.Context, at Location) (*Statuses, error) {
 	s := &Statuses{units: map[Unit]Status{}, topics: map[string]map[string]bool{}, traces: map[string]connector.Incident{}}
 	s.topicLog = topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, Apply: func(m record.Message) {
-		if !s.exchange.take(m) {
+		if !s.exchange.take(m) && !s.baselines.take(m) {
 			s.take(string(m.Key), m.Value, m.Timestamp)
 			at.Changed()
 		}

@@ -1,0 +1,116 @@
+package baseline
+
+import (
+	"context"
+	"time"
+
+	"vecsink/connector"
+	"vecsink/sources/kafka"
+)
+
+// A Past is what a connector without a baseline is found to have done.
+type Past struct {
+	Settings Settings
+	// Offsets are the committed ones.
+	Offsets []connector.Offset
+	// Read says that it has read records, and so is taken to have stored them.
+	Read bool
+	// Letters says that it may have made dead letters.
+	Letters bool
+}
+
+func (p Past) edit() edit {
+	changes := checkpointsOf(p.Offsets)
+	changes[headEntry] = &entry{Head: &Head{Settings: p.Settings, Stored: p.Read, Adopted: p.Read}}
+	if p.Read && p.Letters {
+		changes[lettersEntry] = &entry{BadRecord: &badRecord{At: time.Now()}}
+	}
+	return changes
+}
+
+// Baseline returns what [Store.Adopt] would record.
+func (p Past) Baseline() *Baseline {
+	b := &Baseline{Exists: true, digest: p.Settings.digest()}
+	for _, e := range p.edit() {
+		if e.Head != nil {
+			b.Head = *e.Head
+		}
+		b.add(*e)
+	}
+	return b
+}
+
+// Adopt takes the connector's present state as its baseline, unless it has one.
+func (s *Store) Adopt(ctx context.Context, past Past) error {
+	b, err := s.Latest(ctx)
+	if err != nil || b.Exists {
+		return err
+	}
+	return s.write(ctx, 0, past.edit())
+}
+
+func checkpointsOf(offsets []connector.Offset) edit {
+	changes := edit{}
+	for _, o := range offsets {
+		name := checkpointEntry(o.Topic, o.Partition)
+		changes[name] = nil
+		if o.Next != nil {
+			changes[name] = &entry{Checkpoint: &kafka.Checkpoint{Topic: o.Topic, Partition: o.Partition, Next: *o.Next}}
+		}
+	}
+	return changes
+}
+
+// Load implements [kafka.Checkpoints].
+func (s *Store) Load(ctx context.Context) ([]kafka.Checkpoint, error) {
+	b, err := s.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return b.Checkpoints, nil
+}
+
+// Save implements [kafka.Checkpoints]. It writes only those that have changed.
+func (s *Store) Save(ctx context.Context, checkpoints []kafka.Checkpoint) error {
+	b, changes := s.Get(), edit{}
+	for _, c := range checkpoints {
+		name := checkpointEntry(c.Topic, c.Partition)
+		if old := b.entries[name]; old.Checkpoint == nil || old.Epoch != b.epoch || *old.Checkpoint != c {
+			changes[name] = &entry{Checkpoint: &c}
+		}
+	}
+	return s.write(ctx, b.epoch, changes)
+}
+
+// Alter follows a user's change of offsets.
+func (s *Store) Alter(ctx context.Context, offsets []connector.Offset) error {
+	b, err := s.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, b.epoch, checkpointsOf(offsets))
+}
+
+// Reset follows a reset of the offsets, after which any config may run. partial is as in [Former].
+func (s *Store) Reset(ctx context.Context, partial bool) error {
+	b, err := s.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	head := Head{Settings: b.Settings, Used: b.Used, Former: b.Former}
+	if b.Stored {
+		head.Former = &Former{Epoch: b.epoch, Settings: b.Settings, Topics: b.topics(), Partial: partial}
+	}
+	// The new epoch voids the other entries at once. Removing them only saves room.
+	if err := s.write(ctx, b.epoch+1, edit{headEntry: {Head: &head}}); err != nil {
+		return err
+	}
+	void := edit{}
+	for name, e := range b.entries {
+		isFormer := e.Witness != nil && head.Former != nil && e.Epoch == head.Former.Epoch
+		if e.Head == nil && !isFormer {
+			void[name] = nil
+		}
+	}
+	return s.write(ctx, b.epoch+1, void)
+}
