@@ -16,6 +16,8 @@ type Host struct {
 	Reads, Reserved func(topic string) bool
 	// DeadLetterTopic is the connector's, or empty. No plugin may use it for anything else.
 	DeadLetterTopic string
+	// Deletes says that a tombstone deletes its object.
+	Deletes bool
 	// Folders lists where the files that a config names may be.
 	Folders []string
 	// Identity returns the record's tenant, and the key or field that its ID would come from

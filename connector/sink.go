@@ -78,9 +78,11 @@ type Document struct {
 	Tenant     string // empty without multi-tenancy
 	ID         uuid.UUID
 	IDField    string // the field that the ID was made from, if any
-	// Key is what the ID was made from. It is null where that was the record's position,
-	// and for a document's later chunks.
+	// Key is what the ID was made from. It is null where that was the record's position, for a
+	// document's later chunks, and where the record brought the ID itself.
 	Key record.Value
+	// Positional says that the ID was made from the record's position, so that no later record changes the object.
+	Positional bool
 	// Name is the object's ID in a store that does not go by ID itself. One that is set stays.
 	Name string
 	// Record is what the document was made from, less its Value, which became Fields.
@@ -93,6 +95,8 @@ type Document struct {
 	Delete  bool
 	Fields  []record.Field
 	Vectors []Vector
+	// NullVectors names the vectors that the record gives as null or empty. A sink that merges must remove those.
+	NullVectors []string
 
 	// Repair says that an older write of the object may have landed late, whole or in part. A sink
 	// that keeps one document as several objects must then look for ones that it does not expect.

@@ -13,11 +13,11 @@ import (
 	"vecsink/internal/testenv"
 )
 
-// takeOverAt starts the connector at an offset with no metadata, as Java commits them.
-func (s *stream) takeOverAt(offset int, extra ...keys) {
+// takeOver starts the connector at offset 1 with no metadata, as Java commits them.
+func (s *stream) takeOver(extra ...keys) {
 	s.expect(http.StatusCreated, http.MethodPost, "/connectors", map[string]any{"name": s.name, "config": s.config(byKey, merged(extra...)), "initial_state": "STOPPED"})
 	s.expect(http.StatusOK, http.MethodPatch, s.path("/offsets"),
-		fmt.Sprintf(`{"offsets": [{"partition": {"kafka_topic": %q, "kafka_partition": 0}, "offset": {"kafka_offset": %d}}]}`, s.name, offset))
+		fmt.Sprintf(`{"offsets": [{"partition": {"kafka_topic": %q, "kafka_partition": 0}, "offset": {"kafka_offset": 1}}]}`, s.name))
 	s.expect(http.StatusAccepted, http.MethodPut, s.path("/resume"), nil)
 }
 
@@ -30,8 +30,8 @@ func TestFullAnExpiredMarkerIsNoLostRecord(t *testing.T) {
 	t.Run("in an empty partition", func(t *testing.T) {
 		s := realStream(t)
 		committed(s, "read")
-		s.expireOnceWritten(2)
-		s.takeOverAt(1)
+		s.expireFirstTwo()
+		s.takeOver()
 		testenv.Eventually(t, patience, func() error {
 			if s.committed() != 2 {
 				return fmt.Errorf("the offset has not passed the marker: %+v", s.status(s.name))
@@ -43,16 +43,16 @@ func TestFullAnExpiredMarkerIsNoLostRecord(t *testing.T) {
 	t.Run("before newer records, which auto.offset.reset must not skip", func(t *testing.T) {
 		s := realStream(t)
 		committed(s, "read")
-		s.expireOnceWritten(2)
+		s.expireFirstTwo()
 		committed(s, "new")
-		s.takeOverAt(1, keys{"consumer.override.auto.offset.reset": "latest"})
+		s.takeOver(keys{"consumer.override.auto.offset.reset": "latest"})
 		requireObjects(t, map[string]props{"new": {"n": 1.0}}, s.settle())
 	})
 	t.Run("but one plain record is", func(t *testing.T) {
 		s := realStream(t)
 		s.produce(kv("read", `{}`), kv("lost", `{}`))
-		s.expireOnceWritten(2)
-		s.takeOverAt(1)
+		s.expireFirstTwo()
+		s.takeOver()
 		s.awaitTasks(s.name, "FAILED", "offsets 1 to 1 of topic .* were removed")
 	})
 	t.Run("and so is one of a transaction", func(t *testing.T) {
@@ -63,16 +63,16 @@ func TestFullAnExpiredMarkerIsNoLostRecord(t *testing.T) {
 			require.NoError(t, err)
 			return producer.CommitTxn()
 		})
-		s.expireOnceWritten(2)
-		s.takeOverAt(1)
+		s.expireFirstTwo()
+		s.takeOver()
 		s.awaitTasks(s.name, "FAILED", "offsets 1 to 1 of topic .* were removed")
 	})
 }
 
-// expireOnceWritten is expireBefore with a wait, as a broker writes a marker after it has answered the commit.
-func (s *stream) expireOnceWritten(offset int64) {
+// expireFirstTwo removes offsets 0 and 1 once they exist, as a broker writes a marker after it has answered the commit.
+func (s *stream) expireFirstTwo() {
 	s.administer(func(admin sarama.ClusterAdmin) error {
-		testenv.Eventually(s.t, patience, func() error { return admin.DeleteRecords(s.name, map[int32]int64{0: offset}) })
+		testenv.Eventually(s.t, patience, func() error { return admin.DeleteRecords(s.name, map[int32]int64{0: 2}) })
 		return nil
 	})
 }

@@ -60,7 +60,7 @@ func (byPosition) AssignID(r *record.Record, doc *connector.Document) error {
 	for _, n := range []int64{int64(m.Partition), m.Offset, m.Timestamp.UnixMilli()} {
 		text = strconv.AppendInt(append(text, '/'), n, 10)
 	}
-	doc.ID = record.NameUUID(text)
+	doc.ID, doc.Positional = record.NameUUID(text), true
 	return nil
 }
 

@@ -181,14 +181,14 @@ const shadowDetail = "a later record with its key is bad or filtered out under t
 const outlivedDetail = "a newer version may have expired from another partition or topic"
 
 // outlived reports whether retention may have removed a newer version from another partition.
-// A key stays in one partition of a topic; an ID from a field need not.
+// A key is taken to stay in one partition of a topic until some are seen to move; an ID from a field need not stay.
 func (r *run) outlived(c *comparison) bool {
-	if c.doc == nil || c.doc.Key.IsNull() || c.Older || len(c.stored) == 0 && !c.unread && !r.dry.Deletes() {
+	if c.doc == nil || c.doc.Positional || c.Older || len(c.stored) == 0 && !c.unread && !r.dry.Deletes() {
 		return false
 	}
 	own := r.logs[c.Last.Log]
 	return slices.ContainsFunc(r.logs, func(l *log) bool {
-		return l != own && l.From > 0 && l.horizon > c.Last.Time && (l.Topic != own.Topic || c.doc.IDField != "") &&
+		return l != own && l.From > 0 && l.horizon > c.Last.Time && (l.Topic != own.Topic || c.doc.IDField != "" || l.sharesKeys) &&
 			(l.feeds[c.doc.Collection] || r.dry.Collection(l.Topic) == r.dry.Collection(own.Topic))
 	})
 }

@@ -13,9 +13,11 @@ type history struct {
 	inFlight bool
 	older    bool // whether the store holds some version
 
-	// Kafka orders records only within a partition, so each has a line, and the store may end on any.
+	// Kafka orders records only within a partition, so each has a line. The one with the latest timestamp is right.
 	line, newest line
-	held         bool
+	held         bool // whether the store holds such a line; two may tie
+	// moved gets the logs of two lines.
+	moved func(a, b int64)
 
 	// superseded gets each version that turns out not to be needed.
 	superseded func(*version)
@@ -81,7 +83,15 @@ func (h *history) endLine() {
 	if loser.last == nil {
 		return
 	}
-	h.held = h.held || loser.held
+	if h.newest.last != nil {
+		h.moved(h.newest.last.Log, loser.last.Log)
+	}
+	switch {
+	case h.newest.last == nil || loser.last.Time > h.newest.last.Time:
+		h.held = loser.held
+	case loser.last.Time == h.newest.last.Time:
+		h.held = h.held || loser.held
+	}
 	if h.newest.last == nil || loser.last.Time > h.newest.last.Time || loser.last.Time == h.newest.last.Time && h.newest.lettered() {
 		h.newest, loser = loser, h.newest
 	}
@@ -89,6 +99,13 @@ func (h *history) endLine() {
 		h.superseded(loser.last)
 	}
 	h.line = line{}
+}
+
+// noteMove takes two logs that have records of one object.
+func (r *run) noteMove(a, b int64) {
+	if r.logs[a].Topic == r.logs[b].Topic {
+		r.logs[a].sharesKeys, r.logs[b].sharesKeys = true, true
+	}
 }
 
 // judge reports what the entries alone can tell, and notes the suspects.
@@ -100,7 +117,7 @@ func (r *run) judge(ctx context.Context) (err error) {
 			err = r.reportLetter(Superseded, at, v, "its object has a newer version")
 		}
 	}
-	h := history{stored: map[uint32][]mark{}, superseded: superseded}
+	h := history{stored: map[uint32][]mark{}, superseded: superseded, moved: r.noteMove}
 	end := func() {
 		if h.endLine(); at != "" && err == nil {
 			if failure := r.judgeObject(at, &h); err == nil {
@@ -111,7 +128,7 @@ func (r *run) judge(ctx context.Context) (err error) {
 			h.stored = map[uint32][]mark{}
 		}
 		clear(h.stored)
-		h = history{stored: h.stored, superseded: superseded}
+		h = history{stored: h.stored, superseded: superseded, moved: r.noteMove}
 	}
 	if err := r.byObject.Drain(func(key, value []byte) error {
 		if next, _ := cutText(key); string(next) != string(at) {

@@ -135,7 +135,9 @@ type log struct {
 	next        int64 // how far it has been read
 	// horizon is the timestamp of its first record. What has expired is taken to be older.
 	horizon int64
-	feeds   map[string]bool // the collections that its records go to
+	// sharesKeys says that one of its objects also has records in another partition of its topic.
+	sharesKeys bool
+	feeds      map[string]bool // the collections that its records go to
 }
 
 type shard struct{ collection, tenant string }

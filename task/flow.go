@@ -312,6 +312,7 @@ func (f *flow) document(ctx context.Context, e *entry) {
 	case e.doc.Delete:
 		e.outcome = Deleted
 	}
+	e.collection = e.doc.Collection
 	e.stage++
 }
 
@@ -320,5 +321,5 @@ func (plan *Plan) prepare(ctx context.Context, e *entry) error {
 	if err := connector.Prepare(ctx, plan.sink, &e.doc); err != nil {
 		return blame(e.message, putStage, plan.class, err, connector.Transient)
 	}
-	return nil
+	return plan.checkCollision(e)
 }

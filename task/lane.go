@@ -19,6 +19,7 @@ type lane struct {
 	indexes *indexWatch
 	meter   *connector.Stage
 	slots   map[object]int
+	round   round // kept for its buffers
 }
 
 // An object is what a document changes.
@@ -91,20 +92,20 @@ func (l *lane) alarm() <-chan time.Time {
 // that are left: those to retry, and those that a refused one would have overwritten.
 func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 	winners, slotOf := l.coalesce(entries)
-	docs := make([]*connector.Document, len(winners))
+	sent := make([]*entry, len(winners))
 	for i, winner := range winners {
-		docs[i] = &entries[winner].doc
+		sent[i] = entries[winner]
 	}
 	for i, e := range entries {
 		// The mark stays on a document whose write fails, and goes to whichever entry wins.
 		if e.repair || e.doc.Repair || l.doubts.covers(e) || l.doubts.replays(e) {
-			docs[slotOf[i]].Repair = true
+			sent[slotOf[i]].doc.Repair = true
 		}
 	}
 	var failed map[int]error
 	if err := l.plan.call(l.writing, l.env, func(ctx context.Context) (err error) {
-		defer func(start time.Time) { l.meter.Observe(len(docs), 0, time.Since(start)) }(time.Now())
-		failed, err = l.plan.write(ctx, docs)
+		defer func(start time.Time) { l.meter.Observe(len(sent), 0, time.Since(start)) }(time.Now())
+		failed, err = l.write(ctx, sent)
 		return err
 	}); err != nil {
 		for _, winner := range winners {
@@ -128,7 +129,7 @@ func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 				counts[e.outcome]++
 				delays.Observe(e.message.Timestamp, acknowledged)
 			}
-			if i == winner && l.doubts.covers(e) && l.canGoStale(e) {
+			if i == winner && !e.outdated && l.doubts.covers(e) && !e.doc.Positional {
 				kept = append(kept, e)
 			} else {
 				done = append(done, e)
@@ -159,17 +160,13 @@ func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 // doubt takes an entry whose write failed.
 func (l *lane) doubt(e *entry, cause error) {
 	l.indexes.failed(&e.doc, cause)
-	if l.canGoStale(e) && !connector.IsSettled(cause) {
+	if !e.doc.Positional && !connector.IsSettled(cause) {
 		l.doubts.add(e, time.Now())
 	}
 }
 
-// canGoStale is false for an object that is named after its record's position, and so never changes.
-func (l *lane) canGoStale(e *entry) bool {
-	return !e.doc.Key.IsNull() || l.plan.mapper.own != nil && e.doc.Name != ""
-}
-
-// coalesce gives each object one slot, won by its last entry. An entry that appends has a slot of its own.
+// coalesce gives each object one slot, won by its last entry unless that is outdated by the one before. An entry
+// that appends has a slot of its own.
 func (l *lane) coalesce(entries []*entry) (winners, slotOf []int) {
 	defer clear(l.slots)
 	winners, slotOf = make([]int, 0, len(entries)), make([]int, len(entries))
@@ -181,7 +178,10 @@ func (l *lane) coalesce(entries []*entry) (winners, slotOf []int) {
 			l.slots[key] = at
 			winners = append(winners, i)
 		}
-		winners[at], slotOf[i] = i, at
+		if !entries[winners[at]].outdates(e) {
+			winners[at] = i
+		}
+		slotOf[i] = at
 	}
 	return winners, slotOf
 }

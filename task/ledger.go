@@ -25,6 +25,8 @@ type entry struct {
 	rowOutcome wholerow.Outcome // why a change event was skipped, if it was
 	rowBytes   int              // bytes that making its row whole has added
 	repair     bool             // a copy of one that is stored, to be written again
+	outdated   bool             // at its last attempt the store had a newer version from another partition
+	collection string           // its document's, before the sink named it
 	done       bool             // guarded by the ledger's lock
 }
 

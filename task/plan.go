@@ -49,6 +49,7 @@ type Plan struct {
 	converters [2]named[connector.Converter] // by connector.Part
 	transforms []step
 	mapper     mapper
+	collisions collisions
 }
 
 // named is a plugin instance with its class, for errors.
@@ -86,6 +87,7 @@ func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[st
 	}
 	plan.compileTopics(p)
 	p.Host.Connector, p.Host.Reads, p.Host.DeadLetterTopic = plan.Name, plan.Reads, plan.DeadLetterTopic
+	p.Host.Deletes = config.Bool(deleteKey)
 	p.Host.OptionalFields = config.List(optionalFieldsKey)
 	plan.compileRowTopic(p)
 	if plan.class != "" {

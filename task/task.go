@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/newest"
 )
 
 // Env is what the worker gives a task.
@@ -23,6 +24,8 @@ type Env struct {
 	Log         *slog.Logger
 	Counts      *Counts
 	Stalls      *Stalls
+	// Newest is shared by the connector's tasks in this process. If it is nil, the task has its own.
+	Newest *newest.Table
 	// Redact removes secrets from text that goes into dead letters.
 	Redact func(string) string
 }
@@ -52,6 +55,9 @@ type Counts [outcomes]atomic.Int64
 func (plan *Plan) Run(ctx context.Context, env Env) (err error) {
 	defer recoverInto(&err)
 	defer plan.close()
+	if env.Newest == nil {
+		env.Newest = new(newest.Table)
+	}
 	err = plan.newRetrier(env).do(ctx, func() error {
 		if env.DeadLetters != nil {
 			if err := plan.call(ctx, env, env.DeadLetters.Open); err != nil {

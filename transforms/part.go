@@ -22,6 +22,8 @@ type partClass struct {
 	keys      []connector.Key
 	reads     []string // the keys that name existing fields
 	newEditor func(connector.Config) (editor, error)
+	// newValueEditor, if set, takes newEditor's place in the class for values.
+	newValueEditor func(connector.Config) (editor, error)
 }
 
 func (c partClass) plugins() []plugin {
@@ -29,6 +31,9 @@ func (c partClass) plugins() []plugin {
 }
 
 func (c partClass) plugin(part connector.Part, suffix string) plugin {
+	if part == connector.ValuePart && c.newValueEditor != nil {
+		c.newEditor = c.newValueEditor
+	}
 	return plugin{
 		Class: javaPackage + c.name + suffix,
 		Doc:   fmt.Sprintf(c.doc, part),

@@ -95,6 +95,8 @@ func (f fromFields) AssignVectors(_ context.Context, doc *connector.Document) er
 		if vector.Dimensions() > 0 {
 			vector.Name = s.vector
 			doc.Vectors = append(doc.Vectors, vector)
+		} else {
+			doc.NullVectors = append(doc.NullVectors, s.vector)
 		}
 	}
 	if missing == nil {

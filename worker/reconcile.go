@@ -71,5 +71,6 @@ func (w *Worker) reconcile() {
 			}
 		}
 	}
+	w.newest.prune(w.configs)
 	w.runner.apply(wanted)
 }

@@ -127,7 +127,7 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 	if w.Config.own.Bool(trackingKey) {
 		source = trackedSource{source, func(topic string) { w.noteTopic(i.unit, topic) }}
 	}
-	env := task.Env{ID: i.unit.Task, Source: source, Tenure: consumer.Tenure, Log: log, Counts: &tally.Counts, Stalls: stalls, Redact: c.redactor.Redact}
+	env := task.Env{ID: i.unit.Task, Source: source, Tenure: consumer.Tenure, Log: log, Counts: &tally.Counts, Newest: w.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
 	if c.plan.Source == task.KafkaSource {
 		env.Assigned = consumer.Assigned
 	}

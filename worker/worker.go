@@ -34,6 +34,7 @@ type Worker struct {
 	member    *cluster.Member
 	runner    *runner
 	counts    counts
+	newest    newestTables
 	sightings sync.Map // a set of sighting
 
 	loaded, joined chan struct{} // closed when the state is read, and at the first assignment

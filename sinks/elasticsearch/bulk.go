@@ -152,6 +152,13 @@ func (c *change) writeSource(w *jx.Writer) {
 		}
 		w.ArrEnd()
 	}
+	for i, name := range c.cleared {
+		if i > 0 || len(c.members)+len(c.vectors) > 0 {
+			w.Comma()
+		}
+		w.FieldStart(name)
+		w.Null()
+	}
 	w.ObjEnd()
 }
 

@@ -59,7 +59,7 @@ func (s *sink) Map(doc *connector.Document) error {
 	case !s.ownIDs:
 	case s.keyless.has(r.Topic):
 		doc.Name = fmt.Sprintf("%s+%d+%d", r.Topic, r.Origin.Partition, r.Origin.Offset)
-		doc.ID = record.NameUUID([]byte(doc.Name))
+		doc.ID, doc.Positional = record.NameUUID([]byte(doc.Name)), true
 	case !r.Key.IsNull() || connector.AssignKeyID(r, doc, false):
 	case doc.Delete:
 		return connector.Dropped.Mark(errors.New("the tombstone has no key, so it names no document"))

@@ -28,6 +28,7 @@ type change struct {
 	index   *index
 	members []byte             // the fields as JSON, without braces
 	vectors []connector.Vector // named by their fields
+	cleared []string           // the vector fields that a merge sets to null
 	version int64              // or -1
 }
 
@@ -168,7 +169,7 @@ func (s *sink) fit(x *index, doc *connector.Document, fields []record.Field, c *
 	if !x.exists && !s.autoCreate {
 		return nil, connector.Fatal.Mark(fmt.Errorf("the index %s does not exist; create it, or set %s=true", x.name, connector.AutoCreate.Name))
 	}
-	if !doc.Key.IsNull() { // an ID from a record's position is never written again, so such a log may roll over
+	if !doc.Positional { // an ID from a record's position is never written again, so such a log may roll over
 		if err := x.checkSingle(); err != nil {
 			return nil, err
 		}
@@ -183,7 +184,12 @@ func (s *sink) fit(x *index, doc *connector.Document, fields []record.Field, c *
 		added.walk("", func(path string, _ *mapping) { first = path })
 		return nil, s.malformed.Mark(fmt.Errorf("the index %s has no field %q; add it, drop the field, or set %s=true", x.name, first, connector.AutoEvolve.Name))
 	}
-	c.index, c.vectors = x, nil
+	c.index, c.vectors, c.cleared = x, nil, nil
+	for _, name := range doc.NullVectors {
+		if path := s.vectorPath(x, name); s.merges && slices.Contains(x.vectors, path) && record.Index(fields, path) < 0 {
+			c.cleared = append(c.cleared, path)
+		}
+	}
 	for _, v := range doc.Vectors {
 		v.Name = s.vectorPath(x, v.Name)
 		switch m := x.mapping.find(v.Name); {
