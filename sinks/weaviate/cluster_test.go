@@ -3,10 +3,12 @@
 package weaviate_test
 
 import (
-	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,15 +22,30 @@ import (
 
 func TestClusterPassesTheSuite(t *testing.T) {
 	nodes := testenv.NewWeaviateCluster(t)
-	// A write waits for two replicas, and a scan or search may ask the third.
-	runSuite(t, nodes[0], func(t *testing.T, collection string) {
-		testenv.Eventually(t, testenv.Patience, func() error {
-			first := nodes[0].Objects(t, collection)
-			if !reflect.DeepEqual(first, nodes[1].Objects(t, collection)) || !reflect.DeepEqual(first, nodes[2].Objects(t, collection)) {
-				return errors.New("the replicas differ")
+	runSuite(t, nodes[0], func(t *testing.T, collection string) { alignReplicas(t, nodes, collection) })
+}
+
+// alignReplicas returns once all nodes hold the same. A write waits for two replicas, a scan or
+// search may ask the third, and that may have missed the write until a read repairs it.
+func alignReplicas(t *testing.T, nodes []*testenv.Store, collection string) {
+	testenv.Eventually(t, testenv.Patience, func() error {
+		differing := map[string]bool{}
+		first := nodes[0].Objects(t, collection)
+		for _, node := range nodes[1:] {
+			other := node.Objects(t, collection)
+			for _, id := range slices.AppendSeq(slices.Collect(maps.Keys(first)), maps.Keys(other)) {
+				if !reflect.DeepEqual(first[id], other[id]) {
+					differing[id] = true
+				}
 			}
-			return nil
-		})
+		}
+		for id := range differing {
+			nodes[0].Do(t, http.MethodGet, "/v1/objects/"+strings.ToUpper(collection[:1])+collection[1:]+"/"+id+"?consistency_level=ALL", nil)
+		}
+		if len(differing) > 0 {
+			return fmt.Errorf("the replicas differ in %d objects", len(differing))
+		}
+		return nil
 	})
 }
 
