@@ -22,7 +22,7 @@ func TestFullTasksGoOnWhenTheWorkerDiesDuringARepair(t *testing.T) {
 	gate := startStoreGate(t, s.store)
 	s.connect(byKey, overREST, keys{"weaviate.connection.url": gate.url})
 	s.drain(kv("a", `{"n": 1}`))
-	s.dropObject(idOf("a"))
+	s.plantObject(idOf("a"), props{"n": -1})
 	repair := gate.stopAt(s, "/v1/batch/objects", "verify", "--repair")
 	s.Kill()
 	require.Error(t, repair.exit())
