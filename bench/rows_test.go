@@ -41,8 +41,8 @@ const (
 		`{"type":"string","optional":false,"field":"op"},{"type":"int64","optional":true,"field":"ts_ms"}]}`
 )
 
-// topic returns the stream as the default replica identity gives it or, with whole, as
-// REPLICA IDENTITY FULL does, whose updates have the whole row before and after.
+// topic returns the stream as the default replica identity gives it or, with whole, as the
+// reselect post-processor does. REPLICA IDENTITY FULL would be a slower peer, as it sends the old row too.
 func (c changeStream) topic(t testing.TB, whole bool) *topic {
 	shape := workload.Shape{BodyBytes: c.bodyBytes}
 	tp := &topic{
@@ -65,14 +65,12 @@ func (c changeStream) topic(t testing.TB, whole bool) *topic {
 		row := func(body string) string {
 			return fmt.Sprintf(`{"seq":%d,"title":"Item %d","price":%d.5,"available":true,"body":"%s"}`, seq, key, seq%1000, body)
 		}
-		before, after := "null", row(bodies[key%len(bodies)])
-		if op == "u" && whole {
-			before = after
-		} else if op == "u" {
+		after := row(bodies[key%len(bodies)])
+		if op == "u" && !whole {
 			after = row("__debezium_unavailable_value")
 		}
-		event := fmt.Sprintf(`{"before":%s,"after":%s,"source":{"version":"3.7.1.Final","connector":"postgresql","name":"shop","ts_ms":%d,"snapshot":"false",`+
-			`"db":"shop","sequence":null,"ts_us":null,"ts_ns":null,"schema":"public","table":"items","txId":%[3]d,"lsn":%[3]d,"xmin":null},"op":%q,"ts_ms":%[3]d}`, before, after, seq+1, op)
+		event := fmt.Sprintf(`{"before":null,"after":%s,"source":{"version":"3.7.1.Final","connector":"postgresql","name":"shop","ts_ms":%d,"snapshot":"false",`+
+			`"db":"shop","sequence":null,"ts_us":null,"ts_ns":null,"schema":"public","table":"items","txId":%[2]d,"lsn":%[2]d,"xmin":null},"op":%q,"ts_ms":%[2]d}`, after, seq+1, op)
 		if c.schemas {
 			event = `{"schema":` + eventSchema + `,"payload":` + event + `}`
 		}
@@ -115,8 +113,7 @@ func unwrapping(more ...string) map[string]string {
 
 // BenchmarkRowState compares a stream that needs the row state with the same changes as whole rows and no state.
 func BenchmarkRowState(b *testing.B) {
-	w := startWorker(b, withDisk(new(b.TempDir())))
-	printHead("Row state", "Records/s", "CPU µs/record", "Peak MB", "Rate ÷ whole rows")
+	printHead("Row state", "Records/s", "CPU µs/record", "Peak MB", "Peak MB, whole rows", "Rate ÷ whole rows")
 	for _, s := range []struct {
 		name string
 		changeStream
@@ -129,6 +126,7 @@ func BenchmarkRowState(b *testing.B) {
 		{"4 kB, inserts alone, real Weaviate", changeStream{10_000, 0, 4000, true}, true},
 	} {
 		b.Run(s.name, func(b *testing.B) {
+			w := startWorker(b, withDisk(new(b.TempDir())))
 			gaps, whole := s.topic(b, false), s.topic(b, true)
 			run := func(tp *topic, settings map[string]string) sample {
 				var to store
@@ -149,7 +147,7 @@ func BenchmarkRowState(b *testing.B) {
 				deleteTopics(b, gaps.kafka, state)
 			}
 			own := func(of func(sample) float64) string { return rounded(median(column(ours, of)), 3) }
-			printRow(s.name, own(rate), own(cpu), own(memory), spread(ratios(column(ours, rate), column(theirs, rate)), 2))
+			printRow(s.name, own(rate), own(cpu), own(memory), rounded(median(column(theirs, memory)), 3), spread(ratios(column(ours, rate), column(theirs, rate)), 2))
 		})
 	}
 }

@@ -35,7 +35,7 @@ type entry struct {
 //
 // Repairs are outside that order. Each counts against the bound, and keeps its partition's offset before it.
 type ledger struct {
-	assignment connector.Assignment
+	assignment progress
 
 	mu      sync.Mutex
 	open    []*entry
@@ -45,7 +45,15 @@ type ledger struct {
 	shrinks chan struct{}       // wakes the one goroutine in waitBelow
 }
 
-func newLedger(assignment connector.Assignment) *ledger {
+// progress hears how far each partition has come.
+type progress interface {
+	// Settled says that the message and all before it have their outcome.
+	Settled(*record.Message)
+	// Done says that they need not be read again either.
+	Done(*record.Message)
+}
+
+func newLedger(assignment progress) *ledger {
 	return &ledger{assignment: assignment, shrinks: make(chan struct{}, 1), repairs: map[*entry]bool{}, passed: map[partition]int64{}}
 }
 
@@ -96,11 +104,14 @@ func (l *ledger) advance() {
 		n++
 	}
 	for i, e := range l.open[:n] {
-		switch l.bytes -= e.size; {
-		case i < n-1 && samePartition(e.message, l.open[i+1].message):
-		case len(l.repairs)+len(l.passed) > 0:
+		l.bytes -= e.size
+		if i < n-1 && samePartition(e.message, l.open[i+1].message) {
+			continue
+		}
+		l.assignment.Settled(e.message)
+		if len(l.repairs)+len(l.passed) > 0 {
 			l.passed[e.partition()] = e.message.Offset
-		default:
+		} else {
 			l.assignment.Done(e.message)
 		}
 	}

@@ -248,7 +248,7 @@ func (t *Tracker) finishedSweep() *sweep {
 	}
 	s := t.sweeps.unfinished[0]
 	deletes := t.partitions[place{s.Topic, sweptPartition}]
-	if s.givenTo > 0 && (deletes == nil || deletes.done < s.givenTo) || s.hadRecords && s.of.done < s.end {
+	if s.givenTo > 0 && (deletes == nil || deletes.committable < s.givenTo) || s.hadRecords && s.of.done < s.end {
 		return nil
 	}
 	return s

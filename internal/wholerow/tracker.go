@@ -83,8 +83,9 @@ type partition struct {
 	// markersEnd is the offset after the transaction markers that follow the last record, if those were looked for.
 	markersEnd int64
 	journal    []*update
-	// done is the offset below which every record is done, and forwarded how far the assignment has been told.
-	done, forwarded int64
+	// done is the offset below which every record has its outcome, committable how far the task would commit,
+	// and forwarded how far the assignment has been told.
+	done, committable, forwarded int64
 	holds           []*truncate // those of this partition that other tasks have yet to apply
 }
 
@@ -134,27 +135,39 @@ func (t *Tracker) Poll(ctx context.Context) ([]record.Message, error) {
 	return messages, err
 }
 
+// Settled says that the message and all before it in its partition have their outcome, so that the state may take them.
+// Their offsets may be held back for longer, as for a repair.
+func (t *Tracker) Settled(m *record.Message) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p := t.partitions[placeOf(m)]
+	p.done = max(p.done, m.Offset+1)
+	t.announce()
+	if p.tracked {
+		wake.Signal(t.due)
+	}
+}
+
 // Done is the assignment's, which hears of it once the state covers the message.
 func (t *Tracker) Done(m *record.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := t.partitions[placeOf(m)]
-	p.done = max(p.done, m.Offset+1)
+	p.committable = max(p.committable, m.Offset+1)
 	if p.tracked || len(p.holds) > 0 || p.index == sweptPartition {
 		t.forward(p)
 	} else {
-		p.forwarded = p.done
+		p.forwarded = p.committable
 		t.inner.Done(m)
 	}
-	t.announce()
-	if p.tracked || len(t.sweeps.unfinished) > 0 {
+	if len(t.sweeps.unfinished) > 0 {
 		wake.Signal(t.due)
 	}
 }
 
 // forward tells the assignment how far it may commit. The caller holds mu.
 func (t *Tracker) forward(p *partition) {
-	limit := p.done
+	limit := p.committable
 	if p.tracked {
 		limit = min(limit, p.cp.Covered)
 	}
@@ -249,7 +262,7 @@ func (t *Tracker) take(ctx context.Context, c *change) (outcome Outcome, bytes i
 	if p.seen < 0 {
 		p.start, p.seen = m.Offset, m.Offset
 		t.mu.Lock()
-		p.done, p.forwarded = m.Offset, m.Offset
+		p.done, p.committable, p.forwarded = m.Offset, m.Offset, m.Offset
 		t.mu.Unlock()
 	}
 	outcome, bytes, err = t.process(ctx, p, c)
