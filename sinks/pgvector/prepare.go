@@ -20,17 +20,39 @@ const (
 	maxTables = 10_000
 )
 
-// A row is a document as its table takes it.
-type row struct {
-	table *table
-	cells []record.Value // by column; a vector is a packed list
-	// left marks the automatic columns that are left to the server, a byte a column. It is nil for none.
-	left []byte
-	size int
-}
-
 // Prepare fits the document to its table, which it creates or extends if need be.
 func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
+	return s.prepareBefore(ctx, doc, nil)
+}
+
+// PrepareAll adds the columns that several documents need in one change of the table.
+func (s *sink) PrepareAll(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
+	failed := map[int]error{}
+	for i, doc := range docs {
+		err := s.prepareBefore(ctx, doc, docs[i+1:])
+		if connector.IsRecordsFault(err) {
+			failed[i] = err
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return failed, nil
+}
+
+// anticipate returns the table as it must be for the documents of the collection, taken in order.
+func (s *sink) anticipate(t *table, collection string, docs []*connector.Document) *table {
+	for _, doc := range docs {
+		if doc.Collection != collection {
+			continue
+		}
+		if _, grown, err := s.fit(t, doc); err == nil && grown != nil {
+			t = grown
+		}
+	}
+	return t
+}
+
+func (s *sink) prepareBefore(ctx context.Context, doc *connector.Document, following []*connector.Document) error {
 	if doc.Tenant != "" {
 		return connector.Fatal.Mark(s.CheckTenants())
 	}
@@ -39,19 +61,19 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r, err := s.prepare(ctx, doc)
+	r, err := s.prepare(ctx, doc, following)
 	if err != nil {
 		return err
 	}
 	doc.Collection, doc.Prepared = r.table.name, r
 	if r.table.id.kind != uuidKind {
-		doc.Name = r.cells[r.table.id.position].Text()
+		doc.Name = r.get(r.table.id).Text()
 	}
 	return nil
 }
 
 // prepare needs s.mu.
-func (s *sink) prepare(ctx context.Context, doc *connector.Document) (*row, error) {
+func (s *sink) prepare(ctx context.Context, doc *connector.Document, following []*connector.Document) (*row, error) {
 	const mostChanges = 20 // each may lose a race with another task
 	for maxAge, changes := trustFor, 0; ; {
 		t, err := s.table(ctx, doc.Collection, maxAge)
@@ -72,7 +94,7 @@ func (s *sink) prepare(ctx context.Context, doc *connector.Document) (*row, erro
 		case s.config.Host.DryRun:
 			s.tables[t.name], s.tables[strings.Clone(doc.Collection)] = grown, grown
 		default:
-			if err := s.apply(ctx, t, grown); err != nil {
+			if err := s.apply(ctx, t, s.anticipate(grown, doc.Collection, following)); err != nil {
 				return nil, err
 			}
 			maxAge = 0
@@ -136,32 +158,28 @@ func (s *sink) completes(t *table, missing []*column) bool {
 
 // shape returns the document's row, which is whole unless columns are missing.
 func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*column, err error) {
-	r = &row{table: t, cells: make([]record.Value, len(t.columns))}
-	if r.cells[t.id.position], err = t.idOf(doc); err != nil || doc.Delete {
+	id, err := t.idOf(doc)
+	r = &row{table: t, cells: make([]cell, 0, 1+len(doc.Fields)+len(doc.Vectors))}
+	r.put(t.id, "", id)
+	if err != nil || doc.Delete {
 		return r, nil, err
 	}
-	filledBy := make([]*record.Field, len(t.columns))
 	var rest []record.Field
 	for i := range doc.Fields {
 		f := &doc.Fields[i]
 		switch c := t.find(f.Name); {
 		case c == nil && t.metadata != nil:
 			rest = append(rest, *f)
-		case c == nil && t.exists && (doc.IDField != "" && f.Name == doc.IDField || f.Name == t.id.Name && f.Value.Text() == r.cells[t.id.position].Text()):
+		case c == nil && t.exists && (doc.IDField != "" && f.Name == doc.IDField || f.Name == t.id.Name && f.Value.Text() == id.Text()):
 		case c == nil && f.Value.IsNull() && t.exists && !s.autoEvolve:
 		case c == nil:
 			if c = columnFor(strings.Clone(t.columnName(f.Name)), f.Value); c != nil {
 				missing = append(missing, c)
 			}
-		case c.Generated, filledBy[c.position] != nil && f.Value.IsNull():
-		case !r.cells[c.position].IsNull():
-			return nil, nil, fmt.Errorf("the fields %q and %q would both be the column %q; rename one with the ReplaceField$Value transform",
-				filledBy[c.position].Name, f.Name, c.Name)
-		default:
+		case !c.Generated:
 			if err := r.set(c, *f); err != nil {
 				return nil, nil, err
 			}
-			filledBy[c.position] = f
 		}
 	}
 	if t.metadata != nil {
@@ -170,10 +188,14 @@ func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*colu
 		}
 	}
 	for _, c := range t.columns {
-		if c.role != fieldRole || filledBy[c.position] != nil {
+		if c.role != fieldRole || !c.automatic && c.fallback.IsNull() {
 			continue
 		}
-		if r.cells[c.position] = c.fallback; c.automatic {
+		if _, filled := r.cell(c); filled {
+			continue
+		}
+		r.put(c, "", c.fallback)
+		if c.automatic {
 			if r.left == nil {
 				r.left = make([]byte, len(t.columns))
 			}
@@ -184,10 +206,18 @@ func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*colu
 	return r, append(missing, newVectors...), err
 }
 
-func (r *row) set(c *column, f record.Field) (err error) {
-	if r.cells[c.position], err = c.fit(f.Value); err != nil {
+func (r *row) set(c *column, f record.Field) error {
+	switch earlier, filled := r.cell(c); {
+	case filled && f.Value.IsNull():
+		return nil
+	case !earlier.value.IsNull():
+		return fmt.Errorf("the fields %q and %q would both be the column %q; rename one with the ReplaceField$Value transform", earlier.field, f.Name, c.Name)
+	}
+	value, err := c.fit(f.Value)
+	if err != nil {
 		return record.InField(f.Name, err)
 	}
+	r.put(c, f.Name, value)
 	const overhead = 12
 	r.size += overhead*(1+f.Value.Count()) + f.Value.Len()
 	return nil
@@ -207,7 +237,7 @@ func (s *sink) setTextAndMetadata(r *row, fields []record.Field) error {
 		}
 		r.size += len(f.Name) + f.Value.Len()
 	}
-	r.cells[r.table.metadata.position] = metadata
+	r.put(r.table.metadata, "", metadata)
 	return r.set(r.table.text, text)
 }
 
@@ -224,10 +254,11 @@ func (r *row) setVectors(vectors []connector.Vector) (missing []*column, _ error
 			missing = append(missing, c)
 		case c.Modifier > 0 && c.Modifier != len(v.Dense) || len(v.Dense) > maxDimensions:
 			return nil, fmt.Errorf("%w: it has %d dimensions, and the column %q is %s", connector.ErrDimensions, len(v.Dense), c.Name, c.Declared)
-		case !r.cells[c.position].IsNull():
+		case !r.get(c).IsNull():
 			return nil, fmt.Errorf("two vectors would both be the column %q; name them apart in vector.fields", c.Name)
 		case !c.Generated:
-			r.cells[c.position], r.size = record.Float32s(v.Dense), r.size+4*len(v.Dense)
+			r.put(c, "", record.Float32s(v.Dense))
+			r.size += 4 * len(v.Dense)
 		}
 	}
 	return missing, nil

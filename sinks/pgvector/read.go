@@ -58,8 +58,7 @@ func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connect
 		places := map[string][]int{}
 		for _, i := range indexes {
 			if id, err := t.idOf(docs[i]); err == nil { // no row has an ID that does not fit
-				r := &row{cells: make([]record.Value, t.id.position+1)}
-				r.cells[t.id.position] = id
+				r := &row{cells: []cell{{position: t.id.position, value: id}}}
 				wanted, places[id.Text()] = append(wanted, r), append(places[id.Text()], i)
 			}
 		}
@@ -224,7 +223,7 @@ func (s *sink) Preview(_ context.Context, doc *connector.Document) ([]connector.
 		return nil, nil
 	}
 	r := doc.Prepared.(*row)
-	o, err := s.object(r.table, r.cells)
+	o, err := s.object(r.table, r.values())
 	return []connector.Object{o}, err
 }
 

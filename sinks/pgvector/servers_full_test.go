@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
+	"runtime"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -16,6 +17,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/testenv"
+	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
 	"vecsink/sinks/pgvector"
 )
@@ -166,4 +168,37 @@ func TestFullADeleteThatDoesNothingIsNoticed(t *testing.T) {
 			require.Empty(t, db.Query(t, "SELECT FROM input WHERE n = 1"), setup)
 		}
 	}
+}
+
+func TestFullManyFieldNamesTakeOneChangeOfTheTableAndSmallRows(t *testing.T) {
+	const names = 990
+	db := testenv.Postgres(t)
+	c := open(t, db)
+	c.Store(kv("first", `{"title": "t"}`))
+	var messages []record.Message
+	for i := range 2 * names {
+		messages = append(messages, kv(fmt.Sprint(i), fmt.Sprintf(`{"title": "t", "f%d": %d}`, i%names, i)))
+	}
+	var docs []*connector.Document
+	for i := range names {
+		docs = append(docs, &connector.Document{Collection: "input", Fields: []record.Field{{Name: fmt.Sprint("f", i), Value: record.Int(1)}}})
+	}
+	docs = append(docs, &connector.Document{Collection: "input", Fields: []record.Field{{Name: "fresh", Value: record.Int(1)}, {Name: "f0", Value: record.String("x")}}})
+	failed, err := c.Sink().(connector.BatchPreparer).PrepareAll(t.Context(), docs)
+	require.NoError(t, err)
+	require.Len(t, failed, 1)
+	require.ErrorContains(t, failed[names], "f0", "the first record decides a column's type, and a bad one adds no column")
+	c.Store(messages...)
+	require.Equal(t, rows{{"990", "1"}}, db.Query(t, "SELECT count(*), count(DISTINCT xmin::text) FROM pg_attribute WHERE attrelid = 'input'::regclass AND attname LIKE 'f%'"))
+	require.Equal(t, rows{{"1981", "1004", "2"}}, db.Query(t, "SELECT count(*), sum(f7), count(f989) FROM input"))
+
+	c.Store(kv("7", `{"f8": 1}`))
+	require.Equal(t, rows{{"997"}}, db.Query(t, "SELECT sum(f7) FROM input"), "a column that no row of a batch has is emptied too")
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	results, err := c.Documents(t.Context(), messages)
+	runtime.ReadMemStats(&after)
+	require.NoError(t, err)
+	require.Less(t, int(after.TotalAlloc-before.TotalAlloc)/len(results), 8*names, "a row's bytes do not grow with the columns")
 }

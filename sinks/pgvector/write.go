@@ -18,6 +18,9 @@ import (
 // maxRequestBytes keeps a statement far below the 1 GB of a message, and the server's memory small.
 const maxRequestBytes = 16 << 20
 
+// nullBytes is what a null takes in a request, and in the copies on its way.
+const nullBytes = 16
+
 // errChanged is about a table that is no longer what its rows were fitted to. Writing them
 // could leave old values in columns that another task has added.
 var errChanged = errors.New("the table's columns have changed")
@@ -97,7 +100,7 @@ func (w *write) refit(ctx context.Context, t *table, indexes []int) error {
 }
 
 func (w *write) send(ctx context.Context, t *table, indexes []int) error {
-	for part := range batches.Split(indexes, maxRequestBytes, func(i int) int { return w.rows[i].size }) {
+	for part := range batches.Split(indexes, maxRequestBytes, func(i int) int { return w.rows[i].size + nullBytes*len(t.columns) }) {
 		err := batches.Send(part, w.failed, func(indexes []int) error {
 			return w.transact(ctx, func(run func(...statement) ([][][]byte, error)) error {
 				// The check comes last, when the table is locked against changes.
@@ -151,14 +154,25 @@ func (t *table) among(st *statement, rows []*row) string {
 
 // upsert sends each column as one binary array. The rows leave the same columns to the server.
 func (t *table) upsert(rows []*row) (st statement) {
+	used := make([]bool, len(t.columns))
+	for _, r := range rows {
+		for _, x := range r.cells {
+			used[x.position] = true
+		}
+	}
 	var names, arrays, aliases, cells, updates []string
 	for _, c := range t.columns {
 		if c.Generated || rows[0].left != nil && rows[0].left[c.position] != 0 {
 			continue
 		}
 		name, alias := quote(c.Name), "c"+strconv.Itoa(c.position)
-		names, aliases, arrays = append(names, name), append(aliases, alias), append(arrays, t.array(&st, c, rows))
-		cells = append(cells, alias+c.exactCast()+"::"+c.Type)
+		names = append(names, name)
+		if used[c.position] {
+			aliases, arrays = append(aliases, alias), append(arrays, t.array(&st, c, rows))
+			cells = append(cells, alias+c.exactCast()+"::"+c.Type)
+		} else {
+			cells = append(cells, "NULL::"+c.Type)
+		}
 		if c != t.id {
 			updates = append(updates, name+" = excluded."+name)
 		}
@@ -188,7 +202,7 @@ func (t *table) array(st *statement, c *column, rows []*row) string {
 	}
 	for _, r := range rows {
 		b = append(b, 0xff, 0xff, 0xff, 0xff) // a length of -1 is a null
-		if v, start := r.cells[c.position], len(b); !v.IsNull() {
+		if v, start := r.get(c), len(b); !v.IsNull() {
 			b = put(b, v)
 			binary.BigEndian.PutUint32(b[start-4:], uint32(len(b)-start))
 		}
