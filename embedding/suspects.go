@@ -22,6 +22,9 @@ const (
 	trialsAtOnce = 2
 )
 
+// ErrSuspect is wrapped by the transient error for a text that may yet prove to be a bad record.
+var ErrSuspect = errors.New("the embedding service fails on this text and takes others")
+
 // suspects are the texts of requests on which the service has crashed, with the trials that each has failed.
 type suspects struct {
 	mu     sync.Mutex
@@ -114,7 +117,7 @@ func (c *caller) test(ctx context.Context, text string) (result, error) {
 		cause = err
 	}
 	if !c.suspects.convicted(text) {
-		return result{err: connector.Transient.Mark(fmt.Errorf("the embedding service fails on this text and takes others: %w", cause))}, nil
+		return result{err: connector.Transient.Mark(fmt.Errorf("%w: %w", ErrSuspect, cause))}, nil
 	}
 	// A service that is short of memory fails on every long text, and those are no bad records.
 	_, err := c.request(ctx, []string{strings.Repeat(harmless+" ", len(text)/len(harmless+" ")+1)})

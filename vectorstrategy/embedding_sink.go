@@ -85,7 +85,7 @@ func (s *embeddingSink) measure(ctx context.Context, doc *connector.Document) er
 	if s.embedder.Reuse(l.chunks[:1], s.vectorsOf(stored)); s.embedder.Dimensions() > 0 {
 		return nil
 	}
-	return s.embedder.Measure(ctx, l.chunks[0])
+	return l.nameRecord(s.embedder.Measure(ctx, l.chunks[0]))
 }
 
 func (s *embeddingSink) prepare(ctx context.Context, chunk *connector.Document) error {

@@ -2,6 +2,8 @@ package vectorstrategy
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -113,6 +115,11 @@ func (s *embeddingSink) writeGroup(ctx context.Context, changes []*change) error
 func (s *embeddingSink) embed(ctx context.Context, changes []*change, chunks []*embedding.Chunk) error {
 	defer func(start time.Time) { s.meter.Observe(0, 0, time.Since(start)) }(time.Now())
 	if err := s.embedder.Embed(ctx, chunks); err != nil {
+		for _, c := range changes {
+			if slices.ContainsFunc(c.chunks, func(chunk *embedding.Chunk) bool { return errors.Is(chunk.Err, embedding.ErrSuspect) }) {
+				return c.nameRecord(err)
+			}
+		}
 		return err
 	}
 	s.meter.Observe(len(changes), 0, 0)
@@ -122,6 +129,15 @@ func (s *embeddingSink) embed(ctx context.Context, changes []*change, chunks []*
 		}
 	}
 	return nil
+}
+
+// nameRecord adds the document's place in the log to an error about a text that is not yet known to be bad.
+func (l *layout) nameRecord(err error) error {
+	if !errors.Is(err, embedding.ErrSuspect) || l.doc.Record == nil || l.doc.Record.Origin == nil {
+		return err
+	}
+	m := l.doc.Record.Origin
+	return fmt.Errorf("the record in topic %s, partition %d, offset %d: %w", m.Topic, m.Partition, m.Offset, err)
 }
 
 // A step is an object to read or write for a change.
