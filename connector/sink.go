@@ -46,7 +46,7 @@ type Preparer interface {
 	// are prepared then, so calls may overlap. Preparing a delete changes nothing.
 	//
 	// ctx has no deadline, as most calls need no I/O; bound those that do. It may set
-	// Name, Prepared, Barrier and Append, and respell Collection as the store does.
+	// Name, Prepared, Barrier, Slow and Append, and respell Collection as the store does.
 	Prepare(ctx context.Context, doc *Document) error
 }
 
@@ -106,6 +106,9 @@ type Document struct {
 	Prepared any
 	// Barrier makes the document go alone: after all earlier ones have their outcome, and before any later one.
 	Barrier bool
+	// Slow says that writing the document takes long, as embedding a long text does. The task
+	// writes it beside other objects' documents, so that those need not wait.
+	Slow bool
 	// Append is for a target that is a log: the document is written even if a later one for
 	// its object is in the same batch. The sink keeps their order, so a transient
 	// error must be the whole batch's.

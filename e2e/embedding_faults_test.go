@@ -41,3 +41,37 @@ func TestATextThatAlwaysGetsA500IsNamedAndThenADeadLetter(t *testing.T) {
 	require.Len(t, s.deadLetters(), 1)
 	require.Contains(t, s.deadLetters()["bad"], "the runner has crashed")
 }
+
+func TestALongTextDoesNotHoldUpOtherKeys(t *testing.T) {
+	s := newStream(t)
+	arrived, release := make(chan struct{}, 1000), make(chan struct{})
+	service := embeddingtest.Start(t, embeddingtest.Options{Intercept: func(r embeddingtest.Request) *embeddingtest.Fault {
+		if mentions(r, "lengthy") {
+			arrived <- struct{}{}
+			select {
+			case <-release:
+			case <-t.Context().Done():
+			}
+		}
+		return nil
+	}})
+	s.connect(byKey, service.Config("openai"), keys{"embedding.batch.size": "16"})
+	s.drain(kv("first", `{"text": "first"}`))
+	var long strings.Builder
+	for i := range 10_000 {
+		fmt.Fprintf(&long, "A lengthy sentence %d. ", i)
+	}
+	s.produce(kv("long", `{"text": "`+long.String()+`"}`))
+	<-arrived
+	s.produce(append(smallTexts(40), kv("long", `{"text": "short again"}`))...)
+	testenv.Eventually(t, patience, func() error {
+		if n := len(s.store.Objects(t, s.collection)); n != 41 {
+			return fmt.Errorf("%d objects", n)
+		}
+		return nil
+	})
+	close(release)
+	objects := s.settle()
+	require.Len(t, objects, 42)
+	require.Equal(t, "short again", objects[idOf("long")].Properties["text"])
+}

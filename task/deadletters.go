@@ -13,7 +13,7 @@ import (
 func (p *pipeline) sendDeadLetters() error {
 	retrier := p.plan.newRetrier(p.env)
 	for {
-		entries, open := p.letters.take(p.plan.config.Int(batchSizeKey), p.plan.config.Int(batchBytesKey), nil)
+		entries, open := p.letters.take(p.plan.config.Int(batchSizeKey), p.plan.config.Int(batchBytesKey), nil, nil)
 		if !open {
 			return nil
 		}

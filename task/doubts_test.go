@@ -60,7 +60,7 @@ func endsEqualDespiteLateWrites(t *testing.T, seed uint64, tenure *fakeTenure) (
 				tenure.inherited = tenure.window
 			}
 		}
-		w.tenure = func() connector.Tenure { return tenure }
+		w.tenure, w.slow = func() connector.Tenure { return tenure }, seed%3 > 0
 		w.onWrite = func(_ context.Context, batch []*connector.Document) error {
 			w.mu.Lock()
 			defer w.mu.Unlock()

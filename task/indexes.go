@@ -38,7 +38,8 @@ func flushInterval(took time.Duration) time.Duration {
 // An indexWatch sees to it that a lane's objects can be found, in a store that is a
 // [connector.Indexer]. It remembers what the lane has written until the store has flushed it.
 // If the store goes away before that, those objects are searched for, and the lost ones are
-// indexed again. Only the lane's goroutine uses it, so no newer change comes in between.
+// indexed again. Only the lane's goroutine uses it, and the check of an object waits for its
+// side write, so no newer change comes in between.
 //
 // Meanwhile it holds their offsets back. If the task ends first, the partitions' next owner
 // writes them again as repairs, which the sink checks by itself.
@@ -76,6 +77,10 @@ func newIndexWatch(l *lane) *indexWatch {
 	return w
 }
 
+// rewind takes the watch's count from when a side write began, before that write's outcome. The
+// interruptions that the watch has dealt with since then count again, as they may have hit that write.
+func (w *indexWatch) rewind(interruptions int64) { w.interruptions = interruptions }
+
 // failed takes a document that is to be written again, after an error that may have left it half indexed.
 func (w *indexWatch) failed(doc *connector.Document, cause error) {
 	if w.store == nil || w.store.Interruptions() == w.interruptions {
@@ -92,7 +97,7 @@ func (w *indexWatch) written(entries []*entry, winners []int) {
 	if w.store == nil {
 		return
 	}
-	if w.remembered > mostUnflushed {
+	if w.remembered > mostUnflushed && w.store.Interruptions() == w.interruptions { // or else tend needs them
 		w.forget()
 	}
 	held := len(w.holds)
@@ -143,10 +148,20 @@ func (w *indexWatch) hold(e *entry) {
 
 // due returns when tend has something to do, or the zero time.
 func (w *indexWatch) due() time.Time {
-	if len(w.suspects) == 0 {
+	if !w.canCheck() {
 		return w.flushAt
 	}
 	return earliest(w.flushAt, w.checkAt)
+}
+
+// canCheck reports whether there is a suspect outside the side write.
+func (w *indexWatch) canCheck() bool {
+	for o := range w.suspects {
+		if !w.side.objects[o] {
+			return true
+		}
+	}
+	return false
 }
 
 // earliest passes over a zero time.
@@ -181,7 +196,7 @@ func (w *indexWatch) tend() error {
 	if flushed {
 		w.forget()
 	}
-	if len(w.suspects) > 0 && !time.Now().Before(w.checkAt) {
+	if w.canCheck() && !time.Now().Before(w.checkAt) {
 		if err := w.checkSuspects(); err != nil {
 			return err
 		}
@@ -232,7 +247,8 @@ func (w *indexWatch) flush() (flushed bool) {
 }
 
 func (w *indexWatch) checkSuspects() error {
-	for page := range slices.Chunk(slices.Collect(maps.Keys(w.suspects)), checkPage) {
+	suspects := slices.DeleteFunc(slices.Collect(maps.Keys(w.suspects)), func(o object) bool { return w.side.objects[o] })
+	for page := range slices.Chunk(suspects, checkPage) {
 		interruptions := w.store.Interruptions()
 		stored, lost, err := w.search(page)
 		w.indexing = errors.Is(err, connector.ErrIndexing)

@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -9,7 +10,7 @@ import (
 	"vecsink/connector"
 )
 
-// A lane writes its share of the objects, one batch at a time.
+// A lane writes its share of the objects, one batch at a time, and one more for slow documents.
 type lane struct {
 	*pipeline
 	queue   *queue
@@ -17,6 +18,7 @@ type lane struct {
 	pace    pace
 	doubts  *doubts
 	indexes *indexWatch
+	side    sideWrite
 	meter   *connector.Stage
 	slots   map[object]int
 	round   round // kept for its buffers
@@ -34,6 +36,7 @@ func newLane(p *pipeline, q *queue, d *doubts) *lane {
 	l := &lane{
 		pipeline: p, queue: q, doubts: d, retrier: p.plan.newRetrier(p.env), pace: newPace(p.plan.config.Int(batchSizeKey)),
 		meter: p.plan.Host.Meters.Stage(WriteStage), slots: map[object]int{},
+		side: sideWrite{retrier: p.plan.newRetrier(p.env), pace: newPace(p.plan.config.Int(batchSizeKey))},
 	}
 	l.indexes = newIndexWatch(l)
 	return l
@@ -43,54 +46,113 @@ func newLane(p *pipeline, q *queue, d *doubts) *lane {
 func (l *lane) run() error {
 	defer l.retrier.reset()
 	defer l.indexes.handOver()
+	defer l.abandonSide()
 	maxBytes := l.plan.config.Int(batchBytesKey)
+	var pending []*entry
 	for {
-		pending, open := l.queue.take(l.pace.limit, maxBytes, l.alarm())
-		if !open {
-			return l.indexes.finish()
+		left, err := l.finishSide()
+		if err != nil {
+			return err
 		}
-		for {
-			if again := l.doubts.due(time.Now()); again != nil {
-				pending = append(again, pending...)
-			}
-			if len(pending) == 0 {
-				break
-			}
-			n, start := fitting(pending, l.pace.limit, maxBytes), time.Now()
-			left, err := l.attempt(pending[:n])
-			l.pace.observe(n, time.Since(start), err)
-			pending = append(left, pending[n:]...)
-			switch {
-			case err == nil:
-				l.retrier.reset()
-				continue
-			case l.writing.Err() != nil:
-				return errStopped
-			case connector.ClassOf(err, connector.Transient) != connector.Transient:
+		if l.side.call == nil { // a doubt must outlast the writes that began within it
+			left = append(l.doubts.due(time.Now()), left...)
+		}
+		if len(left) > 0 {
+			pending = append(left, pending...)
+		}
+		quick, slow := l.divide(pending)
+		if len(quick) > 0 {
+			slow = l.startSide(slow, maxBytes)
+			quick, err = l.attempt(quick, maxBytes)
+			if err != nil {
 				return err
 			}
-			if err := l.retrier.wait(l.running, err); err != nil {
-				return err
-			}
+			pending = slices.Concat(quick, slow)
+			continue
 		}
+		l.retrier.reset() // what it was retrying may have gone to the side
+		// This comes between two side writes, so that an object that keeps changing is checked too.
 		if err := l.indexes.tend(); err != nil {
 			return err
 		}
+		slow = l.startSide(slow, maxBytes)
+		taken, more := l.await(maxBytes)
+		if !more {
+			return l.indexes.finish()
+		}
+		pending = slices.Concat(slow, taken)
 	}
+}
+
+// await returns the queue's next entries, or none if the lane has something else to do.
+// It reports false once there is nothing left.
+func (l *lane) await(maxBytes int) (taken []*entry, more bool) {
+	taken, open := l.queue.take(l.pace.limit, maxBytes, l.alarm(), l.side.done)
+	if !open && l.side.call != nil {
+		<-l.side.done
+		return nil, true
+	}
+	return taken, open
 }
 
 // alarm rings when the lane has something to do besides new entries. It is nil if there is nothing.
 func (l *lane) alarm() <-chan time.Time {
-	next := earliest(l.doubts.next, l.indexes.due())
+	next := l.indexes.due()
+	if l.side.call == nil {
+		next = earliest(next, l.doubts.next)
+	}
 	if next.IsZero() {
 		return nil
 	}
 	return time.After(time.Until(next))
 }
 
-// attempt makes one call to the sink. It returns, in place and in order, the entries
-// that are left: those to retry, and those that a refused one would have overwritten.
-func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
+// attempt writes the first of the entries, and backs off if that fails. It returns those that are left.
+func (l *lane) attempt(entries []*entry, maxBytes int) ([]*entry, error) {
+	n := fitting(entries, l.pace.limit, maxBytes)
+	c := l.begin(entries[:n], &l.round)
+	l.send(l.writing, c)
+	left, cause := l.settle(c)
+	l.pace.observe(n, c.took, cause)
+	left = append(left, entries[n:]...)
+	if cause == nil {
+		l.retrier.reset()
+		return left, nil
+	}
+	if err := l.unlessRetriable(cause); err != nil {
+		return nil, err
+	}
+	return left, l.retrier.wait(l.running, cause)
+}
+
+// unlessRetriable returns the error with which a write's failure ends the lane, or nil.
+func (l *lane) unlessRetriable(cause error) error {
+	switch {
+	case cause == nil:
+		return nil
+	case l.writing.Err() != nil:
+		return errStopped
+	case connector.ClassOf(cause, connector.Transient) != connector.Transient:
+		return cause
+	default:
+		return nil
+	}
+}
+
+// A call is one attempt at a batch.
+type call struct {
+	entries         []*entry
+	winners, slotOf []int
+	sent            []*entry // the winners
+	round           *round   // which no other call in flight has
+
+	// The outcome, which send sets.
+	failed map[int]error
+	err    error
+	took   time.Duration
+}
+
+func (l *lane) begin(entries []*entry, r *round) *call {
 	winners, slotOf := l.coalesce(entries)
 	sent := make([]*entry, len(winners))
 	for i, winner := range winners {
@@ -102,16 +164,29 @@ func (l *lane) attempt(entries []*entry) (left []*entry, err error) {
 			sent[slotOf[i]].doc.Repair = true
 		}
 	}
-	var failed map[int]error
-	if err := l.plan.call(l.writing, l.env, func(ctx context.Context) (err error) {
-		defer func(start time.Time) { l.meter.Observe(len(sent), 0, time.Since(start)) }(time.Now())
-		failed, err = l.write(ctx, sent)
+	return &call{entries: entries, winners: winners, slotOf: slotOf, sent: sent, round: r}
+}
+
+// send changes only the call and its entries, so another goroutine may run it.
+func (l *lane) send(ctx context.Context, c *call) {
+	start := time.Now()
+	c.err = l.plan.call(ctx, l.env, func(ctx context.Context) (err error) {
+		c.failed, err = l.write(ctx, c.round, c.sent)
 		return err
-	}); err != nil {
-		for _, winner := range winners {
-			l.doubt(entries[winner], err)
+	})
+	c.took = time.Since(start)
+	l.meter.Observe(len(c.sent), 0, c.took)
+}
+
+// settle acts on a call's outcome. It returns, in place and in order, the entries that
+// are left: those to retry, and those that a refused one would have overwritten.
+func (l *lane) settle(c *call) (left []*entry, err error) {
+	entries, winners, slotOf, failed := c.entries, c.winners, c.slotOf, c.failed
+	if c.err != nil {
+		for _, e := range c.sent {
+			l.doubt(e, c.err)
 		}
-		return entries, err
+		return entries, c.err
 	}
 
 	l.indexes.written(entries, winners)

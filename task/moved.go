@@ -35,9 +35,8 @@ type round struct {
 // write sends the winners of a batch, and returns the refusals by index. It sends none whose object has
 // a newer version from another partition, and marks that one outdated. One whose object another task is
 // writing goes in a further round, when that write is over.
-func (l *lane) write(ctx context.Context, winners []*entry) (failed map[int]error, err error) {
+func (l *lane) write(ctx context.Context, r *round, winners []*entry) (failed map[int]error, err error) {
 	failed = map[int]error{}
-	r := &l.round
 	r.sent, r.claimed = r.sent[:0], r.claimed[:0]
 	for i, e := range winners {
 		if e.competes() {
@@ -63,7 +62,7 @@ func (l *lane) write(ctx context.Context, winners []*entry) (failed map[int]erro
 			}
 			winners[at].outdated = r.changes[i].Verdict == newest.Outdated
 		}
-		if err := l.writeRound(ctx, winners, failed); err != nil || busy == nil {
+		if err := l.writeRound(ctx, r, winners, failed); err != nil || busy == nil {
 			return failed, err
 		}
 		select {
@@ -76,8 +75,8 @@ func (l *lane) write(ctx context.Context, winners []*entry) (failed map[int]erro
 }
 
 // writeRound adds the round's refusals to failed, and releases its claims even if the sink panics.
-func (l *lane) writeRound(ctx context.Context, winners []*entry, failed map[int]error) error {
-	r, answered := &l.round, false
+func (l *lane) writeRound(ctx context.Context, r *round, winners []*entry, failed map[int]error) error {
+	answered := false
 	defer l.env.Newest.Release(r.changes, func(i int) bool { return answered && failed[r.claimed[i]] == nil })
 	if len(r.sent) == 0 {
 		return nil

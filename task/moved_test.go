@@ -18,7 +18,7 @@ func TestTheLatestRecordOfAKeyThatMovesStays(t *testing.T) {
 	for seed := range uint64(60) {
 		synctest.Test(t, func(t *testing.T) {
 			w, want := newWorld(t, seed), map[uuid.UUID]row{}
-			w.t, w.flaky = quiet{t}, true
+			w.t, w.flaky, w.slow = quiet{t}, true, seed%4 > 0
 			var logs [partitions][]record.Message
 			for version := range int64(300) {
 				m := record.Message{Topic: "t", Partition: w.random.Int32N(partitions), Key: fmt.Append(nil, w.random.IntN(40)), Timestamp: time.UnixMilli(1 + version)}

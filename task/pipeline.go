@@ -11,7 +11,7 @@ import (
 )
 
 // A pipeline works on one assignment. The intake converts messages in log order and
-// deals them out to lanes by ID; each lane writes one batch at a time. So batches
+// deals them out to lanes by ID; a lane has each object in one batch at a time. So batches
 // overlap, yet the changes to one object never do.
 type pipeline struct {
 	plan    *Plan

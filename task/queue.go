@@ -33,9 +33,9 @@ func (q *queue) close() {
 	wake.Signal(q.changed)
 }
 
-// take waits for at least one entry, or for the alarm, which may be nil. It reports false once
-// the queue is closed and empty.
-func (q *queue) take(maxCount, maxBytes int, alarm <-chan time.Time) (batch []*entry, open bool) {
+// take waits for at least one entry, the alarm or done, which may both be nil. It reports false
+// once the queue is closed and empty.
+func (q *queue) take(maxCount, maxBytes int, alarm <-chan time.Time, done <-chan struct{}) (batch []*entry, open bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.entries) == 0 {
@@ -47,6 +47,9 @@ func (q *queue) take(maxCount, maxBytes int, alarm <-chan time.Time) (batch []*e
 		case <-q.changed:
 			q.mu.Lock()
 		case <-alarm:
+			q.mu.Lock()
+			return nil, true
+		case <-done:
 			q.mu.Lock()
 			return nil, true
 		}

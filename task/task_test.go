@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type world struct {
 	t       testing.TB
 	log     []record.Message
 	flaky   bool
+	slow    bool           // whether some documents are
+	sink    connector.Sink // the world itself if nil
 	tenure  func() connector.Tenure
 	onWrite func(ctx context.Context, batch []*connector.Document) error
 
@@ -76,7 +79,7 @@ func (w *world) run(ctx context.Context, extra map[string]string) error {
 	maps.Copy(config, extra)
 	p := connector.NewParser(config)
 	plan := Compile(p, connector.Plugins{
-		Sinks:            []connector.Plugin[connector.Sink]{{Class: "World", New: func(connector.Config) (connector.Sink, error) { return w, nil }}},
+		Sinks:            []connector.Plugin[connector.Sink]{{Class: "World", New: func(connector.Config) (connector.Sink, error) { return cmp.Or[connector.Sink](w.sink, w), nil }}},
 		Converters:       []connector.Plugin[connector.Converter]{converters.JSON, converters.String},
 		IDStrategies:     []connector.Plugin[connector.IDStrategy]{idstrategy.Key},
 		VectorStrategies: []connector.Plugin[connector.VectorStrategy]{vectorstrategy.None},
@@ -233,7 +236,7 @@ func TestTheStoreEndsEqualToTheLog(t *testing.T) {
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newWorld(t, seed)
-			w.flaky = true
+			w.flaky, w.slow = true, seed%3 > 0
 			want := map[uuid.UUID]row{}
 			keys := 1 + w.random.IntN(40)
 			for version := range int64(300) {

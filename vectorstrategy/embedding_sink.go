@@ -11,6 +11,9 @@ import (
 	"vecsink/record"
 )
 
+// slowBytes is the size of a document of about a hundred chunks.
+const slowBytes = 128 << 10
+
 // An embeddingSink writes each document as its chunks, of which the first is the document itself.
 type embeddingSink struct {
 	*fromText
@@ -52,6 +55,7 @@ func (s *embeddingSink) Prepare(ctx context.Context, doc *connector.Document) er
 		return err
 	}
 	doc.Collection, doc.Name, doc.Prepared, doc.Barrier, doc.Append = probe.Collection, probe.Name, probe.Prepared, probe.Barrier, probe.Append
+	doc.Slow = sizeOf(record.Struct(doc.Fields)) > slowBytes
 	return nil
 }
 

@@ -114,7 +114,11 @@ func (s *embeddingSink) writeGroup(ctx context.Context, changes []*change) error
 
 func (s *embeddingSink) embed(ctx context.Context, changes []*change, chunks []*embedding.Chunk) error {
 	defer func(start time.Time) { s.meter.Observe(0, 0, time.Since(start)) }(time.Now())
-	if err := s.embedder.Embed(ctx, chunks); err != nil {
+	embed := s.embedder.Embed
+	if slices.ContainsFunc(changes, func(c *change) bool { return c.doc.Slow }) {
+		embed = s.embedder.EmbedLong
+	}
+	if err := embed(ctx, chunks); err != nil {
 		for _, c := range changes {
 			if slices.ContainsFunc(c.chunks, func(chunk *embedding.Chunk) bool { return errors.Is(chunk.Err, embedding.ErrSuspect) }) {
 				return c.nameRecord(err)
