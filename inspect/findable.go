@@ -48,7 +48,7 @@ func (r *run) checkIndexes(ctx context.Context) error {
 		everything, err = r.sampleShowsLoss(ctx)
 	}
 	if everything && err == nil {
-		err = r.searchStore(ctx)
+		err = r.searchUntilMended(ctx)
 	}
 	switch {
 	case errors.Is(err, errNotSearched) && !r.searchAll && ctx.Err() == nil:
@@ -80,6 +80,19 @@ func (r *run) sampleShowsLoss(ctx context.Context) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// searchUntilMended searches again after a pass that has mended something. Where a crash has
+// split a vector graph, mending some objects can lead searches away from others.
+func (r *run) searchUntilMended(ctx context.Context) error {
+	const mostPasses = 8
+	for range mostPasses {
+		repaired := r.Repaired
+		if err := r.searchStore(ctx); err != nil || r.Repaired == repaired {
+			return err
+		}
+	}
+	return fmt.Errorf("searches still missed objects in the last of %d passes; run the command again", mostPasses)
 }
 
 func (r *run) searchStore(ctx context.Context) error {
