@@ -106,7 +106,7 @@ var KeyGroups = []KeyGroup{
 	{"Batches and retries", []connector.Key{
 		{Name: batchSizeKey, Type: connector.Int, Default: "4000", Check: positive, Doc: "Most records in a batch. Batches grow towards this while the store answers quickly, and never wait to fill up."},
 		{Name: batchBytesKey, Type: connector.Int, Default: "4194304", Check: positive, Doc: "Most bytes of records in a batch. A larger record goes alone."},
-		{Name: poolSizeKey, Type: connector.Int, Default: "4", Check: connector.Between(1, 256), Doc: "Batches in flight for each task. Order is kept for each ID."},
+		{Name: poolSizeKey, Type: connector.Int, Default: "4", Check: connector.Between(1, 256), Doc: "Batches in flight for each task, and as many again of long texts that are being embedded. Order is kept for each ID."},
 		{Name: inFlightBytesKey, Type: connector.Int, Default: "16777216", Check: positive, Doc: "Bytes of records that a task holds between converting and storing them. At this limit it stops fetching."},
 		{Name: writeTimeoutKey, Type: connector.Int, Default: "120000", Check: positive, Doc: "Time for one call to the store. After a timeout the batch is retried in smaller parts."},
 		{Name: connectionRetriesKey, Type: connector.Int, Check: notNegative, Doc: "Retries of an unavailable service before the task fails. Unset, there is no limit."},

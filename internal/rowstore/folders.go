@@ -38,8 +38,7 @@ func claimFolder(name string) (folder, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return folder{}, fmt.Errorf("making a folder for the row cache (set VECSINK_CACHE_DIR to choose one): %w", err)
 	}
-	// It keeps one process from removing a folder that another is about to lock.
-	guard := flock.New(filepath.Join(parent, lockFile))
+	guard := guardOf(parent)
 	defer guard.Close()
 	if err := guard.Lock(); err != nil {
 		return folder{}, err
@@ -56,6 +55,9 @@ func claimFolder(name string) (folder, error) {
 	}
 }
 
+// guardOf returns the lock that keeps one user from removing a folder that another is about to take.
+func guardOf(parent string) *flock.Flock { return flock.New(filepath.Join(parent, lockFile)) }
+
 func folderAt(dir string) folder { return folder{dir, flock.New(filepath.Join(dir, lockFile))} }
 
 // removeAbandoned removes the scratch folders of processes that have died, and the caches that are too old to be used.
@@ -68,7 +70,7 @@ func removeAbandoned(parent string) {
 		}
 		f := folderAt(filepath.Join(parent, entry.Name()))
 		if locked, _ := f.lock.TryLock(); locked {
-			f.remove()
+			f.removeGuarded()
 		}
 	}
 }
@@ -82,6 +84,14 @@ func (f folder) exists() bool {
 }
 
 func (f folder) remove() {
+	guard := guardOf(filepath.Dir(f.dir))
+	defer guard.Close()
+	_ = guard.Lock() // it fails only if all the folders are gone
+	f.removeGuarded()
+}
+
+// removeGuarded is for a caller that holds the guard.
+func (f folder) removeGuarded() {
 	_ = os.RemoveAll(f.dir)
 	_ = f.lock.Close()
 }

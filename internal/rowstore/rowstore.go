@@ -75,15 +75,21 @@ func (s *Store) Close() { s.release() }
 // Sync returns once the store holds every entry that was appended before the call.
 func (s *Store) Sync(ctx context.Context) error {
 	return s.exclusively(ctx, func() error {
-		id, err := s.log.Identify(ctx, false)
-		if err != nil {
+		if err := s.checkIdentity(ctx); err != nil {
 			return err
-		}
-		if id != s.id {
-			return connector.Fatal.Mark(errors.New("it was deleted while in use; restart the task, which rebuilds what it can from the connector's topics"))
 		}
 		return s.readToEnd(ctx)
 	})
+}
+
+var errDeleted = connector.Fatal.Mark(errors.New("it was deleted while in use; restart the task, which rebuilds what it can from the connector's topics"))
+
+func (s *Store) checkIdentity(ctx context.Context) error {
+	id, err := s.log.Identify(ctx, false)
+	if err == nil && id != s.id {
+		return errDeleted
+	}
+	return err
 }
 
 // Write appends the entries, and returns once the store holds them. After an error, the first of them may have been appended.
@@ -91,6 +97,9 @@ func (s *Store) Write(ctx context.Context, entries []Entry) error {
 	return s.exclusively(ctx, func() error {
 		for rest := entries; len(rest) > 0; {
 			n, err := s.log.Append(ctx, rest)
+			if err != nil && errors.Is(s.checkIdentity(ctx), errDeleted) {
+				return errDeleted
+			}
 			if err != nil {
 				return err
 			}

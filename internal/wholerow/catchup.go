@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"vecsink/internal/kafkaclient"
 	"vecsink/internal/rowstore"
 )
 
@@ -12,6 +13,13 @@ import (
 func (t *Tracker) begin(ctx context.Context, p *partition, c *change) error {
 	if !p.tracked {
 		needed := t.Placeholder != nil && t.state.Changelog != nil && (t.needsEarlierRow(c) || t.isWorthTracking(p, c))
+		if !needed && !p.sampled && p.start > 0 && t.log != nil && t.state.Changelog != nil && !p.logsWholeRows && t.hasNull(c, possibleNull) {
+			var err error
+			if needed, err = t.hadLargeRows(ctx, p); err != nil {
+				return err
+			}
+			p.sampled = !needed
+		}
 		if !t.ready.Load() && (needed || !t.looked.Load() && c.isFromDebezium()) {
 			if err := t.connect(ctx, needed); err != nil {
 				return err
@@ -44,6 +52,28 @@ func (t *Tracker) isWorthTracking(p *partition, c *change) bool {
 		p.logsWholeRows = !c.isPlainUpdate()
 	}
 	return !p.logsWholeRows && c.mayLaterHaveGaps()
+}
+
+// hadLargeRows looks at the oldest records from before the assignment. An update that has null
+// for a large value is small, and would not show by itself that the partition needs the state.
+func (t *Tracker) hadLargeRows(ctx context.Context, p *partition) (bool, error) {
+	const samplePages = 8
+	next, err := t.log.Start(ctx, p.topic, p.index)
+	for pages := 0; pages < samplePages && next < p.start && err == nil; pages++ {
+		var page kafkaclient.Page
+		page, err = t.log.Fetch(ctx, p.topic, p.index, next)
+		for i := range page.Messages {
+			r, err := t.Convert(ctx, &page.Messages[i])
+			if err != nil && !isBad(err) {
+				return false, err
+			}
+			if t.changeOf(&r, err != nil).mayLaterHaveGaps() {
+				return true, nil
+			}
+		}
+		next = page.Next
+	}
+	return false, err
 }
 
 // track takes the partition's checkpoint, or makes one, for a change from which on it is tracked.

@@ -3,6 +3,7 @@ package wholerow
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"vecsink/internal/debezium"
 	"vecsink/record"
@@ -46,6 +47,7 @@ func (cfg *Config) read(r *record.Record, c *change) {
 		row = c.event.After
 	}
 	c.fields = row.Fields()
+	r.HasAllFields = c.isUnwrappedRow()
 	c.deletes = r.Value.IsNull() || c.event.Op == debezium.Delete
 	if cfg.Placeholder == nil {
 		return
@@ -77,6 +79,8 @@ func (cfg *Config) identify(c *change) {
 	}
 	if c.key == "" {
 		c.key = c.owner.id
+	} else if c.isEvent() { // its key names the row, whose other columns may change
+		c.owner.id = ""
 	}
 	header := debezium.OldKeyHeader
 	if c.deletes {
@@ -96,7 +100,35 @@ func keyText(key record.Value) string {
 			key = parsed
 		}
 	}
-	return "=" + key.Text()
+	if key.Kind() != record.KindStruct {
+		return "=" + asInHeader(key).Text()
+	}
+	if key.Len() == 1 { // a transform at the source may have taken the one field out of the key, but not out of the header
+		return "=" + asInHeader(key.Fields()[0].Value).Text()
+	}
+	fields := slices.Clone(key.Fields())
+	for i := range fields {
+		fields[i].Value = asInHeader(fields[i].Value)
+	}
+	return "=" + record.Struct(fields).Text()
+}
+
+// asInHeader gives a date or time the one form that it can also have without its schema.
+func asInHeader(v record.Value) record.Value {
+	switch v.Kind() {
+	case record.KindString:
+		const shortest, longest = len("2006-01-02T15:04:05Z"), len("2006-01-02T15:04:05.999999999+07:00")
+		if v.Len() >= shortest && v.Len() <= longest && v.Str()[10] == 'T' {
+			if instant, err := time.Parse(time.RFC3339, v.Str()); err == nil {
+				return record.Timestamp(instant)
+			}
+		}
+	case record.KindDate, record.KindTime, record.KindTimestamp:
+		if v.Schema() == nil || v.Schema().Logical != record.LogicalTimestampText {
+			return record.Int(v.Ticks())
+		}
+	}
+	return v
 }
 
 // connector returns the kind of database, or "" if the record does not say.
@@ -106,6 +138,16 @@ func (c *change) connector() string {
 	}
 	header, _ := record.LastHeader(c.record.Headers, debezium.ConnectorHeader)
 	return header.Str()
+}
+
+// isUnwrappedRow reports whether the record is a table's row that Debezium has unwrapped. MongoDB's
+// documents may lack any field, and so may an outbox's messages, which have the header "id".
+func (c *change) isUnwrappedRow() bool {
+	if c.isEvent() || len(c.record.Headers) == 0 {
+		return false
+	}
+	_, fromOutbox := record.LastHeader(c.record.Headers, "id")
+	return c.connector() != "" && c.connector() != "mongodb" && !fromOutbox
 }
 
 // isFromDebezium also knows a row that was unwrapped before it reached the topic.
@@ -178,7 +220,7 @@ func (cfg *Config) mayHideInNulls(c *change) bool {
 		return false
 	}
 	if !c.isEvent() {
-		return c.connector() == "postgresql"
+		return c.connector() == "postgresql" || c.connector() == "" && c.isFromDebezium()
 	}
 	_, rekeyed := record.LastHeader(c.record.Headers, debezium.OldKeyHeader)
 	return (c.event.Op == debezium.Update || rekeyed) && (c.connector() == "postgresql" || c.connector() == "")
@@ -186,11 +228,16 @@ func (cfg *Config) mayHideInNulls(c *change) bool {
 
 // needsEarlierRow reports whether the record cannot go on without a look at its row's past.
 func (cfg *Config) needsEarlierRow(c *change) bool {
-	if c.placeholders > 0 || !c.isEvent() {
-		return c.placeholders > 0
+	return c.placeholders > 0 || c.isEvent() && cfg.hasNull(c, suspectNull)
+}
+
+// hasNull reports whether the row has a null of that kind.
+func (cfg *Config) hasNull(c *change, kind gapKind) bool {
+	if !cfg.mayHideInNulls(c) {
+		return false
 	}
 	for i := range c.fields {
-		if c.fields[i].Value.IsNull() && cfg.gapAt(c, &c.fields[i]) == suspectNull {
+		if c.fields[i].Value.IsNull() && cfg.gapAt(c, &c.fields[i]) == kind {
 			return true
 		}
 	}

@@ -68,19 +68,25 @@ func deletesOf(key string, c *change) string {
 	return fmt.Sprintf("%s%s%.8x", deletePrefix, short(key), sha256.Sum256([]byte(c.event.Source.Text())))
 }
 
-// historyOf starts one anew after an hour, so that a running task's disk does not fill with its topic.
+// dropOldHistories keeps a running task's disk from filling with its topics.
+func (f *finder) dropOldHistories() {
+	for topic, h := range f.histories {
+		if time.Since(h.started) > time.Hour {
+			h.close()
+			delete(f.histories, topic)
+		}
+	}
+}
+
 func (f *finder) historyOf(ctx context.Context, topic string) (*history, error) {
 	h := f.histories[topic]
-	if h != nil && (time.Since(h.started) < time.Hour || !f.renewsHistories) {
+	if h != nil {
 		return h, h.findPartitions(ctx)
 	}
-	if h == nil {
-		h = &history{finder: f, topic: topic}
-	}
+	h = &history{finder: f, topic: topic}
 	if f.histories == nil {
 		f.histories = map[string]*history{}
 	}
-	delete(f.histories, topic)
 	if err := h.restart(ctx, false); err != nil {
 		h.close()
 		return nil, err

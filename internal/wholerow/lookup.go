@@ -24,8 +24,6 @@ type finder struct {
 	recentFrom func(context.Context, place) (int64, error)
 	// hypothetical is for records that are not in the topic, and so come after all that the state has.
 	hypothetical bool
-	// renewsHistories is for a finder that lives long.
-	renewsHistories bool
 
 	histories map[string]*history // by topic
 }
@@ -157,7 +155,7 @@ func (f *filling) earlier(ctx context.Context, name string, index int, kind gapK
 	if col, found, err := f.fromOwnRow(ctx, name, index, kind); found || err != nil {
 		return col, err
 	}
-	lacksRow := f.kept == nil && f.otherKey == "" && (f.latest || f.message().Offset < f.cp.Covered)
+	lacksRow := f.kept == nil && f.otherKey == "" && !f.hypothetical && (f.latest || f.message().Offset < f.cp.Covered)
 	if lacksRow && (kind == possibleNull || kind == suspectNull && f.cp.SeenAll) {
 		return column{}, nil // the row was small, or is gone by now
 	}
@@ -181,7 +179,7 @@ func (f *filling) fromOwnRow(ctx context.Context, name string, index int, kind g
 	if kept == nil || kept.partition != m.Partition || !kept.belongsTo(f.owner) || f.hypothetical {
 		return col, false, nil
 	}
-	redelivered := kept.lsn >= f.row.lsn && f.row.lsn > 0
+	redelivered := kept.lsn == f.row.lsn && f.row.lsn > 0
 	if kept.offset < m.Offset && (!f.latest || f.otherKey != "" && !redelivered) {
 		return col, false, nil
 	}
@@ -190,6 +188,9 @@ func (f *filling) fromOwnRow(ctx context.Context, name string, index int, kind g
 		compacted = compaction{}
 	}
 	col, found, err = f.fromKept(ctx, f.rowKey, kept, name, index, m.Offset, compacted)
+	if kept.offset < m.Offset {
+		col = f.afterDDL(kept, col, name, kind)
+	}
 	col.inPlace = col.name != ""
 	return col, found, err
 }
@@ -213,6 +214,18 @@ func (f *filling) fromKept(ctx context.Context, key string, kept *row, name stri
 	return col, loaded, err
 }
 
+// afterDDL is [row.afterDDL] for an earlier version of this change's row.
+func (f *filling) afterDDL(earlier *row, col column, name string, kind gapKind) column {
+	if earlier.hasColumnsOf(f.fields) || !f.isFromDebezium() {
+		return col
+	}
+	names := make([]string, len(f.fields))
+	for i := range f.fields {
+		names[i] = f.fields[i].Name
+	}
+	return earlier.afterDDL(col, name, names, kind)
+}
+
 func (f *finder) isInLog(ctx context.Context, at place, offset int64) (bool, error) {
 	if f.log == nil {
 		return false, nil
@@ -222,7 +235,7 @@ func (f *finder) isInLog(ctx context.Context, at place, offset int64) (bool, err
 }
 
 // fromMovedRow looks at the row that the old key's delete left for the create of the new one.
-func (f *finder) fromMovedRow(ctx context.Context, moveID, name string, kind gapKind) (col column, found bool, err error) {
+func (f *filling) fromMovedRow(ctx context.Context, moveID, name string, kind gapKind) (col column, found bool, err error) {
 	key := movedPrefix + moveID
 	moved, err := getRow(ctx, f.get, key)
 	if moved == nil || err != nil {
@@ -235,7 +248,7 @@ func (f *finder) fromMovedRow(ctx context.Context, moveID, name string, kind gap
 	if loaded, err := col.load(ctx, f.get, key); !loaded {
 		return column{state: unknown}, false, err
 	}
-	return ofOldKey(col), true, nil
+	return ofOldKey(f.afterDDL(moved, col, name, kind)), true, nil
 }
 
 // ofOldKey returns a column that was found under a row's old key. The object under the new one cannot have it.
@@ -281,7 +294,7 @@ func (f *filling) isOvertaken(kind gapKind) bool {
 	case !f.kept.belongsTo(f.owner):
 		return false
 	case f.kept.partition == m.Partition:
-		return f.kept.offset > m.Offset
+		return f.kept.offset > m.Offset || f.kept.isLaterInDatabase(f.event.LSN())
 	default:
 		return f.kept.time > f.row.time
 	}

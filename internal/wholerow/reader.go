@@ -90,7 +90,7 @@ func (r *Reader) Complete(ctx context.Context, rec *record.Record) (outcome Outc
 		}
 	}
 	needed := r.Placeholder != nil && r.needsEarlierRow(&c)
-	if !needed && !r.hasPossibleNull(&c) {
+	if !needed && !r.hasNull(&c, possibleNull) {
 		return Whole, 0, nil
 	}
 	f, err := r.fillingOf(ctx, new(c), needed)
@@ -102,10 +102,6 @@ func (r *Reader) Complete(ctx context.Context, rec *record.Record) (outcome Outc
 	}
 	f.apply()
 	return f.outcome, f.filledBytes, f.refusal
-}
-
-func (r *Reader) hasPossibleNull(c *change) bool {
-	return slices.ContainsFunc(c.fields, func(f record.Field) bool { return f.Value.IsNull() && r.gapAt(c, &f) != noGap })
 }
 
 // fillingOf returns nil for a change that only has nulls, in a partition that has had no large rows.

@@ -72,6 +72,43 @@ func newRow(c *change) *row {
 
 func (r *row) belongsTo(o owner) bool { return r.owner.matches(o) }
 
+// isLaterInDatabase reports whether an event with that LSN is one that Debezium has sent again.
+func (r *row) isLaterInDatabase(lsn int64) bool { return lsn > 0 && r.lsn > lsn }
+
+// afterDDL returns what the row says of a column of a later version, whose columns have these names.
+// Debezium sends no event for a column that is added, dropped or renamed.
+func (r *row) afterDDL(col column, name string, names []string, kind gapKind) column {
+	isGone := func(c column) bool { return !slices.Contains(names, c.name) }
+	_, had := r.column(name, 0)
+	switch {
+	case !slices.ContainsFunc(r.columns, isGone) && !had && r.columns != nil && kind != placeholderGap:
+		return column{} // it was added, and so was null
+	case !had:
+		return col
+	}
+	// Columns keep their order. If a large one that is gone stood where this one now does, it may have been renamed to this.
+	place := 0
+	for _, other := range names[:slices.Index(names, name)] {
+		if _, has := r.column(other, 0); has {
+			place++
+		}
+	}
+	for _, c := range r.columns {
+		switch {
+		case isGone(c) && place == 0 && (c.state != known || c.parts > 0 || sizeOf(c.value) >= largeValueBytes) && kind == placeholderGap:
+			return column{state: unknown}
+		case !isGone(c) && c.name != name:
+			place--
+		}
+	}
+	return col
+}
+
+// hasColumnsOf reports whether the row has exactly the columns of the fields, as it nearly always does.
+func (r *row) hasColumnsOf(fields []record.Field) bool {
+	return slices.EqualFunc(r.columns, fields, func(c column, f record.Field) bool { return c.name == f.Name })
+}
+
 // column looks at the hint first, as a table's rows have their columns in one order.
 func (r *row) column(name string, hint int) (column, bool) {
 	if hint >= len(r.columns) || r.columns[hint].name != name {

@@ -53,7 +53,7 @@ func (s *search) run(ctx context.Context) (column, error) {
 // acrossMove goes on from a create that changed a key, through as many more as there are.
 func (s *search) acrossMove(ctx context.Context, create *version) (column, error) {
 	for {
-		if col, found, err := s.fromMovedRow(ctx, create.moveID, s.name, s.kind); found || err != nil {
+		if col, found, err := s.asker.fromMovedRow(ctx, create.moveID, s.name, s.kind); found || err != nil {
 			return col, err
 		}
 		at, err := s.deleteBefore(ctx, create)
@@ -75,7 +75,7 @@ func (s *search) acrossMove(ctx context.Context, create *version) (column, error
 		if err := s.sync(ctx); err != nil {
 			return col, err
 		}
-		if moved, found, err := s.fromMovedRow(ctx, create.moveID, s.name, s.kind); found || err != nil {
+		if moved, found, err := s.asker.fromMovedRow(ctx, create.moveID, s.name, s.kind); found || err != nil {
 			return moved, err
 		}
 		return col, nil
@@ -93,6 +93,7 @@ func (s *search) step(ctx context.Context, key string, at *version) (next *versi
 		return nil, answer, err
 	}
 	col, _ := previous.column(s.name, 0)
+	col = s.asker.afterDDL(&previous.row, col, s.name, s.kind)
 	switch {
 	case col.state == nullOrOmitted && s.kind == placeholderGap: // a type that has a placeholder hides nothing in nulls
 		return nil, column{}, nil
@@ -133,7 +134,7 @@ func (s *search) fromBeforeHistory(ctx context.Context, key string, oldest *vers
 	none := column{state: inherited}
 	stateKey := rowKey(s.topic, key)
 	kept, err := getRow(ctx, s.get, stateKey)
-	if kept == nil || err != nil || !kept.belongsTo(oldest.owner) {
+	if kept == nil || err != nil || !kept.belongsTo(oldest.owner) || kept.offset < oldest.offset && kept.isLaterInDatabase(oldest.lsn) {
 		return none, err
 	}
 	at, compacted := kept.offset+1, compaction{}
@@ -147,8 +148,9 @@ func (s *search) fromBeforeHistory(ctx context.Context, key string, oldest *vers
 		if isOwn {
 			at = oldest.offset
 		}
-		// An older row counts only if no record lies unread between the checkpoint and the history.
-		if err != nil || !isOwn && kept.time > oldest.time || kept.offset < at && cp.Covered < read.from {
+		// An older row counts only if no record lies unread between the checkpoint and the history. One from
+		// another partition counts only after the whole topic, as that partition's task may have written it late.
+		if err != nil || !isOwn && (kept.time > oldest.time || !s.whole && s.kind != possibleNull) || kept.offset < at && cp.Covered < read.from {
 			return none, err
 		}
 		if s.kind != possibleNull {
@@ -158,6 +160,9 @@ func (s *search) fromBeforeHistory(ctx context.Context, key string, oldest *vers
 	col, found, err := s.asker.fromKept(ctx, stateKey, kept, s.name, 0, at, compacted)
 	if !found {
 		return none, err
+	}
+	if kept.offset < at {
+		col = s.asker.afterDDL(kept, col, s.name, s.kind)
 	}
 	return col, err
 }

@@ -165,7 +165,7 @@ func TestTheStoreEndsEqualToTheTable(t *testing.T) {
 			require.Equal(t, db.objects(), w.objects)
 
 			for key := range w.state() {
-				isRow := func(id int) bool { return strings.Contains(key, keyOf(id)) }
+				isRow := func(id int) bool { return strings.Contains(key+"\x00", fmt.Sprintf(":=%d\x00", id)) }
 				if strings.HasPrefix(key, "1/row/") || strings.HasPrefix(key, "1/value/row/") {
 					require.True(t, slices.ContainsFunc(slices.Collect(maps.Keys(db.rows)), isRow), "the state still has %q", key)
 				}

@@ -19,7 +19,8 @@ const sweptPartition = -1
 type sweep struct {
 	*truncate
 	of *partition
-	// next and end bound what is still to be read, and clear is the first offset that the truncate does not remove.
+	// next is the offset to read, and end the first that the task had not had. clear is that of the
+	// table's first record that the truncate does not remove, or the partition's end; it is -1 until known.
 	next, end, clear int64
 	// rows has each row's last message. It is nil until there is one.
 	rows  *rowstore.Scratch
@@ -110,11 +111,10 @@ func (t *Tracker) planSweep(ctx context.Context, tr *truncate, p *partition) err
 	}
 	if !isSwept {
 		// Later records are retracted as they come. An earlier owner may have stored some of them, which that deletes too.
-		s := &sweep{truncate: tr, of: p, end: max(p.seen, p.start, 0), hadRecords: p.seen >= 0}
+		s := &sweep{truncate: tr, of: p, clear: -1, end: max(p.seen, p.start, 0), hadRecords: p.seen >= 0}
 		if s.next, err = t.clearedBelow(ctx, tr, p.index); err != nil {
 			return err
 		}
-		s.clear = max(s.next, s.end)
 		t.sweeps.queue = append(t.sweeps.queue, s)
 	}
 	if t.sweeps.planned == nil {
@@ -124,15 +124,15 @@ func (t *Tracker) planSweep(ctx context.Context, tr *truncate, p *partition) err
 	return nil
 }
 
-// findRows reads what is left of the sweep's stretch.
+// findRows reads what is left up to the sweep's end, and on until clear is known.
 func (t *Tracker) findRows(ctx context.Context, s *sweep) error {
-	for s.next < s.end {
+	for s.next < s.end || s.clear < 0 {
 		page, err := t.log.Fetch(ctx, s.Topic, s.of.index, s.next)
 		if err != nil {
 			return err
 		}
 		var entries []rowstore.Entry
-		for i := 0; i < len(page.Messages) && page.Messages[i].Offset < s.end; i++ {
+		for i := range page.Messages {
 			if entries, err = t.appendRow(ctx, entries, s, &page.Messages[i]); err != nil {
 				return err
 			}
@@ -147,10 +147,13 @@ func (t *Tracker) findRows(ctx context.Context, s *sweep) error {
 				return err
 			}
 		}
-		if page.Next == s.next { // the topic was made anew, and is shorter
-			s.end = s.next
-		}
 		s.next = page.Next
+		if s.next >= page.End {
+			s.end = min(s.end, s.next) // which is less only if the topic was made anew
+			if s.clear < 0 {
+				s.clear = s.next
+			}
+		}
 	}
 	return nil
 }
@@ -167,20 +170,31 @@ func (t *Tracker) appendRow(ctx context.Context, entries []rowstore.Entry, s *sw
 	if c.fields == nil || c.owner.table != s.Table { // a deleted row is deleted again, in case its delete named no object
 		return entries, nil
 	}
-	removed, err := s.removes(c)
+	removed, err := s.removes(c, c.event.Position())
 	if err != nil {
 		return nil, err
 	}
-	entry := rowstore.Entry{Key: "k" + short(c.key) + short(c.owner.tenant) + short(c.owner.id)}
+	if !removed && s.clear < 0 {
+		s.clear = m.Offset
+	}
+	if m.Offset >= s.end {
+		return entries, nil
+	}
+	// A key that comes back under another tenant is another object.
+	tenant, id := t.Identity(m.Headers, record.Struct(c.fields), false)
+	entry := rowstore.Entry{Key: "k" + short(c.key) + short(tenant) + short(id)}
 	if c.key == "" {
 		entry.Key += ordered(m.Offset)
 	}
-	if removed {
+	kept, err := getRow(ctx, t.read, rowKey(m.Topic, c.key))
+	if err != nil {
+		return nil, err
+	}
+	cameBackElsewhere := kept != nil && kept.partition != m.Partition && kept.belongsTo(c.owner) && kept.time > s.Time
+	if removed && !cameBackElsewhere {
 		var coder record.Coder
 		codeMessage(&coder, m)
 		entry.Value = coder.Written()
-	} else {
-		s.clear = min(s.clear, m.Offset)
 	}
 	return append(entries, entry), nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/debezium"
 	"vecsink/internal/rowstore"
 	"vecsink/internal/wake"
 	"vecsink/record"
@@ -74,8 +75,10 @@ type partition struct {
 	caughtUp  bool
 	// logsWholeRows says that the last update that could tell had the old row.
 	logsWholeRows bool
-	intact        int64 // no offset below it was removed unread, unless the checkpoint says so
-	suspicious    int64 // any that is missing below it counts as removed
+	sampled       bool   // whether its earlier records were found to have no large rows
+	deleted       string // the key of the last record, if that was a delete event
+	intact        int64  // no offset below it was removed unread, unless the checkpoint says so
+	suspicious    int64  // any that is missing below it counts as removed
 
 	tracked bool
 	cp      checkpoint // Covered and Reached are as stored; the rest may be newer
@@ -86,7 +89,7 @@ type partition struct {
 	// done is the offset below which every record has its outcome, committable how far the task would commit,
 	// and forwarded how far the assignment has been told.
 	done, committable, forwarded int64
-	holds           []*truncate // those of this partition that other tasks have yet to apply
+	holds                        []*truncate // those of this partition that other tasks have yet to apply
 }
 
 // NewTracker returns a tracker, whose Run the task must run beside it. log may be nil.
@@ -96,7 +99,7 @@ func NewTracker(config *Config, state *State, log Log, inner connector.Assignmen
 		partitions: map[place]*partition{}, pending: map[string]*update{},
 	}
 	t.finder = finder{
-		Config: config, log: log, get: t.read, sync: t.refresh, checkpoint: t.checkpointOf, recentFrom: t.recentFrom, renewsHistories: true,
+		Config: config, log: log, get: t.read, sync: t.refresh, checkpoint: t.checkpointOf, recentFrom: t.recentFrom,
 	}
 	for _, offset := range owned.Partitions {
 		if p := t.partitionAt(place{offset.Topic, offset.Partition}); offset.Next != nil {
@@ -119,6 +122,7 @@ func (t *Tracker) partitionAt(at place) *partition {
 
 // Poll is the assignment's. It returns no messages if there is a truncate to sweep.
 func (t *Tracker) Poll(ctx context.Context) ([]record.Message, error) {
+	t.dropOldHistories()
 	polling, cancel := context.WithCancel(ctx)
 	defer cancel()
 	t.mu.Lock()
@@ -307,7 +311,8 @@ func (t *Tracker) advance(ctx context.Context, p *partition, c *change, isLive b
 	t.mu.Lock()
 	f.cp, f.latest = p.cp, m.Offset >= p.applied
 	t.mu.Unlock()
-	f.latest = f.latest && !f.isBehindKept()
+	followsItsEvent := c.deletes && !c.isEvent() && c.key == p.deleted // so the tombstone adds nothing
+	f.latest = f.latest && !f.isBehindKept() && !followsItsEvent
 
 	hasRow := c.fields != nil && !c.record.Retracted
 	if hasRow {
@@ -322,6 +327,10 @@ func (t *Tracker) advance(ctx context.Context, p *partition, c *change, isLive b
 		}
 	}
 	bytes = t.enter(p, f, entries)
+	p.deleted = ""
+	if c.event.Op == debezium.Delete {
+		p.deleted = c.key
+	}
 	if !hasRow {
 		return nil, bytes, nil
 	}
@@ -333,7 +342,7 @@ func (t *Tracker) advance(ctx context.Context, p *partition, c *change, isLive b
 func (f *filling) isBehindKept() bool {
 	m := f.message()
 	if f.kept != nil && f.kept.partition == m.Partition {
-		return f.kept.offset >= m.Offset
+		return f.kept.offset >= m.Offset || f.kept.isLaterInDatabase(f.event.LSN())
 	}
 	return f.kept != nil && f.kept.time > m.Timestamp.UnixMilli()
 }

@@ -48,20 +48,19 @@ type swept struct {
 	Clear int64 `json:"clear"`
 }
 
-// removes reports whether the change is an earlier one of the table.
-func (tr *truncate) removes(c *change) (bool, error) {
-	m := c.message()
-	if m.Topic != tr.Topic || !c.isEvent() {
-		return false, nil
-	}
-	// What was sent well after it is later, even from a database whose log has started over.
+// isLongBefore reports whether the change was sent well after the truncate. It is then later even if its database's log has started over.
+func (tr *truncate) isLongBefore(c *change, position debezium.Position) bool {
 	const clockSkew = time.Minute
-	position := c.event.Position()
-	later := time.Duration(m.Timestamp.UnixMilli()-tr.Time) * time.Millisecond
 	if position.Sent != 0 && tr.Position.Sent != 0 {
-		later = time.Duration(position.Sent - tr.Position.Sent)
+		return time.Duration(position.Sent-tr.Position.Sent) > clockSkew
 	}
-	if later > clockSkew || c.event.Table() != tr.Table {
+	return c.message().Timestamp.Sub(time.UnixMilli(tr.Time)) > clockSkew
+}
+
+// removes reports whether the change, which is at that position, is an earlier one of the table.
+func (tr *truncate) removes(c *change, position debezium.Position) (bool, error) {
+	m := c.message()
+	if m.Topic != tr.Topic || !c.isEvent() || tr.isLongBefore(c, position) || c.event.Table() != tr.Table {
 		return false, nil
 	}
 	if m.Partition == tr.Partition {
@@ -81,11 +80,12 @@ func (tr *truncate) describe() string {
 
 // isTruncated reports whether one of the truncates has removed the change's row.
 func isTruncated(truncates []*truncate, c *change) (bool, error) {
-	if c.fields == nil {
+	if c.fields == nil || len(truncates) == 0 {
 		return false, nil
 	}
+	position := c.event.Position()
 	for _, tr := range truncates {
-		if removed, err := tr.removes(c); removed || err != nil {
+		if removed, err := tr.removes(c, position); removed || err != nil {
 			return removed, err
 		}
 	}

@@ -113,6 +113,7 @@ func TestAFieldThatIsMisspeltOrGoneFromTheSchemaIsABadRecord(t *testing.T) {
 		{`value.stetus != "active"`, plain, `did you mean "status"?`},
 		{`value["Status"] in ["active"]`, plain, `did you mean "status"?`},
 		{`value.state == "active"`, row, `schema has no field "state"`},
+		{`let r = value; r.state == "active"`, row, `schema has no field "state"`},
 		{`value.state == "active"`, declared, `schema has no field "state"`},
 		{`value.state == "active"`, plain, ""},
 		{`value.title_es == "x"`, plain, ""},

@@ -3,13 +3,14 @@ package expression
 import (
 	"github.com/expr-lang/expr/ast"
 
+	"vecsink/internal/debezium"
 	"vecsink/internal/fieldnames"
 	"vecsink/record"
 )
 
 // A missing field is nil. But a name that is misspelt, or a column that was renamed, would so
 // make a filter delete every row. Where the record shows that to be the case, the run fails
-// unless the expression provides for nil: with ?., with ??, or by comparing with nil.
+// unless the expression provides for nil: with ?., ?? or get, or by comparing with nil.
 
 func (c *compiler) expectingNil(n ast.Node) node {
 	outer := c.expectsNil
@@ -43,15 +44,24 @@ func (c *compiler) member(n *ast.MemberNode) node {
 	if !isWritten || c.expectsNil || input != nil && input.Value == "headers" {
 		return func(r *run) record.Value { return r.member(holder(r), property(r)) }
 	}
-	ofRow := input != nil && input.Value == "value"
 	return func(r *run) record.Value {
 		object := holder(r)
 		v := r.member(object, property(r))
 		if v.IsNull() && object.Kind() == record.KindStruct && !r.lenient {
-			r.checkMissing(object, name.Value, ofRow && r.record.HasAllFields)
+			r.checkMissing(object, name.Value, r.isRow(object))
 		}
 		return v
 	}
+}
+
+// isRow reports whether the object is a table's row, by whichever name the expression has come to it.
+func (r *run) isRow(object record.Value) bool {
+	row := debezium.EventIn(r.record.Value).After
+	if r.record.HasAllFields {
+		row = r.record.Value
+	}
+	own, rows := object.Fields(), row.Fields()
+	return len(own) > 0 && len(rows) > 0 && &own[0] == &rows[0]
 }
 
 func (r *run) checkMissing(object record.Value, name string, hasAllFields bool) {
