@@ -98,7 +98,7 @@ func (l *layout) object(index int, fields []record.Field) *connector.Document {
 func keepSmall(fields []record.Field, room *int) []record.Field {
 	kept := fields[:0]
 	for _, f := range fields {
-		switch size := sizeOf(f.Value); {
+		switch size := f.Value.Size(); {
 		case size <= min(smallFieldBytes, *room):
 			*room -= size
 			kept = append(kept, f)
@@ -109,24 +109,4 @@ func keepSmall(fields []record.Field, room *int) []record.Field {
 		}
 	}
 	return kept
-}
-
-func sizeOf(v record.Value) int {
-	const scalar = 8
-	size := 0
-	switch {
-	case v.IsPacked():
-		size = scalar * v.Len()
-	case v.Kind() == record.KindList:
-		for _, item := range v.Items() {
-			size += sizeOf(item)
-		}
-	case v.Kind() == record.KindStruct:
-		for _, f := range v.Fields() {
-			size += len(f.Name) + sizeOf(f.Value)
-		}
-	case !v.IsNull():
-		size = max(scalar, v.Len())
-	}
-	return size
 }

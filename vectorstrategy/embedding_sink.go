@@ -55,7 +55,7 @@ func (s *embeddingSink) Prepare(ctx context.Context, doc *connector.Document) er
 		return err
 	}
 	doc.Collection, doc.Name, doc.Prepared, doc.Barrier, doc.Append = probe.Collection, probe.Name, probe.Prepared, probe.Barrier, probe.Append
-	doc.Slow = sizeOf(record.Struct(doc.Fields)) > slowBytes
+	doc.Slow = record.Struct(doc.Fields).Size() > slowBytes
 	return nil
 }
 

@@ -106,7 +106,7 @@ func (s *textSource) longest(fields []record.Field) string {
 	return slices.MaxFunc(s.fields, func(a, b string) int {
 		x, _ := record.Struct(fields).Lookup(a)
 		y, _ := record.Struct(fields).Lookup(b)
-		return sizeOf(x) - sizeOf(y)
+		return x.Size() - y.Size()
 	})
 }
 

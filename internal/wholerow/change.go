@@ -248,7 +248,13 @@ func (cfg *Config) hasNull(c *change, kind gapKind) bool {
 // for columns that the events do not show, and a row that is missed is found in the topic.
 const largeRowBytes = 1000
 
-func isLarge(fields []record.Field) bool { return sizeOf(record.Struct(fields)) >= largeRowBytes }
+func isLarge(fields []record.Field) bool {
+	size := 0
+	for i := range fields {
+		size += fields[i].Value.Size()
+	}
+	return size >= largeRowBytes
+}
 
 // mayComeAsNull reports whether a later update may carry null for the field although it is unchanged.
 // PostgreSQL moves the largest values out first, and only until the row fits.
@@ -257,32 +263,11 @@ func mayComeAsNull(fields []record.Field, v record.Value) bool {
 		return false
 	}
 	const alwaysInline = 24
-	own, total := sizeOf(v), 0
+	own, total := v.Size(), 0
 	for i := range fields {
-		if size := sizeOf(fields[i].Value); size <= own {
+		if size := fields[i].Value.Size(); size <= own {
 			total += size
 		}
 	}
 	return own > alwaysInline && total >= largeRowBytes
-}
-
-// sizeOf estimates a value's bytes in a database.
-func sizeOf(v record.Value) int {
-	const scalar = 8
-	size := 0
-	switch {
-	case v.IsPacked():
-		size = scalar * v.Len()
-	case v.Kind() == record.KindList:
-		for _, item := range v.Items() {
-			size += sizeOf(item)
-		}
-	case v.Kind() == record.KindStruct:
-		for _, f := range v.Fields() {
-			size += sizeOf(f.Value)
-		}
-	case !v.IsNull():
-		size = max(scalar, v.Len())
-	}
-	return size
 }

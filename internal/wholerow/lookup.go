@@ -139,7 +139,7 @@ func (f *filling) carry(col *column, earlier column) {
 		col.since, col.parts = earlier.since, earlier.parts
 	}
 	f.hadGaps = true
-	f.filledBytes += sizeOf(col.value)
+	f.filledBytes += col.value.Size()
 }
 
 func sameType(a, b record.Value) bool {

@@ -95,7 +95,7 @@ func (r *row) afterDDL(col column, name string, names []string, kind gapKind) co
 	}
 	for _, c := range r.columns {
 		switch {
-		case isGone(c) && place == 0 && (c.state != known || c.parts > 0 || sizeOf(c.value) >= largeValueBytes) && kind == placeholderGap:
+		case isGone(c) && place == 0 && (c.state != known || c.parts > 0 || c.value.Size() >= largeValueBytes) && kind == placeholderGap:
 			return column{state: unknown}
 		case !isGone(c) && c.name != name:
 			place--
@@ -189,7 +189,7 @@ func (w *rowWriter) put(entries []rowstore.Entry, key string, previous, next *ro
 	var encoded []byte
 	if next != nil {
 		for i := range next.columns {
-			if col := &next.columns[i]; col.state == known && col.parts == 0 && sizeOf(col.value) >= largeValueBytes {
+			if col := &next.columns[i]; col.state == known && col.parts == 0 && col.value.Size() >= largeValueBytes {
 				entries = w.putValue(entries, key, col)
 			}
 		}

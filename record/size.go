@@ -1,0 +1,22 @@
+package record
+
+// Size estimates the bytes that a store needs for v. Which fields later chunks repeat depends on it, so it must never change.
+func (v Value) Size() int {
+	const scalar = 8
+	size := 0
+	switch {
+	case v.IsPacked():
+		size = scalar * v.Len()
+	case v.Kind() == KindList:
+		for _, item := range v.Items() {
+			size += item.Size()
+		}
+	case v.Kind() == KindStruct:
+		for _, f := range v.Fields() {
+			size += len(f.Name) + f.Value.Size()
+		}
+	case !v.IsNull():
+		size = max(scalar, v.Len())
+	}
+	return size
+}
