@@ -72,7 +72,8 @@ type Mapper interface {
 	Map(doc *Document) error
 }
 
-// A Document is one change to one object of the store.
+// A Document is one change to one object of the store. A plugin in a process of its own
+// neither gets nor sets Positional, Slow and NullVectors.
 type Document struct {
 	Collection string
 	Tenant     string // empty without multi-tenancy

@@ -24,8 +24,10 @@ func TestEveryPartOfADocumentCrosses(t *testing.T) {
 		},
 		Delete: true, Repair: true, Barrier: true, Append: true,
 	}
+	// All but the first are newer than this version of the protocol, which plugins that are built already speak.
+	stayBehind := map[string]bool{"Prepared": true, "Positional": true, "Slow": true, "NullVectors": true}
 	for field, value := range reflect.ValueOf(*sent).Fields() {
-		require.True(t, field.Name == "Prepared" || !value.IsZero(), "the protocol and this test must carry %s", field.Name)
+		require.True(t, stayBehind[field.Name] || !value.IsZero(), "the protocol and this test must carry %s", field.Name)
 	}
 	var writer record.Coder
 	(&Request{Docs: []*connector.Document{sent}}).code(&writer)
