@@ -48,7 +48,7 @@ func (t *Tracker) Run(ctx context.Context, retry func(attempt func() error) erro
 // Close makes one attempt to write what is done, once Run and the task's writes have ended.
 // It returns the time until which a write to the state may still land.
 func (t *Tracker) Close(ctx context.Context) (unsettled time.Time) {
-	t.finder.close()
+	t.close()
 	t.sweeps.close()
 	if t.ready.Load() && !time.Now().Before(t.notBefore) {
 		t.passUnreadable(ctx)

@@ -186,11 +186,11 @@ func (t *Tracker) checkRowsAreKnown(ctx context.Context, tr *truncate) error {
 	}
 	_, count, err := t.log.Describe(ctx, tr.Topic)
 	for i := int32(0); i < count && err == nil; i++ {
-		var start, clear int64
+		var start, cleared int64
 		if start, err = t.log.Start(ctx, tr.Topic, i); err == nil {
-			clear, err = t.clearedBelow(ctx, tr, i)
+			cleared, err = t.clearedBelow(ctx, tr, i)
 		}
-		if err == nil && start > clear {
+		if err == nil && start > cleared {
 			err = connector.Fatal.Mark(fmt.Errorf("%s, but its rows cannot all be told, as partition %d no longer has its records before offset %d. "+
 				"Set %s=%s to delete the rows that the topic still has; if the collection holds this table alone, "+
 				"vecsink verify --repair --include-unattributed then deletes the rest", tr.describe(), i, start, TruncateKey, TruncatePartly))

@@ -463,7 +463,7 @@ func (l letters) Send(_ context.Context, messages []record.Message) error {
 	defer l.mu.Unlock()
 	for _, m := range messages {
 		cause, _ := record.LastHeader(m.Headers, "__connect.errors.exception.message")
-		l.world.letters[string(m.Key)] = cause.Str()
+		l.letters[string(m.Key)] = cause.Str()
 	}
 	return nil
 }
