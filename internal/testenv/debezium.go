@@ -56,6 +56,8 @@ func StartDebezium(t testing.TB, db *Database, kafka *Kafka, prefix string, sett
 	maps.Copy(config, settings)
 	worker := PropertiesFile(t, map[string]string{
 		"bootstrap.servers": kafka.Addr, "listeners": "http://127.0.0.1:0", "plugin.discovery": "service_load",
+		// With room for one batch only, records reach the broker in the order in which they are sent, whatever their topics. Flush relies on that.
+		"producer.batch.size": "1000000", "producer.buffer.memory": "1048576",
 		"offset.storage.file.filename": filepath.Join(t.TempDir(), "offsets"),
 		"key.converter":                "org.apache.kafka.connect.json.JsonConverter",
 		"value.converter":              "org.apache.kafka.connect.json.JsonConverter",
@@ -81,27 +83,24 @@ func (d *Debezium) Topic(table string) string { return d.prefix + ".public." + t
 // Flush returns once Debezium has sent every change that was committed before the call.
 func (d *Debezium) Flush() {
 	d.t.Helper()
-	// The second mark is sent only after the first has arrived, so no earlier batch still lingers in the producer.
-	for range 2 {
-		d.marks++
-		mark := fmt.Sprintf("%s-mark-%d.", d.prefix, d.marks)
-		d.db.Query(d.t, "INSERT INTO "+markTable+" VALUES ('"+mark+"')")
-		const longEnoughToStart = 5 * time.Minute
-		Eventually(d.t, longEnoughToStart, func() error {
-			select {
-			case <-d.Done():
-				d.t.Fatal("Debezium has exited")
-			default:
+	d.marks++
+	mark := fmt.Sprintf("%s-mark-%d.", d.prefix, d.marks)
+	d.db.Query(d.t, "INSERT INTO "+markTable+" VALUES ('"+mark+"')")
+	const longEnoughToStart = 5 * time.Minute
+	Eventually(d.t, longEnoughToStart, func() error {
+		select {
+		case <-d.Done():
+			d.t.Fatal("Debezium has exited")
+		default:
+		}
+		if strings.Contains(d.Log(), "Task is being killed") {
+			d.t.Fatal("Debezium's task has failed")
+		}
+		for _, m := range d.kafka.ReadAll(d.t, d.Topic(markTable)) {
+			if strings.Contains(string(m.Value), mark) {
+				return nil
 			}
-			if strings.Contains(d.Log(), "Task is being killed") {
-				d.t.Fatal("Debezium's task has failed")
-			}
-			for _, m := range d.kafka.ReadAll(d.t, d.Topic(markTable)) {
-				if strings.Contains(string(m.Value), mark) {
-					return nil
-				}
-			}
-			return errors.New("Debezium has not sent " + mark)
-		})
-	}
+		}
+		return errors.New("Debezium has not sent " + mark)
+	})
 }

@@ -119,7 +119,7 @@ func TestFullUpsertsMergeEveryRecord(t *testing.T) {
 func TestFullAnExistingIndexKeepsItsMapping(t *testing.T) {
 	onNewIndexes(t, func(t *testing.T, x index) {
 		x.Do(t, http.MethodPut, "/"+x.name, `{"aliases": {"`+x.name+`_alias": {}}, "mappings": {"properties": {"qty": {"type": "integer"}, "at": {"type": "long"}}}}`)
-		c := x.open(keys{"collection.mapping": x.name + "_alias", "vector.strategy": "FieldVectorStrategy"})
+		c := x.open(keys{"collection.mapping": x.name + "_alias", "vector.strategy": "FieldVectorStrategy", "optional.fields": "vector"})
 		bad, err := c.Try(kv("a", `{"qty":1,"vector":[3,4]}`), kv("b", `{"qty":{"x":1}}`), record.Message{Key: []byte{}, Value: []byte(`{}`)}, kv("c", `{"":1}`),
 			kv("d", `{"schema":{"type":"struct","fields":[{"field":"at","type":"int64","name":"io.debezium.time.MicroTimestamp"}]},"payload":{"at":1700000000123456}}`),
 			kv("e", `{"a.b":1,"parts":[{"n":"x"},{"m":true}]}`))

@@ -38,7 +38,7 @@ var kv = sessiontest.KV
 func open(t *testing.T, db *testenv.Database, layers ...keys) *sessiontest.Connector {
 	return sessiontest.Open(t, nil, append([]keys{{
 		"connector.class": "PgvectorSinkConnector", "connection.url": db.URL, "document.id.strategy": "KafkaIdStrategy",
-		"delete.enabled": "true", "vector.strategy": "FieldVectorStrategy",
+		"delete.enabled": "true", "vector.strategy": "FieldVectorStrategy", "optional.fields": "vector",
 	}}, layers...)...)
 }
 
