@@ -178,3 +178,30 @@ func BenchmarkRowStateSize(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkWithoutRowState compares streams that need no row state with the first release, which had none.
+func BenchmarkWithoutRowState(b *testing.B) {
+	released := testenv.ReleasedBinary(b, testenv.FormatVersion1)
+	workers := []*worker{
+		startWorker(b, vecsink),
+		startWorker(b, func(_ testing.TB, properties string) *exec.Cmd { return exec.Command(released, "worker", properties) }),
+	}
+	printHead("No row state", "Rate ÷ first release", "CPU ÷ first release", "Peak MB", "Peak MB, first release")
+	compare := func(name string, tp *topic, settings map[string]string) {
+		var samples [2][]sample
+		for range *rounds {
+			for i, w := range workers {
+				result, ok := w.stream(b, tp, newStandIn(b, tp, 0), settings, patience)
+				require.True(b, ok, "the store did not end equal to the topic")
+				samples[i] = append(samples[i], result)
+			}
+		}
+		against := func(of func(sample) float64) string {
+			return spread(ratios(column(samples[0], of), column(samples[1], of)), 2)
+		}
+		printRow(name, against(rate), against(cpu), rounded(median(column(samples[0], memory)), 3), rounded(median(column(samples[1], memory)), 3))
+	}
+	compare("small records", newTopic(b, load{records: 600_000}), nil)
+	compare("JSON 384", newTopic(b, load{Shape: json384, records: 80_000}), nil)
+	compare("small rows from Debezium", changeStream{100_000, 0, 100, true}.topic(b, true), unwrapping())
+}
