@@ -151,7 +151,8 @@ func TestFullTheMeterlessBuildMeasuresNothing(t *testing.T) {
 	w.connect(t, tp, newStandIn(t, tp, 0), nil)
 	var scrape []byte
 	testenv.Eventually(t, patience, func() error {
-		if scrape = w.mustCall(t, http.MethodGet, "/metrics", nil); !regexp.MustCompile(`outcome="stored"\} [1-9]`).Match(scrape) {
+		scrape = w.mustCall(t, http.MethodGet, "/metrics", nil)
+		if !regexp.MustCompile(`outcome="stored"\} [1-9]`).Match(scrape) {
 			return fmt.Errorf("nothing is stored:\n%s", scrape)
 		}
 		return nil

@@ -190,7 +190,8 @@ func (s *standIn) set(id string, seq int) {
 		delete(s.held, id)
 		return
 	}
-	if s.held[id] = seq; wanted && seq == want {
+	s.held[id] = seq
+	if wanted && seq == want {
 		s.right++
 	}
 }

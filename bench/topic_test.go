@@ -76,13 +76,15 @@ func newTopic(t testing.TB, l load) *topic {
 			continue
 		}
 		key := created
-		if created++; l.hotKeys > 0 {
+		created++
+		if l.hotKeys > 0 {
 			key = random.IntN(l.hotKeys)
 		}
 		tp.lastID = idOf(key)
 		tp.want[tp.lastID] = seq
 		messages = append(messages, testenv.Message{Key: keyOf(key), Value: l.Value(seq, schemaID)})
-		if bytes += len(messages[len(messages)-1].Value); bytes > 100<<20 || seq == l.records-1 {
+		bytes += len(messages[len(messages)-1].Value)
+		if bytes > 100<<20 || seq == l.records-1 {
 			tp.kafka.Produce(t, tp.name, messages...)
 			if l.copyTo != nil {
 				l.copyTo(messages)

@@ -37,7 +37,8 @@ func BenchmarkVerify(b *testing.B) {
 	var messages []testenv.Message
 	for seq := range count {
 		value, _ := json.Marshal(map[string]any{"seq": seq, "title": fmt.Sprint("Item ", seq), "vector": vectorOf(seq)})
-		if messages = append(messages, testenv.Message{Key: keyOf(seq), Value: value}); len(messages) == 100_000 {
+		messages = append(messages, testenv.Message{Key: keyOf(seq), Value: value})
+		if len(messages) == 100_000 {
 			kafka.Produce(b, name, messages...)
 			messages = nil
 		}

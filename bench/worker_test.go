@@ -136,7 +136,8 @@ func (w *worker) stream(t testing.TB, tp *topic, to store, settings map[string]s
 func (w *worker) awaitIdle(t testing.TB) {
 	for range 50 {
 		before := w.cpu(t)
-		if time.Sleep(200 * time.Millisecond); w.cpu(t)-before <= 20*time.Millisecond {
+		time.Sleep(200 * time.Millisecond)
+		if w.cpu(t)-before <= 20*time.Millisecond {
 			return
 		}
 	}

@@ -62,7 +62,8 @@ func modelOf(log []*sarama.ConsumerMessage) model {
 			if _, err := rowSchema.Decode(value[5:], next); err != nil {
 				panic(err)
 			}
-			if change = fmt.Sprint("version ", next.Version); next.Body == unchanged {
+			change = fmt.Sprint("version ", next.Version)
+			if next.Body == unchanged {
 				next.Body, change = cmp.Or(m.rows[key], &row{}).Body, change+" with the same body"
 			}
 			m.rows[key] = next
@@ -135,7 +136,8 @@ func (m model) checkLetters(letters []*sarama.ConsumerMessage) (findings []findi
 			headers[strings.TrimPrefix(string(h.Key), "__connect.errors.")] = string(h.Value)
 		}
 		at := headers["partition"] + "@" + headers["offset"]
-		if copied[at] = true; !m.bad[at] {
+		copied[at] = true
+		if !m.bad[at] {
 			findings = append(findings, finding{wrongLetter, at + ": " + headers["exception.message"]})
 		}
 	}

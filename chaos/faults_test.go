@@ -248,7 +248,8 @@ func (r *rig) torment(choice []fault, count int) (injected []string) {
 		injected = append(injected, f.name)
 		time.Sleep(r.upTo(500*time.Millisecond, hurried.session+time.Second))
 		healEarlier()
-		if healEarlier, busy = heal, f.needs; r.random.IntN(3) > 0 || f.needs == alone {
+		healEarlier, busy = heal, f.needs
+		if r.random.IntN(3) > 0 || f.needs == alone {
 			heal()
 			healEarlier, busy = healed, 0
 			time.Sleep(r.upTo(0, 2*time.Second))

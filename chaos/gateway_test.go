@@ -99,7 +99,8 @@ func (g *gateway) landLate(r *http.Request, delay time.Duration) {
 		defer cancel()
 		time.Sleep(delay)
 		reply := httptest.NewRecorder()
-		if g.forward.ServeHTTP(reply, late); reply.Code == http.StatusOK {
+		g.forward.ServeHTTP(reply, late)
+		if reply.Code == http.StatusOK {
 			g.landed.Add(1)
 		}
 	})

@@ -136,7 +136,8 @@ func TestSoak(t *testing.T) {
 				readings[i] = append(readings[i], gauge(t, metrics, g.name))
 			}
 			if time.Duration(n)*tick > time.Duration(upsets+1)*upsetEvery {
-				if upsets++; upsets%2 == 0 {
+				upsets++
+				if upsets%2 == 0 {
 					w.MustCall(http.MethodPost, route+"/restart?includeTasks=true", nil)
 				} else {
 					cut(storeNet)()

@@ -33,7 +33,8 @@ in time, and 2 if a file is invalid or a change could not be made.`,
 		}
 		ctx, out := cmd.Context(), cmd.OutOrStdout()
 		for _, step := range report.Connectors {
-			if err = step.Apply(ctx, p.client.call); err != nil {
+			err = step.Apply(ctx, p.client.call)
+			if err != nil {
 				err = fmt.Errorf("%w\nThe connectors after it were left as they were; apply again to go on", err)
 				break
 			}

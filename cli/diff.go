@@ -75,7 +75,8 @@ func (p *planner) plan(cmd *cobra.Command, args []string) (*planReport, error) {
 		return nil, err
 	}
 	steps, more, err := gitops.Plan(cmd.Context(), p.client.call, connectors, p.prune)
-	if problems = append(problems, more...); !p.client.json {
+	problems = append(problems, more...)
+	if !p.client.json {
 		printProblems(cmd.ErrOrStderr(), problems)
 	}
 	if err != nil {

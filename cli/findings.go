@@ -55,7 +55,8 @@ func (f *follower) follow(cmd *cobra.Command, path string, options any) (*inspec
 			fmt.Fprintf(out, "%s%s", separator, text)
 			separator = ",\n  "
 		case event.Finding != nil:
-			if f.shown[event.Finding.Kind]++; f.all || f.shown[event.Finding.Kind] <= findingsShown {
+			f.shown[event.Finding.Kind]++
+			if f.all || f.shown[event.Finding.Kind] <= findingsShown {
 				progress.stop()
 				printFinding(out, event.Finding)
 			}

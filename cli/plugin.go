@@ -80,7 +80,8 @@ func pluginPackageCommand(report pluginReport) *cobra.Command {
 		Example: "  vecsink plugin package my-store --version 1.0.0 --platform linux/amd64,linux/arm64",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if p.Source, err = filepath.Abs(append(args, ".")[0]); err != nil {
+			p.Source, err = filepath.Abs(append(args, ".")[0])
+			if err != nil {
 				return err
 			}
 			p.Name, p.Progress = cmp.Or(p.Name, filepath.Base(p.Source)), cmd.ErrOrStderr()

@@ -76,7 +76,8 @@ JSON Lines unless --format says otherwise.`,
 func (f produceFlags) clientSettings() (settings map[string]string, err error) {
 	settings = map[string]string{}
 	if f.configFile != "" {
-		if settings, err = readProperties(f.configFile); err != nil {
+		settings, err = readProperties(f.configFile)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +94,8 @@ func (f produceFlags) produce(ctx context.Context, path string, settings map[str
 		return err
 	}
 	defer in.close()
-	if f.Format = cmp.Or(f.Format, rows.FormatOf(path)); f.Format == "" {
+	f.Format = cmp.Or(f.Format, rows.FormatOf(path))
+	if f.Format == "" {
 		if path != "-" && in.whole != nil {
 			return fmt.Errorf("%s: the extension is not .csv, .tsv, .jsonl, .ndjson, .json or .txt; export it as one of those, or pass --format", path)
 		}
@@ -105,7 +107,8 @@ func (f produceFlags) produce(ctx context.Context, path string, settings map[str
 	}
 	out := &outbox{topic: f.topic, printTo: stdout}
 	if !f.dryRun {
-		if out.client, err = openClient(settings); err != nil {
+		out.client, err = openClient(settings)
+		if err != nil {
 			return err
 		}
 		defer out.client.Close()

@@ -22,7 +22,8 @@ func openInput(path string) (in *input, err error) {
 	in = &input{name: "standard input", file: os.Stdin}
 	if path != "-" {
 		in.name = path
-		if in.file, err = os.Open(path); err != nil {
+		in.file, err = os.Open(path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +54,8 @@ func (in *input) close() {
 // spool copies the stream to a temporary file, so that it can be read again.
 func (in *input) spool(stream io.Reader) (err error) {
 	var size int64
-	if in.spooled, err = os.CreateTemp("", "vecsink-produce-"); err == nil {
+	in.spooled, err = os.CreateTemp("", "vecsink-produce-")
+	if err == nil {
 		size, err = io.Copy(in.spooled, stream)
 	}
 	if err != nil {

@@ -56,7 +56,8 @@ func (o *outbox) adder(ctx context.Context) func(record.Message) error {
 	const fullBatch, overhead = 2 << 20, 128
 	return func(m record.Message) error {
 		o.batch, o.tombstones = append(o.batch, m), m.Value == nil
-		if o.batchBytes += m.Size() + overhead; o.batchBytes < fullBatch {
+		o.batchBytes += m.Size() + overhead
+		if o.batchBytes < fullBatch {
 			return nil
 		}
 		return o.flush(ctx)

@@ -34,7 +34,8 @@ func (p *progress) watch(step string, r io.Reader, size int64) io.Reader {
 	var read int64
 	return readerFunc(func(buf []byte) (int, error) {
 		n, err := r.Read(buf)
-		if read += int64(n); n > 0 && time.Now().After(p.due) {
+		read += int64(n)
+		if n > 0 && time.Now().After(p.due) {
 			status := fmt.Sprintf("%s: %.1f MB", step, float64(read)/1e6)
 			if size > 0 {
 				status += fmt.Sprintf(" of %.1f MB, %d%%", float64(size)/1e6, 100*read/size)

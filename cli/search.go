@@ -60,10 +60,12 @@ with the text, and print the nearest documents, best first.`,
 		if len(args) == 0 || (len(args) > 1) == (vector != "") {
 			return errors.New(`name a connector, and give a query or --vector, as in: vecsink search books "a voyage after a whale"`)
 		}
-		if request.Query, request.Vector = strings.Join(args[1:], " "), []byte(vector); vector != "" && !json.Valid(request.Vector) {
+		request.Query, request.Vector = strings.Join(args[1:], " "), []byte(vector)
+		if vector != "" && !json.Valid(request.Vector) {
 			return errors.New("--vector takes a list of numbers, such as [0.7, 0, 0.7]")
 		}
-		if request.Filters, err = parseSearchFilters(filters); err != nil {
+		request.Filters, err = parseSearchFilters(filters)
+		if err != nil {
 			return err
 		}
 		var hits []searchHit

@@ -75,7 +75,8 @@ if the config is invalid or could not be tried.`,
 		if err != nil {
 			return err
 		}
-		if trial.Notes = append(trial.Notes, notes...); client.json {
+		trial.Notes = append(trial.Notes, notes...)
+		if client.json {
 			err = printJSON(cmd.OutOrStdout(), trial)
 		} else {
 			err = printTrial(cmd.OutOrStdout(), trial)
@@ -185,7 +186,8 @@ func printTrial(out io.Writer, trial *inspect.Trial) error {
 		if r.Key != "" {
 			heading += ", key " + shorten(r.Key, 60)
 		}
-		if line("%s: %s", heading, strings.ReplaceAll(r.Outcome, "_", " ")); r.Error != "" {
+		line("%s: %s", heading, strings.ReplaceAll(r.Outcome, "_", " "))
+		if r.Error != "" {
 			line("  %s", r.Error)
 		}
 		for _, o := range r.Objects {
@@ -216,7 +218,8 @@ func printTrial(out io.Writer, trial *inspect.Trial) error {
 	if len(trial.Records) > 0 && (len(trial.Notes) > 0 || trial.Error != "") {
 		fmt.Fprintln(out)
 	}
-	if printNotes(out, trial.Notes); trial.Error != "" {
+	printNotes(out, trial.Notes)
+	if trial.Error != "" {
 		line("Error: %s", trial.Error)
 	}
 	return nil

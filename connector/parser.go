@@ -123,7 +123,8 @@ func Build[T any](p *Parser, plugins []Plugin[T], classKey, class, prefix string
 	faulty := false
 	for _, key := range plugin.Keys {
 		if p.Failed(prefix + key.Name) {
-			if faulty = true; key.Required {
+			faulty = true
+			if key.Required {
 				return instance, false
 			}
 		}

@@ -16,7 +16,8 @@ func VectorOf(list record.Value) (Vector, error) {
 	rows := make([][]float32, list.Len())
 	for i, item := range list.Items() {
 		var err error
-		if rows[i], err = item.Vector(); err != nil {
+		rows[i], err = item.Vector()
+		if err != nil {
 			return Vector{}, record.InItem(i, err)
 		}
 		if len(rows[i]) != len(rows[0]) {

@@ -51,7 +51,8 @@ func (r *envelopeReader) open(data []byte) (*record.Schema, []byte, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the envelope's schema is invalid: %w", err)
 	}
-	if r.schemaBytes += len(schemaJSON); r.schemas == nil || r.schemaBytes > maxSchemaCacheBytes {
+	r.schemaBytes += len(schemaJSON)
+	if r.schemas == nil || r.schemaBytes > maxSchemaCacheBytes {
 		r.schemas, r.schemaBytes = map[string]*record.Schema{}, len(schemaJSON)
 	}
 	r.schemas[record.Alias(schemaJSON)] = schema
@@ -126,7 +127,8 @@ func compileSchema(declared record.Value) (*record.Schema, error) {
 	var err error
 	switch {
 	case s.Logical == record.LogicalDecimal:
-		if s.Scale, err = strconv.Atoi(member(member(declared, "parameters"), "scale").Text()); err != nil {
+		s.Scale, err = strconv.Atoi(member(member(declared, "parameters"), "scale").Text())
+		if err != nil {
 			err = errors.New("a Decimal needs a whole number in parameters.scale")
 		}
 	case s.Type == record.TypeArray:

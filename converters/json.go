@@ -53,7 +53,8 @@ func (c *jsonConverter) Convert(_ context.Context, m *record.Message, part conne
 	err := errNoEnvelope
 	if c.allowEnvelope {
 		var payload []byte
-		if schema, payload, err = c.envelopes.open(data); err == nil {
+		schema, payload, err = c.envelopes.open(data)
+		if err == nil {
 			data = payload
 		} else if !errors.Is(err, errNoEnvelope) {
 			return record.Value{}, err

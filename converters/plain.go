@@ -60,7 +60,8 @@ func (c stringConverter) Convert(_ context.Context, m *record.Message, part conn
 	text := part.Of(m)
 	if c.decoder != nil {
 		var err error
-		if text, err = c.decoder.Bytes(text); err != nil {
+		text, err = c.decoder.Bytes(text)
+		if err != nil {
 			return record.Value{}, fmt.Errorf("not text in the character set that %s names: %w", encodingKey, err)
 		}
 	}

@@ -77,7 +77,8 @@ func embeddedTexts(t *testing.T, objects map[string]testenv.Object, key string) 
 			continue
 		}
 		text := o.Properties["chunk_text"].(string)
-		if byIndex[o.Properties["chunk_index"].(float64)] = text; text == "" {
+		byIndex[o.Properties["chunk_index"].(float64)] = text
+		if text == "" {
 			require.Empty(t, o.Vector)
 		} else {
 			require.InDelta(t, 1, connector.Cosine(embeddingtest.Vector(text, len(o.Vector)), o.Vector), 1e-6)

@@ -64,7 +64,8 @@ func TestAKillInTheMiddleOfAFluvioStreamLosesNothing(t *testing.T) {
 			var messages []testenv.Message
 			for i := partition; i < objects; i += partitions {
 				key, value := fmt.Sprint("key", i), ""
-				if delete(want, key); (i+round)%5 > 0 {
+				delete(want, key)
+				if (i+round)%5 > 0 {
 					want[key], value = props{"round": float64(round)}, fmt.Sprintf(`{"round": %d}`, round)
 				}
 				messages = append(messages, kv(key, value))

@@ -53,7 +53,8 @@ func (s *apiSpec) check(request string, got answer) error {
 	path, _, _ = strings.Cut(path, "?")
 	response := s.doc.Components.Responses["NotFound"]
 	if pattern := s.routes.Find(chi.NewRouteContext(), method, "/"+strings.Trim(path, "/")); pattern != "" {
-		if response = s.doc.Paths.Value(pattern).GetOperation(method).Responses.Status(got.status); response == nil {
+		response = s.doc.Paths.Value(pattern).GetOperation(method).Responses.Status(got.status)
+		if response == nil {
 			return fmt.Errorf("the file has no answer %d for %s %s", got.status, method, pattern)
 		}
 		if got.status < http.StatusMultipleChoices {

@@ -97,7 +97,8 @@ func blur(value any, fields []string) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, inner := range value {
-			if value[key] = blur(inner, fields); slices.Contains(fields, key) {
+			value[key] = blur(inner, fields)
+			if slices.Contains(fields, key) {
 				value[key] = fmt.Sprintf("%T", inner)
 			}
 		}
@@ -149,7 +150,8 @@ func (o outline) add(path string, value any) outline {
 func (s side) awaitAnswer(status int, path string, check func(text string) error) (got answer) {
 	s.t.Helper()
 	testenv.Eventually(s.t, patience, func() error {
-		if got = s.ask("GET "+path, nil); got.status != status {
+		got = s.ask("GET "+path, nil)
+		if got.status != status {
 			return fmt.Errorf("%s: want %d, got %+v", s.name, status, got)
 		}
 		return check(got.text)

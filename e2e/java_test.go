@@ -113,7 +113,8 @@ func (pastRebalances) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		time.Sleep(200 * time.Millisecond)
 		request = request.Clone(request.Context())
-		if request.Body, err = request.GetBody(); err != nil {
+		request.Body, err = request.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -35,7 +35,8 @@ func (w *worker) awaitOverview(name string, wanted func(overview.Connector) bool
 	w.t.Helper()
 	testenv.Eventually(w.t, patience, func() error {
 		answer := w.expect(http.StatusOK, http.MethodGet, "/connectors/"+name+"/overview", nil)
-		if c = decode[overview.Connector](w.t, answer); !wanted(c) {
+		c = decode[overview.Connector](w.t, answer)
+		if !wanted(c) {
 			return errors.New(answer)
 		}
 		return nil
@@ -52,7 +53,8 @@ func (w *worker) awaitMetric(format string, args ...any) (scrape string) {
 	w.t.Helper()
 	line := fmt.Sprintf(format, args...)
 	testenv.Eventually(w.t, patience, func() error {
-		if scrape = w.expect(http.StatusOK, http.MethodGet, "/metrics", nil); !slices.Contains(strings.Split(scrape, "\n"), line) {
+		scrape = w.expect(http.StatusOK, http.MethodGet, "/metrics", nil)
+		if !slices.Contains(strings.Split(scrape, "\n"), line) {
 			return fmt.Errorf("no line %s in:\n%s", line, scrape)
 		}
 		return nil

@@ -164,7 +164,8 @@ func TestTheKafkaSinkKeepsEveryRecordOfAKeyInOrder(t *testing.T) {
 	want := map[string][]string{}
 	for i := range 3000 {
 		key, value := fmt.Sprint("k", i%7), fmt.Sprintf(`{"id":%d}`, i)
-		if messages = append(messages, kv(key, value)); i%10 == 0 {
+		messages = append(messages, kv(key, value))
+		if i%10 == 0 {
 			messages[i], value = tombstone(key), ""
 		}
 		want[key] = append(want[key], value)

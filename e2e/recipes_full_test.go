@@ -88,7 +88,8 @@ func TestFullNewsRecipe(t *testing.T) {
 					}](t, reply).Hits.Hits {
 						got = append(got, hit.Source.ID)
 					}
-					if slices.Sort(got); !slices.Equal(got, want) {
+					slices.Sort(got)
+					if !slices.Equal(got, want) {
 						return fmt.Errorf("the index has %v", got)
 					}
 					return nil

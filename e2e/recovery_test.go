@@ -30,7 +30,8 @@ func (h *history) next(n int) []testenv.Message {
 	for i := range messages {
 		// The keys drift, so that most are left for good soon and a lost change stays visible.
 		key := fmt.Sprint("k", h.count/8+h.random.IntN(40))
-		if h.count++; h.random.IntN(10) < 3 {
+		h.count++
+		if h.random.IntN(10) < 3 {
 			messages[i] = tombstone(key)
 			delete(h.left, key)
 		} else {

@@ -120,7 +120,8 @@ func TestFullKafkaSecurity(t *testing.T) {
 		// The worker, the consumer, the producer and the admin client each hold one token at a time.
 		enough := issued.Load() + 5
 		testenv.Eventually(t, patience, func() error {
-			if s.drain(kv("a", `{"n": 2}`)); issued.Load() < enough {
+			s.drain(kv("a", `{"n": 2}`))
+			if issued.Load() < enough {
 				return fmt.Errorf("only %d tokens were asked for", issued.Load())
 			}
 			return nil

@@ -114,7 +114,8 @@ func (c *caller) fitting(texts []string) int {
 	}
 	tokens := 0
 	for i, text := range texts {
-		if tokens += c.model.count(text); tokens > c.tokens {
+		tokens += c.model.count(text)
+		if tokens > c.tokens {
 			return max(i, 1)
 		}
 	}
@@ -207,7 +208,8 @@ func (c *caller) rescue(ctx context.Context, text string, refused refusal) (resu
 		}
 	}
 	first, second := halve(text[len(prefix):])
-	if first, second = strings.TrimSpace(first), strings.TrimSpace(second); !refused.tooLong || len(text)-len(prefix) < shortest || first == "" || second == "" {
+	first, second = strings.TrimSpace(first), strings.TrimSpace(second)
+	if !refused.tooLong || len(text)-len(prefix) < shortest || first == "" || second == "" {
 		return c.blame(ctx, text)
 	}
 	halves, results := []string{prefix + first, prefix + second}, make([]result, 2)

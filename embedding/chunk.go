@@ -47,7 +47,8 @@ type span struct{ from, to, tokens int }
 
 // split returns nothing for a blank text.
 func (c chunker) split(text string) ([]string, error) {
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case text == "":
 		return nil, nil
 	case len(text) > maxTextBytes:
@@ -112,7 +113,8 @@ func (c chunker) cut(text string, whole span, borders []border) ([]span, error) 
 		parts := []span{piece}
 		if piece.tokens > room && len(borders) > 0 {
 			var err error
-			if parts, err = c.cut(text, piece, borders[1:]); err != nil {
+			parts, err = c.cut(text, piece, borders[1:])
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -187,7 +189,8 @@ func (c chunker) tail(text string) int {
 
 // appendFitting halves a text until it fits, since tokens do not always add up.
 func (c chunker) appendFitting(chunks []string, text string) []string {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return chunks
 	}
 	if c.count(text) > c.size {

@@ -101,7 +101,8 @@ func readLocal(config connector.Config) (provider, error) {
 		}
 	}
 	p := &inProcess{host: config.Host, name: effectiveModel(config)}
-	if p.isFolder = filepath.IsAbs(p.name) || strings.HasPrefix(p.name, "."); p.isFolder {
+	p.isFolder = filepath.IsAbs(p.name) || strings.HasPrefix(p.name, ".")
+	if p.isFolder {
 		if err := folders.Allowed(config.Host.Folders).Check(p.name); err != nil {
 			faults = append(faults, connector.Faultf(modelKey, "%v", err))
 		}

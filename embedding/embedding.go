@@ -76,7 +76,8 @@ func (e *Embedder) Open(ctx context.Context) error {
 	if asked := config.Int(dimensionsKey); asked > 0 && m.dimensions > 0 && asked != m.dimensions {
 		return connector.Fatal.Mark(fmt.Errorf("the vectors of %s have %d dimensions; remove %s", m.name, m.dimensions, dimensionsKey))
 	}
-	if e.chunker, err = newChunker(config, m); err != nil {
+	e.chunker, err = newChunker(config, m)
+	if err != nil {
 		return connector.Fatal.Mark(err)
 	}
 	e.model, e.caller = m, newCaller(config, e.provider, m)
@@ -116,7 +117,8 @@ func newChunker(config connector.Config, m model) (chunker, error) {
 	if c.size < minChunkSize {
 		return c, fmt.Errorf("%s leaves no room for text in the %d tokens that %s takes", documentPrefixKey, m.maxTokens, m.name)
 	}
-	if c.overlap = c.size / 10; config.Has(chunkOverlapKey) {
+	c.overlap = c.size / 10
+	if config.Has(chunkOverlapKey) {
 		c.overlap = min(config.Int(chunkOverlapKey), c.size/2)
 	}
 	return c, nil
@@ -248,7 +250,8 @@ func (e *Embedder) embed(ctx context.Context, chunks []*Chunk, spare int) (paid 
 		e.cache.Put(made)
 		return nil
 	})
-	if e.land(own, err); err != nil {
+	e.land(own, err)
+	if err != nil {
 		return 0, err
 	}
 	for i, chunk := range lacking {
@@ -273,7 +276,8 @@ func (e *Embedder) board(chunks []*Chunk) (flights, own []*flight) {
 		f := e.flights[chunk.Hash]
 		if f == nil {
 			f = &flight{Chunk: *chunk, done: make(chan struct{})}
-			if f.Vector = e.cache.Recent(chunk.Hash); f.Vector != nil { // it has just landed
+			f.Vector = e.cache.Recent(chunk.Hash)
+			if f.Vector != nil { // it has just landed
 				close(f.done)
 			} else {
 				e.flights[chunk.Hash], own = f, append(own, f)

@@ -51,7 +51,8 @@ func TestARequestAboveTheMinutesQuotaIsSplit(t *testing.T) {
 			return &fault{Status: http.StatusTooManyRequests, Type: "tokens", Message: fmt.Sprintf("Request too large for text-embedding-3-small in organization "+
 				"org-x on tokens per min (TPM): Limit %d, Requested %d. The input or output tokens must be reduced in order to run successfully.", quota, tokens)}
 		}
-		if spent += tokens; spent > quota {
+		spent += tokens
+		if spent > quota {
 			spent = 0 // as if the caller had waited
 			return &fault{Status: http.StatusTooManyRequests, Type: "tokens", Message: "Rate limit reached for text-embedding-3-small on tokens per min (TPM)"}
 		}

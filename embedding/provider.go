@@ -68,7 +68,8 @@ type inProcess struct {
 
 func (p *inProcess) open(ctx context.Context) (_ model, err error) {
 	if p.loaded == nil {
-		if p.loaded, err = p.load(ctx); err != nil {
+		p.loaded, err = p.load(ctx)
+		if err != nil {
 			return model{}, err
 		}
 	}
@@ -77,7 +78,8 @@ func (p *inProcess) open(ctx context.Context) (_ model, err error) {
 		name: p.name, identity: "local " + loaded.Fingerprint(), dimensions: loaded.Dimensions(), batchSize: 256,
 		count: loaded.CountTokens, maxTokens: loaded.MaxTokens(),
 	}
-	if m.documentPrefix, m.queryPrefix = loaded.Prompts(); m.documentPrefix+m.queryPrefix == "" {
+	m.documentPrefix, m.queryPrefix = loaded.Prompts()
+	if m.documentPrefix+m.queryPrefix == "" {
 		m.documentPrefix, m.queryPrefix = known.documentPrefix, known.queryPrefix
 	}
 	return m, nil

@@ -66,7 +66,8 @@ func (ps *Problems) add(c Connector, warning bool, messages ...string) {
 func Load(paths []string) (connectors []Connector, problems Problems, err error) {
 	var files []string
 	for _, path := range paths {
-		if files, err = appendFiles(files, filepath.Clean(path), true); err != nil {
+		files, err = appendFiles(files, filepath.Clean(path), true)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -122,7 +123,8 @@ func ReadFile(path string) (connectors []Connector, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
 		return nil, err
 	}
 	var documents []record.Value
@@ -147,7 +149,8 @@ func ReadFile(path string) (connectors []Connector, err error) {
 	}
 	for i := range connectors {
 		c := &connectors[i]
-		if c.File, c.Config[task.NameKey] = path, strings.TrimSpace(c.Name()); c.Name() == "" {
+		c.File, c.Config[task.NameKey] = path, strings.TrimSpace(c.Name())
+		if c.Name() == "" {
 			c.Config[task.NameKey] = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 		}
 	}
@@ -168,7 +171,8 @@ func appendDocument(connectors []Connector, whole record.Value) ([]Connector, er
 		c.Config, err = flatten(whole)
 		return append(connectors, c), err
 	}
-	if c.Config, err = flatten(object); err != nil {
+	c.Config, err = flatten(object)
+	if err != nil {
 		return nil, err
 	}
 	if name, _ := whole.Get(task.NameKey); !name.IsNull() {

@@ -106,7 +106,8 @@ func (s *Step) Apply(ctx context.Context, call Caller) (err error) {
 	default:
 		return nil
 	}
-	if s.Applied = err == nil; err != nil {
+	s.Applied = err == nil
+	if err != nil {
 		return fmt.Errorf("%s %s: %w", strings.TrimSuffix(s.Action, "e")+"ing", s.Name, err)
 	}
 	return nil

@@ -22,7 +22,8 @@ func appendResource(connectors []Connector, kind string, resource record.Value) 
 	spec, _ := resource.Get("spec")
 	if items, _ := resource.Get("items"); strings.HasSuffix(kind, "List") {
 		for _, item := range items.Items() {
-			if connectors, err = appendDocument(connectors, item); err != nil {
+			connectors, err = appendDocument(connectors, item)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -56,7 +57,8 @@ func fromSpec(spec record.Value) (c Connector, err error) {
 	if config.Kind() != record.KindStruct {
 		return c, errors.New("spec.config is missing, or is not a map")
 	}
-	if c.Config, err = flatten(config); err != nil {
+	c.Config, err = flatten(config)
+	if err != nil {
 		return c, err
 	}
 	for field, key := range map[string]string{"class": task.ClassKey, "tasksMax": task.TasksMaxKey} {
@@ -64,7 +66,8 @@ func fromSpec(spec record.Value) (c Connector, err error) {
 			c.Config[key] = value.Literal()
 		}
 	}
-	if c.State, err = stateOf(spec, "state"); c.State != "" || err != nil {
+	c.State, err = stateOf(spec, "state")
+	if c.State != "" || err != nil {
 		return c, err
 	}
 	switch pause, _ := spec.Get("pause"); {

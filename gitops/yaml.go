@@ -42,7 +42,8 @@ func parseYAML(data []byte) (documents []record.Value, err error) {
 }
 
 func fromNode(node *yaml.Node, depth int, room *int) (record.Value, error) {
-	if *room--; *room < 0 || depth > record.MaxDepth {
+	*room--
+	if *room < 0 || depth > record.MaxDepth {
 		return record.Value{}, errors.New("it is nested too deeply, or its aliases make it too large")
 	}
 	switch node.Kind {
@@ -52,7 +53,8 @@ func fromNode(node *yaml.Node, depth int, room *int) (record.Value, error) {
 		items := make([]record.Value, len(node.Content))
 		for i, item := range node.Content {
 			var err error
-			if items[i], err = fromNode(item, depth+1, room); err != nil {
+			items[i], err = fromNode(item, depth+1, room)
+			if err != nil {
 				return record.Value{}, err
 			}
 		}

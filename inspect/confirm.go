@@ -70,7 +70,8 @@ func (r *run) confirm(ctx context.Context, suspects []*suspect) (err error) {
 	if _, err := patiently(ctx, func() (any, error) { return nil, r.readBack(ctx, r.dry, batch) }); err != nil {
 		return err
 	}
-	if batch, err = r.untouched(ctx, batch); err != nil {
+	batch, err = r.untouched(ctx, batch)
+	if err != nil {
 		return err
 	}
 	var mending []*comparison
@@ -131,9 +132,11 @@ func (r *run) readBack(ctx context.Context, s *worker.Session, batch []*comparis
 	var asked []*connector.Document
 	var askers []*comparison
 	for _, c := range batch {
-		if c.stored = nil; c.doc != nil && !c.doc.Delete {
+		c.stored = nil
+		if c.doc != nil && !c.doc.Delete {
 			var err error
-			if c.expected, err = s.Preview(ctx, c.doc); connector.IsRecordsFault(err) {
+			c.expected, err = s.Preview(ctx, c.doc)
+			if connector.IsRecordsFault(err) {
 				c.doc, c.fault = nil, err
 			} else if err != nil {
 				return err

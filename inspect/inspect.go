@@ -30,7 +30,8 @@ func excerpt(s *worker.Session, data []byte) string {
 // cut masks first, and past the cut, so that no secret is cut in two.
 func cut(text string, mask func(string) string) string {
 	const longest = 1000
-	if text = mask(text[:min(len(text), 4*longest)]); len(text) > longest {
+	text = mask(text[:min(len(text), 4*longest)])
+	if len(text) > longest {
 		text = text[:longest] + "…"
 	}
 	return strings.ToValidUTF8(text, "")

@@ -119,7 +119,8 @@ func (r *run) judge(ctx context.Context) (err error) {
 	}
 	h := history{stored: map[uint32][]mark{}, superseded: superseded, moved: r.noteMove}
 	end := func() {
-		if h.endLine(); at != "" && err == nil {
+		h.endLine()
+		if at != "" && err == nil {
 			if failure := r.judgeObject(at, &h); err == nil {
 				err = failure
 			}
@@ -136,7 +137,8 @@ func (r *run) judge(ctx context.Context) (err error) {
 			at = address(next)
 			r.advance(1)
 		}
-		if h.add(new(readEntry(value))); err != nil {
+		h.add(new(readEntry(value)))
+		if err != nil {
 			return err
 		}
 		return ctx.Err()

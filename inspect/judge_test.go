@@ -43,7 +43,8 @@ func TestASieveForgetsNothingAndClaimsLittle(t *testing.T) {
 		if s.has(hash) {
 			t.Fatal("it claims a hash that it never got")
 		}
-		if s.add(hash); !s.has(hash) {
+		s.add(hash)
+		if !s.has(hash) {
 			t.Fatal("it lacks a hash that it got")
 		}
 	}

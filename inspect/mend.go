@@ -31,7 +31,8 @@ func (r *run) mend(ctx context.Context, batch []*comparison) (err error) {
 		if err := r.takeTurn(ctx); err != nil {
 			return err
 		}
-		if batch, err = r.untouched(ctx, batch); err != nil {
+		batch, err = r.untouched(ctx, batch)
+		if err != nil {
 			return err
 		}
 		if err := r.resolve(ctx, r.real, batch); err != nil {
@@ -79,11 +80,13 @@ func (r *run) checkWritten(ctx context.Context, batch []*comparison) error {
 
 func (r *run) takeTurn(ctx context.Context) (err error) {
 	if r.real == nil {
-		if r.real, err = r.view.Open(ctx, false); err != nil {
+		r.real, err = r.view.Open(ctx, false)
+		if err != nil {
 			return err
 		}
 		r.real.ShareRows(r.dry.Session)
-		if _, err = documents(ctx, r.real, nil); err != nil { // it starts the transforms, which may take long
+		_, err = documents(ctx, r.real, nil)
+		if err != nil { // it starts the transforms, which may take long
 			return err
 		}
 	}
@@ -140,7 +143,8 @@ func (r *run) write(ctx context.Context, batch []*comparison) error {
 			continue
 		}
 		if c.doc.Barrier { // a write since it was prepared may have lifted that
-			if c.fault = connector.Prepare(ctx, r.real.Sink(), c.doc); connector.IsRecordsFault(c.fault) {
+			c.fault = connector.Prepare(ctx, r.real.Sink(), c.doc)
+			if connector.IsRecordsFault(c.fault) {
 				continue
 			} else if c.fault != nil {
 				return c.fault

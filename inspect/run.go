@@ -192,7 +192,8 @@ func Replay(ctx context.Context, v worker.View, options ReplayOptions, observer 
 var errNoScan = &worker.RefusedError{Reason: "this connector's sink cannot list what it has written, so there is nothing to compare"}
 
 func (r *run) do(ctx context.Context) (_ *Result, err error) {
-	if r.dry, err = r.view.Open(ctx, true); err != nil {
+	r.dry, err = r.view.Open(ctx, true)
+	if err != nil {
 		return nil, err
 	}
 	defer r.dry.Close()
@@ -201,7 +202,8 @@ func (r *run) do(ctx context.Context) (_ *Result, err error) {
 		return nil, errNoScan
 	}
 	if r.replay || r.dry.DeadLetterTopic != "" {
-		if r.letters, err = r.dry.BrowseDeadLetters(); r.dry.DeadLetterTopic == "" {
+		r.letters, err = r.dry.BrowseDeadLetters()
+		if r.dry.DeadLetterTopic == "" {
 			return nil, err
 		}
 	}
@@ -217,7 +219,8 @@ func (r *run) do(ctx context.Context) (_ *Result, err error) {
 			err = step(ctx)
 		}
 	}
-	if err = errors.Join(err, r.finishMending(ctx)); err != nil {
+	err = errors.Join(err, r.finishMending(ctx))
+	if err != nil {
 		return nil, r.dry.Redact(err)
 	}
 	r.addNotes()
@@ -271,7 +274,8 @@ func (r *run) report(f Finding) error {
 	for _, text := range []*string{&f.Collection, &f.Tenant, &f.ID, &f.Origin, &f.Detail} {
 		*text = r.dry.MaskData(*text)
 	}
-	if r.Counts[f.Kind]++; f.Repaired {
+	r.Counts[f.Kind]++
+	if f.Repaired {
 		r.Repaired++
 	}
 	return r.observer.Found(f)

@@ -18,10 +18,12 @@ import (
 // survey reads in an order that matters. A letter is stored before its record is committed,
 // and a record is in its topic before its object is in the store.
 func (r *run) survey(ctx context.Context) (err error) {
-	if r.topics, err = r.dry.BrowseTopics(); err != nil {
+	r.topics, err = r.dry.BrowseTopics()
+	if err != nil {
 		return err
 	}
-	if r.group, err = r.dry.Group(); err != nil {
+	r.group, err = r.dry.Group()
+	if err != nil {
 		return err
 	}
 	if err := r.findLogs(ctx); err != nil {
@@ -147,7 +149,8 @@ func (r *run) catchUp(ctx context.Context, visit func(log int64, result task.Res
 			r.addLog(span, 0)
 		}
 		index := r.logIndex[place]
-		if r.logs[index].next, err = r.read(ctx, index, r.logs[index].next, math.MaxInt64, visit); err != nil {
+		r.logs[index].next, err = r.read(ctx, index, r.logs[index].next, math.MaxInt64, visit)
+		if err != nil {
 			return err
 		}
 	}
@@ -173,7 +176,8 @@ func (r *run) describe(ctx context.Context, role, log int64, result task.Result)
 	m, doc := result.Message, result.Doc
 	e = entry{Role: role, version: version{Log: log, Offset: m.Offset, Time: m.Timestamp.UnixMilli(), Key: keyHash(log, m)}}
 	if doc != nil && role == roleVersion {
-		if e.marks, e.Sum, result.Err = r.expect(ctx, doc); result.Err != nil && !connector.IsRecordsFault(result.Err) {
+		e.marks, e.Sum, result.Err = r.expect(ctx, doc)
+		if result.Err != nil && !connector.IsRecordsFault(result.Err) {
 			return "", e, result.Err
 		}
 	}

@@ -139,7 +139,8 @@ func (r *run) confirmSuspects(ctx context.Context) error {
 	err := r.cases.Drain(func(key, value []byte) error {
 		this := shadow
 		_, _ = binary.Decode(key, binary.BigEndian, &this)
-		switch size += len(value); {
+		size += len(value)
+		switch {
 		case this.Number == 0:
 			shadow = this
 			return nil

@@ -160,7 +160,8 @@ func show(ctx context.Context, s *worker.Session, result task.Result) (Tried, er
 	case doc.Delete:
 		tried.Objects = append(tried.Objects, Object{Collection: s.MaskData(doc.Collection), Tenant: s.MaskData(doc.Tenant), ID: s.MaskData(doc.StoreID())})
 	default:
-		if objects, result.Err = s.Preview(ctx, doc); result.Err != nil && !connector.IsRecordsFault(result.Err) {
+		objects, result.Err = s.Preview(ctx, doc)
+		if result.Err != nil && !connector.IsRecordsFault(result.Err) {
 			return tried, result.Err
 		}
 	}

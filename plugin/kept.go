@@ -35,11 +35,13 @@ func (k *kept) take(numbers []int64) []*connector.Document {
 	docs := make([]*connector.Document, len(numbers))
 	for i, number := range numbers {
 		from := k.newer
-		if docs[i] = from[number]; docs[i] == nil {
+		docs[i] = from[number]
+		if docs[i] == nil {
 			from = k.older
 			docs[i] = from[number]
 		}
-		if delete(from, number); docs[i] == nil {
+		delete(from, number)
+		if docs[i] == nil {
 			return nil
 		}
 	}

@@ -76,7 +76,8 @@ func (s *server) call(ctx context.Context, request *protocol.Request, reply *pro
 		return s.write(ctx, ready, indexes, reply)
 	case protocol.Read:
 		return as(s, "read objects back", func(reader connector.Reader) (err error) {
-			if err = errors.Join(reply.Failed...); err == nil {
+			err = errors.Join(reply.Failed...)
+			if err == nil {
 				reply.Objects, err = reader.Read(ctx, ready)
 			}
 			return err

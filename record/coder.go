@@ -47,7 +47,8 @@ func (c *Coder) Uint(n *uint64) {
 		return
 	}
 	var size int
-	if *n, size = binary.Uvarint(c.data); size <= 0 {
+	*n, size = binary.Uvarint(c.data)
+	if size <= 0 {
 		c.fail()
 		return
 	}
@@ -57,7 +58,8 @@ func (c *Coder) Uint(n *uint64) {
 // CodeInt codes an integer of any type.
 func CodeInt[T ~int | ~int32 | ~int64 | ~uint8 | ~uint32](c *Coder, n *T) {
 	zigzag := uint64(int64(*n)<<1 ^ int64(*n)>>63)
-	if c.Uint(&zigzag); c.reading {
+	c.Uint(&zigzag)
+	if c.reading {
 		*n = T(int64(zigzag>>1) ^ -int64(zigzag&1))
 	}
 }
@@ -68,7 +70,8 @@ func (c *Coder) Bool(b *bool) bool {
 	if *b {
 		n = 1
 	}
-	if c.Uint(&n); c.reading {
+	c.Uint(&n)
+	if c.reading {
 		*b = n != 0
 	}
 	return *b
@@ -77,7 +80,8 @@ func (c *Coder) Bool(b *bool) bool {
 // length codes one that the rest of the data must be able to fill.
 func (c *Coder) length(n int) int {
 	length := uint64(n)
-	if c.Uint(&length); c.reading && length > uint64(len(c.data)) {
+	c.Uint(&length)
+	if c.reading && length > uint64(len(c.data)) {
 		c.fail()
 		return 0
 	}
@@ -108,7 +112,8 @@ func (c *Coder) String(s *string) {
 // Float64 codes every bit.
 func (c *Coder) Float64(f *float64) {
 	bits := math.Float64bits(*f)
-	if c.Uint(&bits); c.reading {
+	c.Uint(&bits)
+	if c.reading {
 		*f = math.Float64frombits(bits)
 	}
 }
@@ -117,7 +122,8 @@ func (c *Coder) Float64(f *float64) {
 func (c *Coder) Time(t *time.Time) {
 	seconds, nanos := t.Unix(), t.Nanosecond()
 	CodeInt(c, &seconds)
-	if CodeInt(c, &nanos); c.reading {
+	CodeInt(c, &nanos)
+	if c.reading {
 		*t = time.Unix(seconds, int64(nanos)).UTC()
 	}
 }
@@ -128,7 +134,8 @@ func CodeFloats[T float32 | float64](c *Coder, floats *[]T) {
 		return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(T(0))))
 	}
 	data := memory(*floats)
-	if c.Bytes(&data); c.reading && data != nil {
+	c.Bytes(&data)
+	if c.reading && data != nil {
 		*floats = make([]T, len(data)/int(unsafe.Sizeof(T(0))))
 		copy(memory(*floats), data)
 	}
@@ -163,7 +170,8 @@ func (c *Coder) Field(f *Field) {
 // enter bounds the recursion on garbled data. Schemas that refer to each other can run deep.
 func (c *Coder) enter() bool {
 	const deepest = 100_000
-	if c.depth++; c.reading && c.depth > deepest {
+	c.depth++
+	if c.reading && c.depth > deepest {
 		c.fail()
 	}
 	return c.err == nil
@@ -201,7 +209,8 @@ func (c *Coder) Value(v *Value) {
 		own = Value{}
 	}
 	own.schema = v.schema
-	if c.schema(&own.schema); c.reading {
+	c.schema(&own.schema)
+	if c.reading {
 		*v = own
 	}
 	c.depth--
@@ -223,7 +232,8 @@ func (c *Coder) list(v Value) Value {
 		if !c.reading {
 			text = "[" + Alias((*literals)(v.data).text) + "]"
 		}
-		if c.String(&text); c.reading && text != "" {
+		c.String(&text)
+		if c.reading && text != "" {
 			v, _ = NumberList(String(text).Bytes())
 		} else if c.reading {
 			return Value{}
@@ -247,8 +257,10 @@ func (c *Coder) schema(s **Schema) {
 		number = uint64(len(c.written) + 1)
 		c.written[*s] = number
 	}
-	if c.Uint(&number); c.reading && number > 0 {
-		if fresh = number == uint64(len(c.read)+1); fresh {
+	c.Uint(&number)
+	if c.reading && number > 0 {
+		fresh = number == uint64(len(c.read)+1)
+		if fresh {
 			c.read = append(c.read, new(Schema))
 		} else if number > uint64(len(c.read)) {
 			c.fail()

@@ -60,7 +60,8 @@ func FuzzCoder(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var first, second Value
 		reader := NewReader(data)
-		if reader.Value(&first); reader.Err() != nil {
+		reader.Value(&first)
+		if reader.Err() != nil {
 			return
 		}
 		reader = NewReader(encoded(first))

@@ -117,7 +117,8 @@ func (s *Schema) interpretDecimal(v Value) (Value, error) {
 	if v.kind == KindStruct {
 		scaleField, _ := v.Get("scale")
 		scale = scaleField.Int()
-		if v, _ = v.Get("value"); v.kind != KindBytes || scaleField.kind != KindInt {
+		v, _ = v.Get("value")
+		if v.kind != KindBytes || scaleField.kind != KindInt {
 			return Value{}, fmt.Errorf("a %s needs an integer scale and a value in bytes", s.Name)
 		}
 	}

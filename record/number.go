@@ -35,7 +35,8 @@ var exactPowers = [...]float64{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9,
 // shortNumber reads up to 15 digits without an exponent. decimals is -1 if there is no point.
 func shortNumber(literal string) (mantissa int64, decimals int, short bool) {
 	digits, negative := strings.CutPrefix(literal, "-")
-	if decimals = -1; len(digits) > 15 {
+	decimals = -1
+	if len(digits) > 15 {
 		return 0, decimals, false
 	}
 	for i := range len(digits) {

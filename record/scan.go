@@ -37,7 +37,8 @@ func NumberLength(text []byte) int {
 		return 0
 	}
 	if take('e', 'E') {
-		if take('+', '-'); !digits() {
+		take('+', '-')
+		if !digits() {
 			return 0
 		}
 	}
@@ -62,7 +63,8 @@ func scanFloat32s(vector []float32, text []byte) bool {
 		length := NumberLength(text)
 		wide, _ := strconv.ParseFloat(Alias(text[:length]), 64) // out of range gives infinity
 		end := SkipSpace(text, length)
-		if vector[i] = float32(wide); length == 0 || text[end] != ',' {
+		vector[i] = float32(wide)
+		if length == 0 || text[end] != ',' {
 			return length > 0 && text[end] == ']' && i == len(vector)-1
 		}
 		text = text[end+1:]

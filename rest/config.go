@@ -83,7 +83,8 @@ func (c *Config) addListeners(p *connector.Parser, key string, addresses []strin
 	for _, address := range addresses {
 		l := template
 		var err error
-		if l.URL, err = url.Parse(address); err != nil || l.Scheme != "http" && l.Scheme != "https" || l.Port() == "" {
+		l.URL, err = url.Parse(address)
+		if err != nil || l.Scheme != "http" && l.Scheme != "https" || l.Port() == "" {
 			p.Fail(key, fmt.Errorf("%q is not of the form http://host:port or https://host:port", address))
 			continue
 		}

@@ -91,7 +91,8 @@ func (a *api) createConnector(r *http.Request) (reply, error) {
 	}
 	target := state.Started
 	if initial, _ := body.Get("initial_state"); !initial.IsNull() {
-		if target = initialStates[strings.ToUpper(initial.Text())]; target == "" {
+		target = initialStates[strings.ToUpper(initial.Text())]
+		if target == "" {
 			return reply{}, failf(http.StatusBadRequest, "initial_state is %s, and not one of: RUNNING, PAUSED, STOPPED", initial.Describe())
 		}
 	}

@@ -115,7 +115,8 @@ func (s series) putMeters(tally *worker.Tally) {
 
 	delays, count, buckets := tally.Meters.Delay.Load(), uint64(0), map[float64]uint64{}
 	for i, n := range delays.Buckets {
-		if count += uint64(n); i < len(connector.DelayBounds) {
+		count += uint64(n)
+		if i < len(connector.DelayBounds) {
 			buckets[float64(connector.DelayBounds[i])/1000] = count
 		}
 	}

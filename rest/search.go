@@ -50,7 +50,8 @@ func (a *api) search(r *http.Request) (reply, error) {
 	}
 	found := make([]searchHit, len(hits))
 	for i, hit := range hits {
-		if found[i] = (searchHit{ID: hit.ID, Properties: json.RawMessage(record.Struct(hit.Fields).Text())}); record.Float(hit.Score).IsFinite() {
+		found[i] = (searchHit{ID: hit.ID, Properties: json.RawMessage(record.Struct(hit.Fields).Text())})
+		if record.Float(hit.Score).IsFinite() {
 			found[i].Score = hit.Score
 		}
 	}
@@ -72,7 +73,8 @@ func readSearch(body record.Value) (s worker.Search, err error) {
 		case f.Name == "filters":
 			s.Filters, err = readFilters(f.Value)
 		case f.Name == "limit":
-			if s.Limit = int(f.Value.Int()); s.Limit < 1 || s.Limit > maxSearchLimit {
+			s.Limit = int(f.Value.Int())
+			if s.Limit < 1 || s.Limit > maxSearchLimit {
 				err = fmt.Errorf("use a whole number from 1 to %d", maxSearchLimit)
 			}
 		default:

@@ -41,11 +41,13 @@ func Listen(config Config) (*Server, error) {
 func (l listener) bind() (bound net.Listener, err error) {
 	var secured *tls.Config
 	if l.https != nil {
-		if secured, err = l.https.load(); err != nil {
+		secured, err = l.https.load()
+		if err != nil {
 			return nil, err
 		}
 	}
-	switch bound, err = net.Listen("tcp", l.Host); {
+	bound, err = net.Listen("tcp", l.Host)
+	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fmt.Errorf("port %s, for the REST API, is in use; stop what holds it, or choose another", l.Port())
 	case err != nil:

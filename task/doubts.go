@@ -71,7 +71,8 @@ func (d *doubts) add(e *entry, now time.Time) {
 	} else if o.only != e.place() {
 		o.only = place{}
 	}
-	if o.until = now.Add(d.window); o.until.Before(d.all) {
+	o.until = now.Add(d.window)
+	if o.until.Before(d.all) {
 		o.until = d.all
 	}
 	d.note(o.until)
@@ -111,7 +112,8 @@ func (d *doubts) due(now time.Time) (again []*entry) {
 	if d.next.IsZero() || now.Before(d.next) {
 		return nil
 	}
-	if d.next = (time.Time{}); now.Before(d.all) {
+	d.next = (time.Time{})
+	if now.Before(d.all) {
 		d.note(d.all)
 	} else {
 		d.all = time.Time{}

@@ -109,7 +109,8 @@ func TestOnlyAWriteWithoutAnAnswerLeavesDoubtToTheNextOwner(t *testing.T) {
 			w.append(1, `{"version":0}`)
 			w.tenure = func() connector.Tenure { return tenure }
 			w.onWrite = func(context.Context, []*connector.Document) error {
-				if calls++; calls == 1 {
+				calls++
+				if calls == 1 {
 					return cause
 				}
 				return nil
@@ -132,7 +133,8 @@ func TestARepairHoldsItsOffsetBackButNotTheStream(t *testing.T) {
 		}
 		w.tenure = func() connector.Tenure { return &fakeTenure{window: 30 * time.Second} }
 		w.onWrite = func(context.Context, []*connector.Document) error {
-			if calls++; calls == 1 {
+			calls++
+			if calls == 1 {
 				return context.DeadlineExceeded
 			}
 			return nil

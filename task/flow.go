@@ -128,7 +128,8 @@ func (f *flow) blocks(e *entry) bool { return e.err != nil && !f.plan.goesOnPast
 func (f *flow) each(run func(context.Context, *entry)) func(context.Context, []*entry) {
 	return func(ctx context.Context, entries []*entry) {
 		for _, e := range entries {
-			if run(ctx, e); f.blocks(e) {
+			run(ctx, e)
+			if f.blocks(e) {
 				return
 			}
 		}
@@ -137,7 +138,8 @@ func (f *flow) each(run func(context.Context, *entry)) func(context.Context, []*
 
 // fail leaves the entry at its stage for a transient error, and settles it for any other.
 func (e *entry) fail(err error) {
-	if e.err = err; connector.ClassOf(err, connector.Transient) != connector.Transient {
+	e.err = err
+	if connector.ClassOf(err, connector.Transient) != connector.Transient {
 		e.stage = settled
 	}
 }
@@ -249,9 +251,13 @@ func (f *flow) transformAll(ctx context.Context, s step, batch connector.BatchTr
 	var chosen []*entry
 	var records []*record.Record
 	for _, e := range entries {
-		if applies, err := s.applies(&e.record); applies {
+		applies, err := s.applies(&e.record)
+		if applies {
 			chosen, records = append(chosen, e), append(records, &e.record)
-		} else if f.judge(&s, e, connector.Verdict{Keep: true, Err: err}, e.record.Value.IsNull()); f.blocks(e) {
+			continue
+		}
+		f.judge(&s, e, connector.Verdict{Keep: true, Err: err}, e.record.Value.IsNull())
+		if f.blocks(e) {
 			break
 		}
 	}

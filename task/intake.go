@@ -177,7 +177,8 @@ func (in *intake) admitAll(entries []entry, limit int) error {
 			return err
 		}
 		// A poll can weigh many times its bytes once it is converted.
-		if in.gathered += entries[i].size; in.gathered > limit/4 {
+		in.gathered += entries[i].size
+		if in.gathered > limit/4 {
 			if err := in.makeRoom(limit); err != nil {
 				return err
 			}
@@ -271,7 +272,8 @@ func (in *intake) admit(e *entry, prepared bool) error {
 	}
 	switch fault, isBad := errors.AsType[*recordError](err); {
 	case isBad && in.tolerate(fault):
-		if e.fault = fault; in.keepsLetter(fault) {
+		e.fault = fault
+		if in.keepsLetter(fault) {
 			in.dead = append(in.dead, e)
 		} else {
 			e.done = true

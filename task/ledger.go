@@ -79,7 +79,8 @@ func (l *ledger) finish(entries ...*entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range entries {
-		if e.done = true; e.repair {
+		e.done = true
+		if e.repair {
 			delete(l.repairs, e)
 			l.bytes -= e.size
 			wake.Signal(l.shrinks)

@@ -113,7 +113,8 @@ func (m *mapper) address(r *record.Record, doc *connector.Document) error {
 	*doc = connector.Document{Record: r, Delete: r.Value.IsNull()}
 	doc.Collection = m.collectionOf(r.Topic)
 	var err error
-	if doc.Fields, err = fieldsOf(r.Value); err != nil {
+	doc.Fields, err = fieldsOf(r.Value)
+	if err != nil {
 		return err
 	}
 	if m.own != nil {
@@ -169,7 +170,8 @@ func (m *mapper) tenantOf(r *record.Record) (string, error) {
 		source = tenantHeaderKey + "=" + m.tenantHeader
 	case m.tenantField != "":
 		for _, holder := range []record.Value{r.Value, r.Before, r.Key} {
-			if tenant, _ = holder.Lookup(m.tenantField); !tenant.IsNull() || !r.Value.IsNull() {
+			tenant, _ = holder.Lookup(m.tenantField)
+			if !tenant.IsNull() || !r.Value.IsNull() {
 				break
 			}
 		}

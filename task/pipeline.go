@@ -36,7 +36,8 @@ type pipeline struct {
 
 func newPipeline(ctx context.Context, plan *Plan, env Env, state *wholerow.State, assignment connector.Assignment) *pipeline {
 	p := &pipeline{plan: plan, env: env, letters: newQueue()}
-	if p.tenure = (soleTenure{}); env.Tenure != nil {
+	p.tenure = (soleTenure{})
+	if env.Tenure != nil {
 		p.tenure = env.Tenure()
 	}
 	p.running, p.stop = context.WithCancel(ctx)

@@ -178,7 +178,8 @@ func compileTransforms(p *connector.Parser, plugins connector.Plugins, config co
 		prefix := transformsKey + "." + alias + "."
 		own := p.Section(prefix, TransformKeys)
 		next := step{alias: alias, negate: own.Bool("negate")}
-		if next.class = own.String(typeKey.Name); next.class != "" {
+		next.class = own.String(typeKey.Name)
+		if next.class != "" {
 			next.instance, _ = connector.Build(p, plugins.Transforms, prefix+typeKey.Name, next.class, prefix)
 		}
 		predicate, listed := predicates[own.String("predicate")]

@@ -18,7 +18,8 @@ func (l *lane) repairFor(e *entry, prepare bool) (r *entry, prepared bool) {
 	// What the sink prepared points into the message too. If it cannot do so again, that serves.
 	fresh := *doc
 	fresh.Prepared = nil
-	if prepared = prepare && connector.Prepare(l.writing, l.plan.sink, &fresh) == nil; prepared {
+	prepared = prepare && connector.Prepare(l.writing, l.plan.sink, &fresh) == nil
+	if prepared {
 		doc.Prepared = fresh.Prepared
 	}
 	return r, prepared

@@ -149,7 +149,8 @@ func (plan *Plan) storedColumn(ctx context.Context, original *record.Record, col
 	defer cancel()
 	reader := plan.sink.(connector.Reader)
 	var objects []*connector.Object
-	if err = connector.Prepare(ctx, plan.sink, &doc); err == nil {
+	err = connector.Prepare(ctx, plan.sink, &doc)
+	if err == nil {
 		objects, err = reader.Read(ctx, []*connector.Document{&doc})
 	}
 	switch {

@@ -115,7 +115,8 @@ func (s *Session) Documents(ctx context.Context, messages []record.Message) (res
 func (s *Session) finish(ctx context.Context, e *entry) Result {
 	result := Result{Message: e.message, Outcome: e.outcome, Err: e.err, Row: e.rowOutcome}
 	if e.writes() {
-		if result.Err = s.prepare(ctx, e); result.Err == nil {
+		result.Err = s.prepare(ctx, e)
+		if result.Err == nil {
 			result.Doc = &e.doc
 		}
 	}

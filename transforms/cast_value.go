@@ -113,13 +113,15 @@ func castToInt(v record.Value, bits int) (record.Value, error) {
 		n, fits = int64(v.Float()), v.Float() >= -(1<<63) && v.Float() < 1<<63
 	case record.KindDecimal:
 		var exact *big.Rat
-		if exact, fits = v.Exact(); fits {
+		exact, fits = v.Exact()
+		if fits {
 			whole := new(big.Int).Quo(exact.Num(), exact.Denom())
 			n, fits = whole.Int64(), whole.IsInt64()
 		}
 	case record.KindString:
 		var err error
-		if n, err = strconv.ParseInt(v.Str(), 10, 64); errors.Is(err, strconv.ErrSyntax) {
+		n, err = strconv.ParseInt(v.Str(), 10, 64)
+		if errors.Is(err, strconv.ErrSyntax) {
 			return record.Value{}, errNotInteger
 		}
 		fits = err == nil
@@ -139,7 +141,8 @@ func castToFloat(v record.Value, bits int) (record.Value, error) {
 		}
 	case record.KindString:
 		var err error
-		if f, err = parseJavaFloat(v.Str(), bits); err != nil {
+		f, err = parseJavaFloat(v.Str(), bits)
+		if err != nil {
 			return record.Value{}, err
 		}
 	}

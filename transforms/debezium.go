@@ -101,7 +101,8 @@ func (u *unwrapper) addHeaders(r *record.Record, event record.Value) {
 	for i := range u.headers {
 		fact := &u.headers[i]
 		v, found := fact.read(event)
-		if v = u.optionals.apply(v); event.IsNull() && fact.field == debezium.OpField {
+		v = u.optionals.apply(v)
+		if event.IsNull() && fact.field == debezium.OpField {
 			v, found = record.String("d").WithSchema(textSchema), true
 		}
 		if found {
@@ -140,13 +141,15 @@ func (u *unwrapper) addFields(row *record.Value, event record.Value, deleted boo
 		if declared {
 			marker = marker.WithSchema(optionalTextSchema)
 		}
-		if fields, err = deletedField.insert(fields, declared, marker); err != nil {
+		fields, err = deletedField.insert(fields, declared, marker)
+		if err != nil {
 			return err
 		}
 	}
 	for i := range u.fields {
 		if v, found := u.fields[i].read(event); found {
-			if fields, err = u.fields[i].newName.insert(fields, declared, u.optionals.apply(v)); err != nil {
+			fields, err = u.fields[i].newName.insert(fields, declared, u.optionals.apply(v))
+			if err != nil {
 				return err
 			}
 		}

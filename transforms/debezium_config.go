@@ -85,7 +85,8 @@ func newUnwrapper(config connector.Config) (connector.Transform, error) {
 		u.routeBy = path{config.String(routeByFieldKey)}
 	}
 	var err error
-	if u.fields, err = parseEventFacts(config, addFieldsKey); err != nil {
+	u.fields, err = parseEventFacts(config, addFieldsKey)
+	if err != nil {
 		return nil, err
 	}
 	u.headers, err = parseEventFacts(config, addHeadersKey)

@@ -84,10 +84,12 @@ func (f *flattener) add(name string, v record.Value, mayBeNull bool) error {
 	case mayBeNull && s != nil && !s.Optional:
 		v = f.optionals.apply(v)
 	}
-	if f.taken[name] = struct{}{}; len(f.taken) == len(f.flat) {
+	f.taken[name] = struct{}{}
+	if len(f.taken) == len(f.flat) {
 		return record.InField(name, errNameTaken)
 	}
-	if f.flat = append(f.flat, record.Field{Name: name, Value: v}); len(f.flat) > maxFlatFields {
+	f.flat = append(f.flat, record.Field{Name: name, Value: v})
+	if len(f.flat) > maxFlatFields {
 		return errTooFlat
 	}
 	return nil

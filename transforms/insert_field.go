@@ -70,7 +70,8 @@ func newInserter(config connector.Config) (editor, error) {
 			name, in.schema = strings.TrimSuffix(name, "?"), optional(in.schema)
 		}
 		var err error
-		if in.field, err = parsePath(config, in.key, name); err != nil {
+		in.field, err = parsePath(config, in.key, name)
+		if err != nil {
 			return nil, err
 		}
 		e.insertions = append(e.insertions, in)
@@ -109,7 +110,8 @@ func (e *inserter) edit(v *record.Value, r *record.Record) error {
 		case value.Kind() == record.KindTimestamp:
 			value = record.Int(value.Ticks())
 		}
-		if fields, err = in.field.insert(fields, declared, value); err != nil {
+		fields, err = in.field.insert(fields, declared, value)
+		if err != nil {
 			return err
 		}
 	}

@@ -191,7 +191,8 @@ func (o *outboxRouter) valueOf(row record.Value) (_ record.Value, keep bool, _ e
 		return record.Value{}, o.emptyIsTombstone, nil
 	case isText && !empty && o.expand:
 		text := payload.Bytes()
-		if payload, err = o.decoder.Decode(text); err != nil {
+		payload, err = o.decoder.Decode(text)
+		if err != nil {
 			return payload, false, record.InField(o.payload.name, jsonvalue.Explain(text, err))
 		}
 		if payload.Kind() != record.KindStruct && payload.Kind() != record.KindList {

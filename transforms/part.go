@@ -68,7 +68,8 @@ func (t *partTransform) Apply(_ context.Context, r *record.Record) (bool, error)
 	switch {
 	case t.part == connector.KeyPart:
 		if !r.Key.IsNull() {
-			if err = t.edit(&r.Key, r); err != nil {
+			err = t.edit(&r.Key, r)
+			if err != nil {
 				err = fmt.Errorf("in the key: %w", err)
 			}
 		}

@@ -83,7 +83,8 @@ func (p path) update(root *record.Value, nulls nullPolicy, change change) error 
 	}
 	fields := object.Fields()
 	if at := record.Index(fields, p.last()); at >= 0 {
-		if fields[at].Value, err = change(nulls.of(fields[at].Value)); err != nil {
+		fields[at].Value, err = change(nulls.of(fields[at].Value))
+		if err != nil {
 			return p.fault(err)
 		}
 	} else if object.Schema() == nil {

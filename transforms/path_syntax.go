@@ -22,7 +22,8 @@ func parsePath(config connector.Config, key, text string) (path, error) {
 		var step string
 		if strings.HasPrefix(rest, "`") {
 			var closed bool
-			if step, rest, closed = cutQuoted(rest[1:]); !closed {
+			step, rest, closed = cutQuoted(rest[1:])
+			if !closed {
 				return nil, connector.Faultf(key, "%q has a backtick that is never closed; the closing one comes before a dot or at the end", text)
 			}
 			rest, more = strings.CutPrefix(rest, ".")
@@ -57,7 +58,8 @@ func parsePaths(config connector.Config, key string) ([]path, error) {
 	paths := make([]path, len(texts))
 	for i, text := range texts {
 		var err error
-		if paths[i], err = parsePath(config, key, text); err != nil {
+		paths[i], err = parsePath(config, key, text)
+		if err != nil {
 			return nil, err
 		}
 	}

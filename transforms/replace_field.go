@@ -98,7 +98,8 @@ func parseRename(config connector.Config, entry string) (field path, newName str
 	if !paired {
 		return nil, "", connector.Faultf(renamesKey, "%q is not of the form old:new", entry)
 	}
-	if field, err = parsePath(config, renamesKey, oldText); err != nil {
+	field, err = parsePath(config, renamesKey, oldText)
+	if err != nil {
 		return nil, "", err
 	}
 	target, err := parsePath(config, renamesKey, newText)

@@ -108,7 +108,8 @@ func benchmarkPath(b *testing.B, steps ...string) {
 	b.ReportAllocs()
 	for b.Loop() {
 		r := record.Record{Origin: message, Topic: message.Topic}
-		if r.Value, err = converter.Convert(context.Background(), message, connector.ValuePart); err != nil {
+		r.Value, err = converter.Convert(context.Background(), message, connector.ValuePart)
+		if err != nil {
 			b.Fatal(err)
 		}
 		if _, err := run(&r); err != nil {

@@ -57,7 +57,8 @@ func newTimeConverter(config connector.Config) (editor, error) {
 	c := &timeConverter{target: target, schemaOf: retyped(target), unit: unixUnits[config.String(precisionKey)]}
 	if config.Has(formatKey) {
 		var err error
-		if c.format, err = javadate.Compile(config.String(formatKey)); err == nil && target != textSchema {
+		c.format, err = javadate.Compile(config.String(formatKey))
+		if err == nil && target != textSchema {
 			err = c.format.CanParse()
 		}
 		if err != nil {

@@ -49,7 +49,8 @@ func (*keyMaker) Rekeys() bool { return true }
 func (k *keyMaker) Apply(_ context.Context, r *record.Record) (bool, error) {
 	row, deleted := r.Value, r.Value.IsNull()
 	if deleted {
-		if row = r.Before; row.IsNull() {
+		row = r.Before
+		if row.IsNull() {
 			return false, fmt.Errorf("fields %q: %w", k.fields, errTombstoneKey)
 		}
 	}

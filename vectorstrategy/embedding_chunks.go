@@ -34,7 +34,8 @@ func (s *fromText) layOut(doc *connector.Document) (*layout, error) {
 		return l, nil
 	}
 	var err error
-	if l.chunks, err = s.embedder.Split(s.source.text(doc.Fields)); len(l.chunks) > 1 {
+	l.chunks, err = s.embedder.Split(s.source.text(doc.Fields))
+	if len(l.chunks) > 1 {
 		_, rest := record.Take(record.Struct(doc.Fields).Clone().Fields(), s.source.longest(doc.Fields))
 		room := allSmallBytes
 		l.small = keepSmall(rest, &room)

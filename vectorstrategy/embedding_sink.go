@@ -75,7 +75,8 @@ func (s *embeddingSink) measure(ctx context.Context, doc *connector.Document) er
 	if err != nil || len(l.chunks) == 0 {
 		return err
 	}
-	if s.embedder.Recall(l.chunks[:1]); s.embedder.Dimensions() > 0 {
+	s.embedder.Recall(l.chunks[:1])
+	if s.embedder.Dimensions() > 0 {
 		return nil
 	}
 	first := l.removal(0)
@@ -86,7 +87,8 @@ func (s *embeddingSink) measure(ctx context.Context, doc *connector.Document) er
 	if err != nil {
 		return err
 	}
-	if s.embedder.Reuse(l.chunks[:1], s.vectorsOf(stored)); s.embedder.Dimensions() > 0 {
+	s.embedder.Reuse(l.chunks[:1], s.vectorsOf(stored))
+	if s.embedder.Dimensions() > 0 {
 		return nil
 	}
 	return l.nameRecord(s.embedder.Measure(ctx, l.chunks[0]))
@@ -199,7 +201,8 @@ func (s *embeddingSink) Search(ctx context.Context, q connector.Query) (_ []conn
 		return nil, errors.ErrUnsupported
 	}
 	if q.Vector.Dimensions() == 0 {
-		if q.Vector, err = s.EmbedQuery(ctx, q.Text); err != nil {
+		q.Vector, err = s.EmbedQuery(ctx, q.Text)
+		if err != nil {
 			return nil, err
 		}
 	}

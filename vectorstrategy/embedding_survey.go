@@ -21,7 +21,8 @@ func (s *embeddingSink) survey(ctx context.Context, changes []*change, chunks []
 	s.embedder.Reuse(chunks, s.vectorsOf(firsts))
 	var later []step
 	for i, c := range changes {
-		if c.stored = s.countOf(firsts[i]); len(embedding.Lacking(c.chunks)) > 0 {
+		c.stored = s.countOf(firsts[i])
+		if len(embedding.Lacking(c.chunks)) > 0 {
 			later = append(later, c.removals(1, c.stored)...)
 		}
 	}

@@ -61,7 +61,8 @@ func (m *memorySink) Write(_ context.Context, batch []*connector.Document) (map[
 			}
 			return nil, errors.New("no answer")
 		}
-		if m.left--; m.refuse != nil && m.refuse(batch[i]) != nil {
+		m.left--
+		if m.refuse != nil && m.refuse(batch[i]) != nil {
 			failed[i] = m.refuse(batch[i])
 		} else {
 			m.apply(batch[i])
@@ -71,7 +72,8 @@ func (m *memorySink) Write(_ context.Context, batch []*connector.Document) (map[
 }
 
 func (m *memorySink) apply(doc *connector.Document) {
-	if delete(m.objects, doc.StoreID()); !doc.Delete {
+	delete(m.objects, doc.StoreID())
+	if !doc.Delete {
 		m.objects[doc.StoreID()] = &connector.Object{ID: doc.StoreID(), Fields: doc.Fields, Vectors: doc.Vectors}
 	}
 }

@@ -42,7 +42,8 @@ func (s *embeddingSink) Write(ctx context.Context, batch []*connector.Document) 
 			return err
 		}
 		for _, c := range group {
-			if done[c.at] = true; c.err != nil {
+			done[c.at] = true
+			if c.err != nil {
 				failed[c.at] = c.err
 			}
 		}
@@ -82,7 +83,8 @@ func rounds(batch []*connector.Document) (all [][]int) {
 	seen := make(map[objectKey]int, len(batch))
 	for at, doc := range batch {
 		round := seen[keyOf(doc)]
-		if seen[keyOf(doc)]++; round == len(all) {
+		seen[keyOf(doc)]++
+		if round == len(all) {
 			all = append(all, nil)
 		}
 		all[round] = append(all[round], at)
@@ -95,7 +97,8 @@ func going(changes []*change) []*change {
 }
 
 func (s *embeddingSink) writeGroup(ctx context.Context, changes []*change) error {
-	if changes = going(changes); len(changes) == 0 {
+	changes = going(changes)
+	if len(changes) == 0 {
 		return nil
 	}
 	var chunks []*embedding.Chunk
@@ -191,7 +194,8 @@ func (s *embeddingSink) store(ctx context.Context, changes []*change) error {
 		if st.err != nil {
 			continue
 		}
-		if st.err = s.prepare(ctx, st.object); st.err != nil && !connector.IsRecordsFault(st.err) {
+		st.err = s.prepare(ctx, st.object)
+		if st.err != nil && !connector.IsRecordsFault(st.err) {
 			return connector.Settled(st.err)
 		}
 	}

@@ -118,14 +118,16 @@ func (w *Worker) lookAt(c state.Connector, p *probe) (seen look, kept *probe) {
 	seen.version = c.Version
 	if p == nil || p.version != c.Version {
 		p.close()
-		if p, seen.err = w.newProbe(c); seen.err != nil {
+		p, seen.err = w.newProbe(c)
+		if seen.err != nil {
 			return seen, nil
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
 	defer cancel()
 	seen.layout = p.layout
-	if seen.backlog, seen.err = p.backlog(ctx); seen.err != nil {
+	seen.backlog, seen.err = p.backlog(ctx)
+	if seen.err != nil {
 		seen.err = errors.New(p.redact(seen.err.Error()))
 		p.close()
 		return seen, nil

@@ -29,7 +29,8 @@ func (k clientKind) override() string { return string(k) + "override." }
 
 func isOverride(key string) (clientKey string, ok bool) {
 	for _, kind := range clientKinds {
-		if clientKey, ok = strings.CutPrefix(key, kind.override()); ok {
+		clientKey, ok = strings.CutPrefix(key, kind.override())
+		if ok {
 			return clientKey, true
 		}
 	}

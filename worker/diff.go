@@ -92,7 +92,8 @@ func (d *Differ) Diff(ctx context.Context, name string, given map[string]string)
 		case !strings.Contains(*change.From, secrets.Mask):
 			continue
 		default:
-			if change.Change = d.compareSecret(name, old, value, time.Now()); change.Change == "" {
+			change.Change = d.compareSecret(name, old, value, time.Now())
+			if change.Change == "" {
 				continue
 			}
 		}

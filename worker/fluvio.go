@@ -46,7 +46,8 @@ func (s slots) Consume(ctx context.Context, handle func(context.Context, connect
 		if kafkaclient.IsFatal(err) {
 			return err
 		}
-		if s.Stall(s.topic, err); !kafkaclient.Sleep(ctx, time.Second) {
+		s.Stall(s.topic, err)
+		if !kafkaclient.Sleep(ctx, time.Second) {
 			return nil
 		}
 	}

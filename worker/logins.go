@@ -48,7 +48,8 @@ func (c *Config) client(kind clientKind, config map[string]string, cloud cloudLo
 		if ownBrokers {
 			base[kafkaclient.ProtocolKey], base[kafkaclient.MechanismKey] = "SASL_SSL", "PLAIN"
 		}
-		if result.usesCloudLogin = base.With(overrides, "").UsesSASL(); result.usesCloudLogin {
+		result.usesCloudLogin = base.With(overrides, "").UsesSASL()
+		if result.usesCloudLogin {
 			base = base.WithPassword(cloud.key, cloud.secret)
 		}
 	}

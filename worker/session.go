@@ -42,7 +42,8 @@ func (w *Worker) Open(ctx context.Context, config map[string]string, dryRun bool
 		}
 		guard.Repairs = true
 	}
-	if s.Session, err = s.compiled.plan.Open(ctx); err != nil {
+	s.Session, err = s.compiled.plan.Open(ctx)
+	if err != nil {
 		return nil, s.Redact(err)
 	}
 	return s, nil

@@ -65,7 +65,8 @@ func testOrderAndReplay(f *fixture) {
 			var docs []*connector.Document
 			for _, key := range random.Perm(keys)[:1+random.IntN(keys)] {
 				value := ""
-				if delete(want, key); random.IntN(3) > 0 {
+				delete(want, key)
+				if random.IntN(3) > 0 {
 					want[key] = fmt.Sprintf("key %d, batch %d", key, batch)
 					value = fmt.Sprintf(`{"state": %q}`, want[key])
 				}

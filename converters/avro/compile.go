@@ -109,7 +109,8 @@ func (o options) compile(schema registry.Schema) (registry.Decoder, error) {
 func (c *compiler) document(cache *avro.SchemaCache, text string) (*node, error) {
 	parsed, err := cache.Parse(text, avro.WithLaxNames(nil))
 	if err != nil {
-		if parsed, err = cache.Parse(relax(text), avro.WithLaxNames(nil)); err != nil {
+		parsed, err = cache.Parse(relax(text), avro.WithLaxNames(nil))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -65,7 +65,8 @@ func (d *decoder) value(n *node, depth int) (v record.Value, err error) {
 
 func (d *decoder) interpret(n *node, v record.Value) (_ record.Value, err error) {
 	if n.finish != nil {
-		if v, err = n.finish(v); err != nil || n.name == anythingName {
+		v, err = n.finish(v)
+		if err != nil || n.name == anythingName {
 			return v.WithSchema(nil), err
 		}
 	}
@@ -272,7 +273,8 @@ var errNotPacked = errors.New("not a list of floats alone")
 func (d *decoder) packed(elem *node) (record.Value, error) {
 	branch := -1
 	if elem.encoding == asUnion && elem.slots == nil {
-		if branch = slices.IndexFunc(elem.members, func(n *node) bool { return n.encoding != asNull }); branch >= 0 {
+		branch = slices.IndexFunc(elem.members, func(n *node) bool { return n.encoding != asNull })
+		if branch >= 0 {
 			elem = elem.members[branch]
 		}
 	}

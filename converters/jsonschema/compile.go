@@ -77,7 +77,8 @@ func (o options) compile(schema registry.Schema) (registry.Decoder, error) {
 	}
 	d := &decoder{options: o}
 	d.json.Python = true
-	if d.root, err = c.node(facets{document}, use{optional: true, root: true}); err != nil {
+	d.root, err = c.node(facets{document}, use{optional: true, root: true})
+	if err != nil {
 		return nil, err
 	}
 	for _, pending := range c.defaults {
@@ -185,7 +186,8 @@ func (c *compiler) union(n *node, alternatives []alternative, flat bool) error {
 	first := n.branches[0].schema
 	oneScalar := len(members) > 1 && first.Kind() != record.KindStruct && first.Kind() != record.KindList &&
 		!slices.ContainsFunc(n.branches, func(b *node) bool { return b.schema.Kind() != first.Kind() })
-	switch n.flat = flat || oneScalar; {
+	n.flat = flat || oneScalar
+	switch {
 	case oneScalar:
 		n.schema.Type, n.schema.Logical, n.schema.Scale = first.Type, first.Logical, first.Scale
 	case flat:
@@ -214,7 +216,8 @@ func (c *compiler) describe(n *node, fs facets, u use) error {
 		return fmt.Errorf("%q is not a JSON Schema type", n.jsonType)
 	}
 	s.Type = cmp.Or(connectTypes[fs.get("connect.type").Str()], plain)
-	if s.Logical = record.LogicalNamed(s.Name); s.Logical == record.LogicalDecimal {
+	s.Logical = record.LogicalNamed(s.Name)
+	if s.Logical == record.LogicalDecimal {
 		s.Scale, _ = strconv.Atoi(unpack.Member(fs.get("connect.parameters"), "scale").Text())
 	}
 	switch n.jsonType {
@@ -246,13 +249,15 @@ func (c *compiler) array(n *node, fs facets) (err error) {
 	if !fs.get("prefixItems").IsNull() { // a tuple has no one type of item
 		return nil
 	}
-	if n.elem, err = c.element(fs.children("items")); n.elem == nil {
+	n.elem, err = c.element(fs.children("items"))
+	if n.elem == nil {
 		return err
 	}
 	n.schema.Elem = n.elem.schema
 	if n.schema.Type == record.TypeMap { // as a list of keys and values
 		value, err := c.element(fs.children("items", "properties", "value"))
-		if n.schema.Elem = nil; value != nil {
+		n.schema.Elem = nil
+		if value != nil {
 			n.schema.Elem = value.schema
 		}
 		return err
@@ -264,7 +269,8 @@ func (c *compiler) object(n *node, fs facets) (err error) {
 	if fs.get("patternProperties").IsNull() { // otherwise additionalProperties is not about all undeclared ones
 		additional := fs.get("additionalProperties")
 		n.closed = additional.Kind() == record.KindBool && !additional.Bool()
-		if n.elem, err = c.element(fs.children("additionalProperties")); err != nil {
+		n.elem, err = c.element(fs.children("additionalProperties"))
+		if err != nil {
 			return err
 		}
 	}
@@ -291,7 +297,8 @@ func (c *compiler) object(n *node, fs facets) (err error) {
 		}
 	}
 	if len(n.properties) == 0 {
-		if n.schema.Type = record.TypeMap; n.elem != nil {
+		n.schema.Type = record.TypeMap
+		if n.elem != nil {
 			n.schema.Elem = n.elem.schema
 		}
 	}

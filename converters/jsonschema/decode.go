@@ -75,7 +75,8 @@ func (d *decoder) array(n *node, v record.Value, depth int) (record.Value, error
 	items := v.Items()
 	for i, item := range items {
 		var err error
-		if items[i], err = d.value(n.elem, item, depth); err != nil {
+		items[i], err = d.value(n.elem, item, depth)
+		if err != nil {
 			return v, record.InItem(i, err)
 		}
 	}
@@ -111,7 +112,8 @@ func (d *decoder) object(n *node, given []record.Field, depth int) (record.Value
 		}
 	}
 	for i, p := range n.properties {
-		if fields[i].Name = n.schema.Fields[i].Name; present[i] {
+		fields[i].Name = n.schema.Fields[i].Name
+		if present[i] {
 			continue
 		}
 		if p.schema.Default.IsNull() && !p.schema.Optional {

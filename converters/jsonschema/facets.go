@@ -37,7 +37,8 @@ func (fs facets) children(path ...string) facets {
 func (fs facets) identity() string {
 	var identity strings.Builder
 	for _, f := range fs {
-		if identity.WriteString(f.at); f.decided {
+		identity.WriteString(f.at)
+		if f.decided {
 			identity.WriteString(" decided")
 		}
 		identity.WriteByte('\n')
@@ -61,7 +62,8 @@ var jsonTypes = map[record.Kind]string{
 // types returns the JSON types that are declared or implied, apart from null.
 func (fs facets) types() (types []string, nullable bool) {
 	add := func(name string) {
-		if nullable = nullable || name == "null"; name != "null" && !slices.Contains(types, name) {
+		nullable = nullable || name == "null"
+		if name != "null" && !slices.Contains(types, name) {
 			types = append(types, name)
 		}
 	}
@@ -98,7 +100,8 @@ func (fs facets) choice() (branches []facet, rest facets) {
 		if f.decided {
 			continue
 		}
-		if branches = append(f.items("oneOf"), f.items("anyOf")...); len(branches) > 0 {
+		branches = append(f.items("oneOf"), f.items("anyOf")...)
+		if len(branches) > 0 {
 			rest = slices.Clone(fs)
 			rest[i].decided = true
 			return branches, rest

@@ -83,7 +83,8 @@ func nextOccurrence(data []byte) (number protowire.Number, o occurrence, rest []
 
 func consume(number protowire.Number, wire protowire.Type, data []byte) (o occurrence, rest []byte, err error) {
 	size := -1
-	switch o.wire = wire; wire {
+	o.wire = wire
+	switch wire {
 	case protowire.VarintType:
 		o.bits, size = protowire.ConsumeVarint(data)
 	case protowire.Fixed32Type:
@@ -111,7 +112,8 @@ func (d *decoder) scan(m *message, data []byte) error {
 			return err
 		}
 		data = rest
-		if o.field = m.field(number); o.field == nil {
+		o.field = m.field(number)
+		if o.field == nil {
 			continue
 		}
 		if f := o.field; o.wire != f.wire && (!f.repeated || o.wire != protowire.BytesType || f.message != nil) {
@@ -125,7 +127,8 @@ func (d *decoder) scan(m *message, data []byte) error {
 func byGroup(a, b occurrence) int { return cmp.Compare(a.field.group, b.field.group) }
 
 func (d *decoder) message(m *message, pieces []occurrence, depth int) (record.Value, error) {
-	if depth++; depth > record.MaxDepth {
+	depth++
+	if depth > record.MaxDepth {
 		return record.Value{}, record.ErrTooDeep
 	}
 	if err := d.budget.Spend(1 + len(m.blank)); err != nil {
@@ -225,7 +228,8 @@ func (d *decoder) list(f *field, run []occurrence, depth int) (record.Value, err
 	items := make([]record.Value, 0, len(run))
 	add := func(one []occurrence) error {
 		v, err := d.item(f, one, depth)
-		if err = cmp.Or(err, d.budget.Spend(1)); err != nil {
+		err = cmp.Or(err, d.budget.Spend(1))
+		if err != nil {
 			return record.InItem(len(items), err)
 		}
 		items = append(items, v)
@@ -238,7 +242,8 @@ func (d *decoder) list(f *field, run []occurrence, depth int) (record.Value, err
 		}
 		for packed := o.data; o.wire != f.wire && len(packed) > 0 && err == nil; {
 			// The packed piece is used up, so its place can hold each of its items in turn.
-			if run[i], packed, err = consume(f.number, f.wire, packed); err == nil {
+			run[i], packed, err = consume(f.number, f.wire, packed)
+			if err == nil {
 				err = add(run[i : i+1])
 			}
 		}

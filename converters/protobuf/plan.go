@@ -151,7 +151,8 @@ func (p *planner) layout(descriptor protoreflect.MessageDescriptor, flatten bool
 				slots = append(slots, slots[first])
 				continue
 			}
-			if name = string(oneof.Name()); p.indexOneofs {
+			name = string(oneof.Name())
+			if p.indexOneofs {
 				name += "_" + strconv.Itoa(oneof.Index())
 			}
 			for fields.ByName(protoreflect.Name(name)) != nil {
@@ -198,7 +199,8 @@ func scalarSchema(fd protoreflect.FieldDescriptor) *record.Schema {
 	if narrow, _ := record.TypeNamed(metaParam(fd, "connect.type")); s.Type == record.TypeInt32 && (narrow == record.TypeInt8 || narrow == record.TypeInt16) {
 		s.Type = narrow
 	}
-	if s.Logical = record.LogicalNamed(s.Name); s.Logical == record.LogicalDecimal {
+	s.Logical = record.LogicalNamed(s.Name)
+	if s.Logical == record.LogicalDecimal {
 		s.Scale, _ = strconv.Atoi(metaParam(fd, "scale"))
 	}
 	return s

@@ -140,7 +140,8 @@ func dateTime(d *decoder, v record.Value, depth int) (record.Value, error) {
 	}
 	zone := time.FixedZone("", part(unpack.Member(v, "utc_offset"), "seconds"))
 	if id := unpack.Member(unpack.Member(v, "time_zone"), "id"); !id.IsNull() {
-		if zone, err = d.zone(id); err != nil {
+		zone, err = d.zone(id)
+		if err != nil {
 			return record.Value{}, err
 		}
 	}

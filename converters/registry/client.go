@@ -75,13 +75,15 @@ func (c *client) ask(request func(*sr.Client) error) error {
 		if answer, ok := errors.AsType[*sr.ResponseError](err); ok && isRefusal(answer.StatusCode) && c.credentials.forget() {
 			err = request(e.api) // the token may have been revoked before its time
 		}
-		if err = explain(err); err == nil || errors.Is(err, errNotFound) {
+		err = explain(err)
+		if err == nil || errors.Is(err, errNotFound) {
 			return err
 		}
 		if connector.ClassOf(err, connector.Transient) != connector.Fatal {
 			class = connector.Transient
 		}
-		if err = fmt.Errorf("schema registry %s: %w", e.url, err); failures != nil {
+		err = fmt.Errorf("schema registry %s: %w", e.url, err)
+		if failures != nil {
 			err = fmt.Errorf("%w; %w", failures, err)
 		}
 		failures = err
@@ -184,7 +186,8 @@ func (c *client) references(ctx context.Context, parent string, direct []sr.Sche
 		if w.seen[ref] {
 			continue
 		}
-		if w.seen[ref] = true; len(w.seen) > maxReferences {
+		w.seen[ref] = true
+		if len(w.seen) > maxReferences {
 			return nil, errTooManyReferences
 		}
 		var found sr.SubjectSchema

@@ -127,12 +127,14 @@ func (c *converter) lookup(ctx context.Context, u use) (compiled, error) {
 
 func (c *converter) fetch(ctx context.Context, u use) (schema compiled, err error) {
 	if c.client == nil {
-		if c.client, err = newClient(c.config); err != nil {
+		c.client, err = newClient(c.config)
+		if err != nil {
 			return schema, connector.Fatal.Mark(err)
 		}
 	}
 	found, err := c.client.schema(ctx, u.id, c.subject(u))
-	if schema.format = found.Type; err != nil || found.Type != c.format {
+	schema.format = found.Type
+	if err != nil || found.Type != c.format {
 		return schema, err
 	}
 	if err := checkRules(slices.Concat(found.Rules.Encoding, found.Rules.Domain)); err != nil {
@@ -146,7 +148,8 @@ func (c *converter) fetch(ctx context.Context, u use) (schema compiled, err erro
 	if err != nil {
 		return schema, err
 	}
-	if schema.decoder, err = c.compile(Schema{Text: found.Schema.Schema, References: references}); err != nil {
+	schema.decoder, err = c.compile(Schema{Text: found.Schema.Schema, References: references})
+	if err != nil {
 		schema.err = fmt.Errorf("the schema cannot be used: %w", err)
 	}
 	return schema, nil

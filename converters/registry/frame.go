@@ -57,7 +57,8 @@ func readFrame(m *record.Message, part connector.Part) (f frame, ok bool) {
 func (f frame) open(format sr.SchemaType) (payload []byte, indexes []int, err error) {
 	payload = f.afterID
 	if format == sr.TypeProtobuf && (len(payload) > 0 || !f.inHeader) {
-		if indexes, payload, err = framing.DecodeIndex(payload, record.MaxDepth); err != nil {
+		indexes, payload, err = framing.DecodeIndex(payload, record.MaxDepth)
+		if err != nil {
 			return nil, nil, errors.New("no valid message indexes follow the schema ID")
 		}
 	}

@@ -57,7 +57,8 @@ func download(ctx context.Context, name hub.Name, folder string, progress func(s
 		if err != nil {
 			return nil, err
 		}
-		if err = repository.Download(ctx, name, file, limit); err == nil {
+		err = repository.Download(ctx, name, file, limit)
+		if err == nil {
 			err = file.Sync()
 		}
 		if err != nil {

@@ -74,7 +74,8 @@ func (d *description) readModules(files *modelFiles) (transformer, pooling strin
 	}
 	const needed = "Transformer, Pooling"
 	listed := strings.Join(kinds, ", ")
-	if d.normalize = listed == needed+", Normalize"; !d.normalize && listed != needed || len(modules) < 2 {
+	d.normalize = listed == needed+", Normalize"
+	if !d.normalize && listed != needed || len(modules) < 2 {
 		return "", "", fmt.Errorf("its modules are [%s], and only %s and an optional Normalize are supported", listed, needed)
 	}
 	return modules[0].Path, modules[1].Path, nil

@@ -51,7 +51,8 @@ func (m *Model) Embed(ctx context.Context, texts []string) ([][]float32, error) 
 			return nil, connector.Transient.Mark(err)
 		}
 		var count int
-		if tokenized[i], count = m.engine.tokenize(text); count > m.MaxTokens() {
+		tokenized[i], count = m.engine.tokenize(text)
+		if count > m.MaxTokens() {
 			return nil, connector.BadRecord.Mark(fmt.Errorf("%w: it has %d tokens, and the limit is %d", ErrTooLong, count, m.MaxTokens()))
 		}
 	}

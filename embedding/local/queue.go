@@ -81,7 +81,8 @@ func (q *queue) work() {
 		q.mu.Lock()
 		for i, s := range slots {
 			s.call.vectors[s.index] = vectors[i]
-			if s.call.finished++; s.call.finished == len(s.call.texts) {
+			s.call.finished++
+			if s.call.finished == len(s.call.texts) {
 				close(s.call.done)
 			}
 		}
@@ -97,13 +98,15 @@ func (q *queue) take() (slots []slot, texts [][]int32) {
 	for len(q.waiting) > 0 {
 		c := q.waiting[0]
 		ids := c.texts[c.taken]
-		if room -= len(ids); room < 0 && slots != nil {
+		room -= len(ids)
+		if room < 0 && slots != nil {
 			break
 		}
 		slots, texts = append(slots, slot{c, c.taken}), append(texts, ids)
 		q.waiting[0] = nil
 		q.waiting, q.waitingTokens = q.waiting[1:], q.waitingTokens-len(ids)
-		if c.taken++; c.taken < len(c.texts) {
+		c.taken++
+		if c.taken < len(c.texts) {
 			q.waiting = append(q.waiting, c)
 		}
 	}

@@ -49,7 +49,8 @@ func Patch(object record.Value) (map[string]*string, []*connector.Fault) {
 			}
 			texts[i] = item.Literal()
 		}
-		if values[f.Name] = nil; !f.Value.IsNull() {
+		values[f.Name] = nil
+		if !f.Value.IsNull() {
 			values[f.Name] = new(strings.Join(texts, ","))
 		}
 	}

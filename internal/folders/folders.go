@@ -30,7 +30,8 @@ func (a Allowed) locate(path string) (folder, inside string, err error) {
 		return "", "", err
 	}
 	for _, allowed := range a {
-		if allowed, err = filepath.Abs(allowed); err != nil {
+		allowed, err = filepath.Abs(allowed)
+		if err != nil {
 			return "", "", err
 		}
 		if way, err := filepath.Rel(allowed, absolute); err == nil && filepath.IsLocal(way) && (folder == "" || len(allowed) < len(folder)) {
@@ -53,7 +54,8 @@ func within[T any](a Allowed, path string, open func(root *os.Root, inside strin
 		return opened, err
 	}
 	defer root.Close()
-	if opened, err = open(root, inside); err != nil {
+	opened, err = open(root, inside)
+	if err != nil {
 		err = fmt.Errorf("in %s: %w", folder, err)
 	}
 	return opened, err

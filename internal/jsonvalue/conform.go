@@ -53,7 +53,8 @@ func (c *conformer) value(v record.Value, s *record.Schema) (record.Value, error
 }
 
 func (c *conformer) absent(s *record.Schema) (record.Value, error) {
-	if c.filled++; s != nil {
+	c.filled++
+	if s != nil {
 		c.filled += s.Default.Count()
 	}
 	if c.filled > record.MaxValues {
@@ -128,7 +129,8 @@ func (c *conformer) entries(v record.Value, s *record.Schema) (record.Value, err
 	}
 	for i, f := range fields {
 		var err error
-		if fields[i].Value, err = c.value(f.Value, s.Elem); err != nil {
+		fields[i].Value, err = c.value(f.Value, s.Elem)
+		if err != nil {
 			return record.Value{}, record.InField(f.Name, err)
 		}
 	}
@@ -142,7 +144,8 @@ func (c *conformer) list(v record.Value, s *record.Schema) (record.Value, error)
 	items := v.Items()
 	for i, item := range items {
 		var err error
-		if items[i], err = c.value(item, s.Elem); err != nil {
+		items[i], err = c.value(item, s.Elem)
+		if err != nil {
 			return record.Value{}, record.InItem(i, err)
 		}
 	}

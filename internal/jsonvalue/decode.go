@@ -43,7 +43,8 @@ func TrimByteOrderMark(data []byte) []byte { return bytes.TrimPrefix(data, []byt
 func (d *Decoder) Decode(data []byte) (record.Value, error) {
 	d.data, d.at, d.values = TrimByteOrderMark(data), 0, 0
 	v, err := d.value(0)
-	if d.peek(); err == nil && d.at < len(d.data) {
+	d.peek()
+	if err == nil && d.at < len(d.data) {
 		err = errors.New("more follows the first JSON value; send one value a message")
 	}
 	const keptScratch = 1 << 14
@@ -57,7 +58,8 @@ func (d *Decoder) Decode(data []byte) (record.Value, error) {
 
 // peek skips white space and returns the next byte, or 0 at the end.
 func (d *Decoder) peek() byte {
-	if d.at = record.SkipSpace(d.data, d.at); d.at < len(d.data) {
+	d.at = record.SkipSpace(d.data, d.at)
+	if d.at < len(d.data) {
 		return d.data[d.at]
 	}
 	return 0
@@ -196,10 +198,12 @@ func (d *Decoder) object(depth int) (record.Value, error) {
 
 func (d *Decoder) array(depth int) (record.Value, error) {
 	whole := d.data[d.at:]
-	if d.at++; d.peek() == '-' || d.peek()-'0' <= 9 {
+	d.at++
+	if d.peek() == '-' || d.peek()-'0' <= 9 {
 		if numbers, length := record.NumberList(whole); length > 0 && hasOnlyShortItems(whole[:length]) {
 			d.at = len(d.data) - len(whole) + length
-			if d.values += numbers.Len(); d.values > record.MaxValues+1 {
+			d.values += numbers.Len()
+			if d.values > record.MaxValues+1 {
 				return record.Value{}, record.ErrTooMany
 			}
 			return numbers, nil

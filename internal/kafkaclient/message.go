@@ -13,7 +13,8 @@ func Message(m *sarama.ConsumerMessage) record.Message {
 		message.Headers = make([]record.Header, len(m.Headers))
 	}
 	for i, h := range m.Headers {
-		if message.Headers[i].Key = record.Alias(h.Key); h.Value != nil {
+		message.Headers[i].Key = record.Alias(h.Key)
+		if h.Value != nil {
 			message.Headers[i].Value = record.Bytes(h.Value)
 		}
 	}

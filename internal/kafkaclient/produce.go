@@ -43,7 +43,8 @@ func PartitionOf(key []byte, partitions int) int32 {
 	}
 	p := partitioners.Get().(*partitioner)
 	defer partitioners.Put(p)
-	if p.message.Key = nil; key != nil {
+	p.message.Key = nil
+	if key != nil {
 		p.message.Key = sarama.ByteEncoder(key)
 	}
 	partition, _ := p.Partition(&p.message, int32(partitions)) // bytes always encode
@@ -87,7 +88,8 @@ func (c *Client) produce(ctx context.Context, topic string, messages []record.Me
 		round := map[int32][]record.Message{}
 		for partition, rest := range waiting {
 			n := nextBatch(rest, c.BatchBytes())
-			if round[partition], waiting[partition] = rest[:n], rest[n:]; n == len(rest) {
+			round[partition], waiting[partition] = rest[:n], rest[n:]
+			if n == len(rest) {
 				delete(waiting, partition)
 			}
 		}
@@ -102,7 +104,8 @@ func (c *Client) produce(ctx context.Context, topic string, messages []record.Me
 func nextBatch(messages []record.Message, limit int) int {
 	size := 0
 	for i := range messages {
-		if size += BatchedSize(&messages[i]); i > 0 && size > limit {
+		size += BatchedSize(&messages[i])
+		if i > 0 && size > limit {
 			return i
 		}
 	}

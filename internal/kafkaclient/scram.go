@@ -48,7 +48,8 @@ func (s *scram) Step(challenge string) (string, error) {
 		return s.prove(challenge)
 	}
 	signature, _ := base64.StdEncoding.DecodeString(attribute(challenge, "v"))
-	if s.done = hmac.Equal(signature, s.serverSignature); !s.done {
+	s.done = hmac.Equal(signature, s.serverSignature)
+	if !s.done {
 		return "", fmt.Errorf("%w: the broker did not prove that it knows the password", sarama.ErrSASLAuthenticationFailed)
 	}
 	return "", nil

@@ -46,7 +46,8 @@ func (s security) usesTLS() bool { return strings.HasSuffix(s.config.String(Prot
 func (s security) apply(c *sarama.Config) (err error) {
 	if s.usesTLS() {
 		c.Net.TLS.Enable = true
-		if c.Net.TLS.Config, err = tlsconfig.New(s.config); err != nil {
+		c.Net.TLS.Config, err = tlsconfig.New(s.config)
+		if err != nil {
 			return err
 		}
 	}

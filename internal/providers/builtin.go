@@ -112,7 +112,8 @@ func (c confinement) open(path string, flag int, mode os.FileMode) (*os.File, er
 		return nil, err
 	}
 	if !c.Confined() {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return nil, err
 		}
 		if !systemPath.MatchString(path) {
@@ -120,7 +121,8 @@ func (c confinement) open(path string, flag int, mode os.FileMode) (*os.File, er
 		}
 	}
 	for _, allowed := range c {
-		if allowed, err = filepath.Abs(allowed); err != nil {
+		allowed, err = filepath.Abs(allowed)
+		if err != nil {
 			return nil, err
 		}
 		if path == allowed {

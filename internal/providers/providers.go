@@ -66,7 +66,8 @@ func (s Set) Resolve(config map[string]string) Resolved {
 			if !known {
 				return text
 			}
-			if count++; count > maxReferences {
+			count++
+			if count > maxReferences {
 				if count == maxReferences+1 {
 					resolved.Faults = append(resolved.Faults, &connector.Fault{Key: key, Message: fmt.Sprintf("a config may have at most %d references", maxReferences)})
 				}

@@ -130,7 +130,8 @@ func (c *collection) convert(vectors *pb.Vectors) (map[string]*pb.VectorOutput, 
 				return nil, err
 			}
 		}
-		if stored[name] = (&pb.VectorOutput{Vector: &pb.VectorOutput_Dense{Dense: rows[0]}}); params.GetMultivectorConfig() != nil {
+		stored[name] = (&pb.VectorOutput{Vector: &pb.VectorOutput_Dense{Dense: rows[0]}})
+		if params.GetMultivectorConfig() != nil {
 			stored[name].Vector = &pb.VectorOutput_MultiDense{MultiDense: &pb.MultiDenseVector{Vectors: rows}}
 		}
 	}

@@ -100,7 +100,8 @@ func (s *Server) Points(t testing.TB, collection string) map[string]Point {
 		for _, p := range page {
 			points[cmp.Or(p.GetId().GetUuid(), strconv.FormatUint(p.GetId().GetNum(), 10))] = Point{plainFields(p.GetPayload()), plainVectors(p.GetVectors())}
 		}
-		if request.Offset = next; next == nil {
+		request.Offset = next
+		if next == nil {
 			return points
 		}
 	}

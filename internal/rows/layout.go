@@ -31,7 +31,8 @@ func takeSample(top []byte, d dialect) sample {
 	s.err = d.scan(bytes.NewReader(top), func(r row) error {
 		s.rows = append(s.rows, row{r.line, slices.Clone(r.cells)})
 		if n := len(r.cells); n > 1 {
-			if widths[n]++; widths[n] > s.votes {
+			widths[n]++
+			if widths[n] > s.votes {
 				s.width, s.votes = n, widths[n]
 			}
 		}
@@ -59,7 +60,8 @@ func (r *Reader) findTable(text io.Reader) (*table, error) {
 	}
 	d := dialect{delimiter: r.delimiter, skip: max(0, r.options.HeaderLine-1), longest: r.options.longestRow()}
 	if named, ok := strings.CutPrefix(first, "sep="); ok && len(named) == 1 { // Excel's hint
-		if d.skip = max(1, d.skip); d.delimiter == 0 {
+		d.skip = max(1, d.skip)
+		if d.delimiter == 0 {
 			d.delimiter = rune(named[0])
 		}
 	}
@@ -72,7 +74,8 @@ func (r *Reader) findTable(text io.Reader) (*table, error) {
 	}
 	at := 0
 	if r.options.HeaderLine == 0 {
-		if at, err = s.findHeader(); err != nil {
+		at, err = s.findHeader()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -103,7 +103,8 @@ func (r *Reader) NeedsCheck() bool { return r.options.Format == CSV || r.options
 // The notes tell the user of choices that they may not expect.
 func (r *Reader) Check(open func() io.Reader) (notes []string, err error) {
 	if r.NeedsCheck() {
-		if r.table, err = r.findTable(r.decode(open())); err != nil {
+		r.table, err = r.findTable(r.decode(open()))
+		if err != nil {
 			return nil, err
 		}
 		if err := r.table.survey(r.decode(open())); err != nil {

@@ -55,7 +55,8 @@ func (d dialect) scan(text io.Reader, visit func(row) error) error {
 			return err
 		}
 		line, _ = reader.FieldPos(0)
-		if line += d.skip; !slices.ContainsFunc(cells, filled) {
+		line += d.skip
+		if !slices.ContainsFunc(cells, filled) {
 			continue
 		}
 		if err := visit(row{line, cells}); err != nil {

@@ -70,7 +70,8 @@ func (t *table) each(text io.Reader, visit func(row) error) error {
 		}
 		r.cells = r.cells[:len(t.columns)]
 		for i, cell := range r.cells {
-			if cell = strings.TrimSpace(cell); cell == "" || slices.Contains(t.options.Nulls, cell) {
+			cell = strings.TrimSpace(cell)
+			if cell == "" || slices.Contains(t.options.Nulls, cell) {
 				r.cells[i] = ""
 			}
 		}

@@ -44,11 +44,13 @@ func openCache(changelog string, logger *slog.Logger) (*diskCache, error) {
 }
 
 func (c *diskCache) open() (err error) {
-	if c.folder, err = claimFolder(c.name); err != nil {
+	c.folder, err = claimFolder(c.name)
+	if err != nil {
 		return err
 	}
 	c.broken.Store(false)
-	if c.db, err = openDatabase(c.databaseDir(), c.markBroken); err != nil {
+	c.db, err = openDatabase(c.databaseDir(), c.markBroken)
+	if err != nil {
 		return fmt.Errorf("opening the cache in %s: %w", c.dir, err)
 	}
 	position, err := c.db.Get(positionKey)

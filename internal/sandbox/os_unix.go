@@ -28,7 +28,8 @@ func holdPort(port int) (io.Closer, error) {
 		_ = syscall.SetsockoptInt(fd, syscall.IPPROTO_IPV6, syscall.IPV6_V6ONLY, 0) // as Go's listeners do
 	} else {
 		addr = &syscall.SockaddrInet4{Port: port}
-		if fd, err = syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0); err != nil {
+		fd, err = syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+		if err != nil {
 			return nil, os.NewSyscallError("socket", err)
 		}
 	}

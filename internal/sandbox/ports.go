@@ -28,7 +28,8 @@ func ReservePorts() (*PortBlock, error) {
 	var err error
 	for range 100 {
 		block := &PortBlock{first: firstBlockPort + blockSize*rand.IntN(blockCount)}
-		if err = block.reserve(); err == nil {
+		err = block.reserve()
+		if err == nil {
 			return block, nil
 		}
 	}
@@ -36,7 +37,8 @@ func ReservePorts() (*PortBlock, error) {
 }
 
 func (b *PortBlock) reserve() (err error) {
-	if b.held, err = holdPort(b.Port(blockSize - 1)); err != nil {
+	b.held, err = holdPort(b.Port(blockSize - 1))
+	if err != nil {
 		return err
 	}
 	for i := range blockSize - 1 {

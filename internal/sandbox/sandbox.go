@@ -39,10 +39,12 @@ func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 			s.Close()
 		}
 	}()
-	if s.Broker, err = StartBroker(opts.Ports.Broker); err != nil {
+	s.Broker, err = StartBroker(opts.Ports.Broker)
+	if err != nil {
 		return nil, err
 	}
-	if s.Registry, err = StartRegistry(opts.Ports.Registry); err != nil {
+	s.Registry, err = StartRegistry(opts.Ports.Registry)
+	if err != nil {
 		return nil, err
 	}
 	s.Weaviate, err = StartWeaviate(ctx, WeaviateOptions{

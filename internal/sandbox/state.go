@@ -25,7 +25,8 @@ var DataKey = connector.Key{
 // KeepState starts the embedded broker if a worker's keys ask for it, and points them at it.
 func KeepState(workerKeys map[string]string) (closeBroker func(), err error) {
 	dir := strings.TrimSpace(workerKeys[DataKey.Name])
-	if delete(workerKeys, DataKey.Name); dir == "" {
+	delete(workerKeys, DataKey.Name)
+	if dir == "" {
 		return func() {}, nil
 	}
 	for _, key := range []string{kafkaclient.BootstrapKey, kafkaclient.ProtocolKey} {

@@ -73,7 +73,8 @@ func StartWeaviate(ctx context.Context, opts WeaviateOptions) (*Weaviate, error)
 
 // prepare binds the ports before the slow install, so that a clash shows at once.
 func (w *Weaviate) prepare(ctx context.Context, opts WeaviateOptions) (err error) {
-	if w.ports, err = ReservePorts(); err != nil {
+	w.ports, err = ReservePorts()
+	if err != nil {
 		return err
 	}
 	w.cleanups = append(w.cleanups, w.ports.Close)
@@ -92,10 +93,12 @@ func (w *Weaviate) prepare(ctx context.Context, opts WeaviateOptions) (err error
 	w.cleanups = append(w.cleanups, grpcFront.close)
 	w.URL, w.GRPCAddr = "http://"+httpFront.addr(), grpcFront.addr()
 
-	if w.binary, err = InstallWeaviateVersion(ctx, cmp.Or(opts.Version, WeaviateVersion), opts.Progress); err != nil {
+	w.binary, err = InstallWeaviateVersion(ctx, cmp.Or(opts.Version, WeaviateVersion), opts.Progress)
+	if err != nil {
 		return err
 	}
-	if w.dir, err = os.MkdirTemp("", "vecsink-weaviate-"); err != nil {
+	w.dir, err = os.MkdirTemp("", "vecsink-weaviate-")
+	if err != nil {
 		return err
 	}
 	w.cleanups = append(w.cleanups, func() { _ = os.RemoveAll(w.dir) })
@@ -126,7 +129,8 @@ func (w *Weaviate) Start(ctx context.Context) error {
 	defer log.Close()
 	cmd := exec.Command(w.binary, "--scheme", "http", "--host", "127.0.0.1", "--port", strconv.Itoa(w.ports.Port(httpPort)))
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.dir, w.env, log, log
-	if w.process, err = StartProcess(cmd); err != nil {
+	w.process, err = StartProcess(cmd)
+	if err != nil {
 		return fmt.Errorf("start Weaviate (delete the file to have it built again): %w", err)
 	}
 	if err := w.awaitReady(ctx, w.process); err != nil {

@@ -75,7 +75,8 @@ func NewRedactor(secrets []string) Redactor {
 	var forms []string
 	for _, secret := range secrets {
 		const shortest = 4 // shorter ones would blot out ordinary words and numbers
-		if secret = strings.TrimSpace(secret); len(secret) >= shortest {
+		secret = strings.TrimSpace(secret)
+		if len(secret) >= shortest {
 			inGo := strconv.Quote(secret)
 			inJSON, _ := json.Marshal(secret) // a string cannot fail
 			forms = append(forms, secret, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), url.QueryEscape(secret), url.PathEscape(secret))

@@ -62,7 +62,8 @@ func (p *Pool[T]) join(name string) *slot[T] {
 func (p *Pool[T]) leave(name string, s *slot[T]) (last bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		delete(p.slots, name)
 	}
 	return s.users == 0

@@ -106,7 +106,8 @@ func (s *Sorter) writeRun(sorted func(Visitor) error) (err error) {
 		}
 	}()
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "vecsink-sort-"); err != nil {
+		s.file, err = os.CreateTemp("", "vecsink-sort-")
+		if err != nil {
 			return err
 		}
 		os.Remove(s.file.Name()) // where the system allows it, not even a crash leaves the file behind

@@ -92,7 +92,8 @@ func (p *Proxy) SetHeld(held bool) {
 func (p *Proxy) SetDown(down bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.down = down; down {
+	p.down = down
+	if down {
 		for conn := range p.conns {
 			_ = conn.Close()
 		}

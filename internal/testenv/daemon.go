@@ -82,7 +82,8 @@ func (d *daemon) write(name, text string) error {
 }
 
 func (d *daemon) command(program string, args ...string) *exec.Cmd {
-	if program = d.path(program); os.Geteuid() == 0 {
+	program = d.path(program)
+	if os.Geteuid() == 0 {
 		program, args = "setpriv", append([]string{"--reuid", nobody, "--regid", nobody, "--clear-groups", program}, args...)
 	}
 	cmd := commandOn(os.Getenv(StoreCPUs), program, args...)

@@ -91,10 +91,12 @@ func awaitPartitions(t testing.TB, client sarama.Client, topic string, least int
 	t.Helper()
 	var ids []int32
 	Eventually(t, Patience, func() (err error) {
-		if err = client.RefreshMetadata(topic); err != nil {
+		err = client.RefreshMetadata(topic)
+		if err != nil {
 			return err
 		}
-		if ids, err = client.Partitions(topic); err == nil && len(ids) < least {
+		ids, err = client.Partitions(topic)
+		if err == nil && len(ids) < least {
 			return fmt.Errorf("the broker lists %d of the %d partitions of %s", len(ids), least, topic)
 		}
 		return err

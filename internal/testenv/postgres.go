@@ -95,7 +95,8 @@ func (db *Database) TryQuery(sql string) ([][]string, error) {
 	for _, cells := range results[len(results)-1].Rows {
 		row := make([]string, len(cells))
 		for i, cell := range cells {
-			if row[i] = string(cell); cell == nil {
+			row[i] = string(cell)
+			if cell == nil {
 				row[i] = "NULL"
 			}
 		}

@@ -55,7 +55,8 @@ func (p *Process) Log() string {
 func (p *Process) AwaitLog(pattern string) (match []string) {
 	p.t.Helper()
 	Eventually(p.t, Patience, func() error {
-		if match = regexp.MustCompile(pattern).FindStringSubmatch(p.Log()); match == nil {
+		match = regexp.MustCompile(pattern).FindStringSubmatch(p.Log())
+		if match == nil {
 			return fmt.Errorf("the output does not match %q", pattern)
 		}
 		return nil

@@ -23,7 +23,8 @@ func (k *Kafka) ReadAll(t testing.TB, topic string) []*sarama.ConsumerMessage {
 			block := reader.fetch(t, client)
 			end = min(end, block.LastStableOffset)
 			before := reader.next
-			if reader.take(block); reader.next == before { // compaction has left nothing after it
+			reader.take(block)
+			if reader.next == before { // compaction has left nothing after it
 				break
 			}
 		}

@@ -133,7 +133,8 @@ func startKafka(options KafkaOptions, cleanUp func(func())) (addrs map[string]st
 		defer log.Close()
 		cmd := java("kafka.Kafka", config)
 		cmd.Stdout, cmd.Stderr = log, log
-		if broker, err = sandbox.StartProcess(cmd); err != nil {
+		broker, err = sandbox.StartProcess(cmd)
+		if err != nil {
 			return err
 		}
 		cleanUp(broker.Kill)

@@ -44,7 +44,8 @@ func LaunchWorker(t testing.TB, cmd *exec.Cmd) *Worker {
 func (w *Worker) Call(method, path string, body any) (answer []byte, err error) {
 	var payload []byte
 	if body != nil {
-		if payload, err = json.Marshal(body); err != nil {
+		payload, err = json.Marshal(body)
+		if err != nil {
 			return nil, err
 		}
 	}

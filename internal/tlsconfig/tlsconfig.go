@@ -94,7 +94,8 @@ func (p Prefix) New(config connector.Config) (*tls.Config, error) {
 	result := &tls.Config{MinVersion: tls.VersionTLS12}
 	var err error
 	if p.HasTrustStore(config) {
-		if result.RootCAs, err = s.authorities(); err != nil {
+		result.RootCAs, err = s.authorities()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -171,7 +172,8 @@ func (s settings) source(locationKey, inlineKey, inline string) (data []byte, ke
 	if !s.has(locationKey) {
 		return []byte(inline), inlineKey, nil
 	}
-	if data, err = smallfile.Read(os.OpenFile, s.get(locationKey)); err != nil {
+	data, err = smallfile.Read(os.OpenFile, s.get(locationKey))
+	if err != nil {
 		err = s.fault(locationKey, "%v", err)
 	}
 	return data, locationKey, err

@@ -50,10 +50,12 @@ func (l *Log) Open(ctx context.Context) (err error) {
 			l.Close()
 		}
 	}()
-	if l.writer, err = kafkaclient.Open(l.Kafka, "vecsink-"+l.Topic.Name, nil); err != nil {
+	l.writer, err = kafkaclient.Open(l.Kafka, "vecsink-"+l.Topic.Name, nil)
+	if err != nil {
 		return err
 	}
-	if l.reader, err = kafkaclient.Open(l.Kafka, "vecsink-"+l.Topic.Name, nil); err != nil {
+	l.reader, err = kafkaclient.Open(l.Kafka, "vecsink-"+l.Topic.Name, nil)
+	if err != nil {
 		return err
 	}
 	partitions, err := l.prepareTopic(ctx)

@@ -31,7 +31,8 @@ func TrustKey(name string) connector.Key {
 func ParseTrust(key, pem string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if pem != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
 			return config, connector.Faultf(key, "it holds no PEM certificate; give the certificate's text, not its path")
 		}
 	}

@@ -30,7 +30,8 @@ func TokenError(err error, check string) error {
 	if !ok {
 		return err
 	}
-	if err = TokenRefusal(refusal.Response.StatusCode, check); slices.Contains(refusalCodes, refusal.ErrorCode) {
+	err = TokenRefusal(refusal.Response.StatusCode, check)
+	if slices.Contains(refusalCodes, refusal.ErrorCode) {
 		return fmt.Errorf("%s: %w", refusal.ErrorCode, err)
 	}
 	return err

@@ -74,7 +74,8 @@ func (c *Client) Call(ctx context.Context, method, address string, headers http.
 	defer response.Body.Close()
 	var read bytes.Buffer
 	read.Grow(int(min(max(response.ContentLength, 0), 1<<24)) + bytes.MinRead)
-	if _, err = read.ReadFrom(io.LimitReader(response.Body, maxAnswerBytes+1)); err == nil && read.Len() > maxAnswerBytes {
+	_, err = read.ReadFrom(io.LimitReader(response.Body, maxAnswerBytes+1))
+	if err == nil && read.Len() > maxAnswerBytes {
 		err = fmt.Errorf("it is larger than the limit of %d bytes", maxAnswerBytes)
 	}
 	if err != nil {

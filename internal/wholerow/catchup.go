@@ -15,7 +15,8 @@ func (t *Tracker) begin(ctx context.Context, p *partition, c *change) error {
 		needed := t.Placeholder != nil && t.state.Changelog != nil && (t.needsEarlierRow(c) || t.isWorthTracking(p, c))
 		if !needed && !p.sampled && p.start > 0 && t.log != nil && t.state.Changelog != nil && !p.logsWholeRows && t.hasNull(c, possibleNull) {
 			var err error
-			if needed, err = t.hadLargeRows(ctx, p); err != nil {
+			needed, err = t.hadLargeRows(ctx, p)
+			if err != nil {
 				return err
 			}
 			p.sampled = !needed
@@ -88,10 +89,12 @@ func (t *Tracker) track(ctx context.Context, p *partition, c *change, cp checkpo
 	id, start := "", offset
 	if t.log != nil {
 		var err error
-		if id, _, err = t.log.Describe(ctx, p.topic); err != nil {
+		id, _, err = t.log.Describe(ctx, p.topic)
+		if err != nil {
 			return err
 		}
-		if start, err = t.log.Start(ctx, p.topic, p.index); err != nil {
+		start, err = t.log.Start(ctx, p.topic, p.index)
+		if err != nil {
 			return err
 		}
 		start = min(start, offset)
@@ -138,7 +141,8 @@ func (t *Tracker) catchUp(ctx context.Context, p *partition, end int64) error {
 				return err
 			}
 			c := t.changeOf(&r, err != nil)
-			if r.Retracted, err = isTruncated(t.knownTruncates(), c); err != nil {
+			r.Retracted, err = isTruncated(t.knownTruncates(), c)
+			if err != nil {
 				return err
 			}
 			if _, _, err := t.advance(ctx, p, c, false); err != nil {

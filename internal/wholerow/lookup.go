@@ -322,7 +322,8 @@ func (f *filling) judge(ctx context.Context, isLive bool) error {
 	superseded := f.redelivered || f.isOvertaken(kind) && !f.staysUnknown()
 	if !superseded && isLive && f.LookAhead && f.log != nil && f.key != "" {
 		var err error
-		if superseded, err = f.isReplacedLater(ctx); err != nil {
+		superseded, err = f.isReplacedLater(ctx)
+		if err != nil {
 			return transient(fmt.Errorf("looking for a later version of the row: %w", err))
 		}
 	}

@@ -85,7 +85,8 @@ func (r *Reader) Complete(ctx context.Context, rec *record.Record) (outcome Outc
 		if c.event.Op == debezium.Truncate {
 			return Truncate, 0, nil
 		}
-		if rec.Retracted, err = isTruncated(truncates, &c); rec.Retracted || err != nil {
+		rec.Retracted, err = isTruncated(truncates, &c)
+		if rec.Retracted || err != nil {
 			return Whole, 0, err
 		}
 	}
@@ -139,7 +140,8 @@ func (r *Reader) truncatesOf(ctx context.Context, topic string) ([]*truncate, er
 	}
 	if store := r.state.store.Load(); store != nil {
 		var err error
-		if truncates, err = storedTruncates(ctx, store); err != nil {
+		truncates, err = storedTruncates(ctx, store)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -42,18 +42,21 @@ func (s *State) refresh(ctx context.Context, create bool) (*rowstore.Store, erro
 func (s *State) open(ctx context.Context, create bool) (store *rowstore.Store, err error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
-	if store = s.store.Load(); store != nil {
+	store = s.store.Load()
+	if store != nil {
 		return store, nil
 	}
 	if s.Changelog == nil {
 		return nil, rowstore.ErrMissing
 	}
 	if s.log == nil {
-		if s.log, err = s.Changelog(); err != nil {
+		s.log, err = s.Changelog()
+		if err != nil {
 			return nil, err
 		}
 	}
-	if store, err = rowstore.Open(ctx, s.log, create, s.Logger); err == nil {
+	store, err = rowstore.Open(ctx, s.log, create, s.Logger)
+	if err == nil {
 		s.store.Store(store)
 	}
 	return store, err

@@ -112,7 +112,8 @@ func (t *Tracker) planSweep(ctx context.Context, tr *truncate, p *partition) err
 	if !isSwept {
 		// Later records are retracted as they come. An earlier owner may have stored some of them, which that deletes too.
 		s := &sweep{truncate: tr, of: p, clear: -1, end: max(p.seen, p.start, 0), hadRecords: p.seen >= 0}
-		if s.next, err = t.clearedBelow(ctx, tr, p.index); err != nil {
+		s.next, err = t.clearedBelow(ctx, tr, p.index)
+		if err != nil {
 			return err
 		}
 		t.sweeps.queue = append(t.sweeps.queue, s)
@@ -133,12 +134,14 @@ func (t *Tracker) findRows(ctx context.Context, s *sweep) error {
 		}
 		var entries []rowstore.Entry
 		for i := range page.Messages {
-			if entries, err = t.appendRow(ctx, entries, s, &page.Messages[i]); err != nil {
+			entries, err = t.appendRow(ctx, entries, s, &page.Messages[i])
+			if err != nil {
 				return err
 			}
 		}
 		if s.rows == nil && entries != nil {
-			if s.rows, err = rowstore.NewScratch(); err != nil {
+			s.rows, err = rowstore.NewScratch()
+			if err != nil {
 				return err
 			}
 		}

@@ -304,7 +304,8 @@ func (t *Tracker) advance(ctx context.Context, p *partition, c *change, isLive b
 	t.identify(c)
 	f := &filling{finder: &t.finder, change: c, rowKey: rowKey(m.Topic, c.key)}
 	if c.key != "" {
-		if f.kept, err = getRow(ctx, t.read, f.rowKey); err != nil {
+		f.kept, err = getRow(ctx, t.read, f.rowKey)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -322,7 +323,8 @@ func (t *Tracker) advance(ctx context.Context, p *partition, c *change, isLive b
 	}
 	var entries []rowstore.Entry
 	if f.latest && c.key != "" && (f.outcome == Whole || !f.isOvertaken(placeholderGap)) {
-		if entries, err = t.entriesFor(ctx, f); err != nil {
+		entries, err = t.entriesFor(ctx, f)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -356,7 +358,8 @@ func (t *Tracker) entriesFor(ctx context.Context, f *filling) (entries []rowstor
 		f.kept = nil
 	}
 	if f.deletes && f.otherKey != "" {
-		if entries, err = t.depart(ctx, f); err != nil {
+		entries, err = t.depart(ctx, f)
+		if err != nil {
 			return nil, err
 		}
 	}

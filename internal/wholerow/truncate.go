@@ -155,7 +155,8 @@ func (t *Tracker) publish(ctx context.Context, p *partition, tr *truncate) error
 			tr.describe(), TruncateKey, IgnoreTruncates))
 	}
 	var err error
-	if tr.TopicID, _, err = t.log.Describe(ctx, tr.Topic); err != nil {
+	tr.TopicID, _, err = t.log.Describe(ctx, tr.Topic)
+	if err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(t.knownTruncates(), func(known *truncate) bool { return *known == *tr }) {
@@ -187,7 +188,8 @@ func (t *Tracker) checkRowsAreKnown(ctx context.Context, tr *truncate) error {
 	_, count, err := t.log.Describe(ctx, tr.Topic)
 	for i := int32(0); i < count && err == nil; i++ {
 		var start, cleared int64
-		if start, err = t.log.Start(ctx, tr.Topic, i); err == nil {
+		start, err = t.log.Start(ctx, tr.Topic, i)
+		if err == nil {
 			cleared, err = t.clearedBelow(ctx, tr, i)
 		}
 		if err == nil && start > cleared {

@@ -23,7 +23,8 @@ func Install(archive, parent string) (m *Manifest, folder string, err error) {
 	}
 	defer os.RemoveAll(scratch)
 	fresh := filepath.Join(scratch, "new")
-	if m, err = Unpack(archive, fresh); err != nil {
+	m, err = Unpack(archive, fresh)
+	if err != nil {
 		return nil, "", err
 	}
 	folder = filepath.Join(parent, m.Folder())

@@ -80,7 +80,8 @@ func Read(files fs.FS) (*Manifest, error) {
 	file, err := files.Open(ManifestName)
 	if err == nil {
 		defer file.Close()
-		if err = json.NewDecoder(io.LimitReader(file, maxBytes)).Decode(&m); err != nil {
+		err = json.NewDecoder(io.LimitReader(file, maxBytes)).Decode(&m)
+		if err != nil {
 			err = fmt.Errorf("%s is not JSON of at most 1 MiB: %w", ManifestName, err)
 		}
 	}

@@ -38,7 +38,8 @@ func (p Package) Write(ctx context.Context, archive string) (*Manifest, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	if scratch, err = filepath.Abs(scratch); err != nil {
+	scratch, err = filepath.Abs(scratch)
+	if err != nil {
 		return nil, err
 	}
 	m := &Manifest{Name: p.Name, Version: p.Version, SensitiveKeys: []string{}, Executables: map[string]Executable{}}
@@ -64,11 +65,13 @@ func (p Package) Write(ctx context.Context, archive string) (*Manifest, error) {
 	for _, platform := range slices.Compact(slices.Sorted(slices.Values(p.Platforms))) {
 		path := own
 		if platform != Platform {
-			if path, err = p.build(ctx, scratch, platform); err != nil {
+			path, err = p.build(ctx, scratch, platform)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if m.Executables[platform], err = add(zipped, scratch, path); err != nil {
+		m.Executables[platform], err = add(zipped, scratch, path)
+		if err != nil {
 			return nil, err
 		}
 	}

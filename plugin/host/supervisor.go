@@ -71,7 +71,8 @@ func (s *supervisor) ready(ctx context.Context) (_ *process, err error) {
 		return nil, errors.New("the sink is closed")
 	}
 	if s.current == nil {
-		if s.current, err = s.start(); err != nil {
+		s.current, err = s.start()
+		if err != nil {
 			return nil, fmt.Errorf("starting the plugin %s: %w", s.plugin.Name, err)
 		}
 	}
@@ -97,7 +98,8 @@ func (s *supervisor) start() (*process, error) {
 		return nil, connector.Fatal.Mark(err)
 	}
 	p := &process{cmd: exec.Command(executable)}
-	if p.sockets, err = os.MkdirTemp("", "vecsink-plugin"); err != nil {
+	p.sockets, err = os.MkdirTemp("", "vecsink-plugin")
+	if err != nil {
 		return nil, err
 	}
 	p.cmd.Dir, p.cmd.Env = s.plugin.folder, []string{goplugin.EnvUnixSocketDir + "=" + p.sockets}
@@ -111,7 +113,8 @@ func (s *supervisor) start() (*process, error) {
 		Cmd: p.cmd, SkipHostEnv: true, Logger: hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
 		GRPCDialOptions: []grpc.DialOption{grpc.WithContextDialer(dial), grpc.WithWriteBufferSize(protocol.BufferBytes)},
 	})
-	if socket, err = p.client.Start(); err == nil {
+	socket, err = p.client.Start()
+	if err == nil {
 		p.Caller, err = protocol.Connect(p.client)
 	}
 	if err != nil {
@@ -151,7 +154,8 @@ func (p *process) end() {
 func (s *supervisor) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed = true; s.current != nil {
+	s.closed = true
+	if s.current != nil {
 		s.current.end()
 		s.current = nil
 	}
@@ -163,7 +167,8 @@ type lines struct{ log *slog.Logger }
 
 func (l lines) Write(text []byte) (int, error) {
 	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			l.log.Info("the plugin says", "text", string(line))
 		}
 	}

@@ -51,7 +51,8 @@ func planField(known *mapping, v record.Value) (added *mapping) {
 	case kind == record.KindStruct && known == nil:
 		return new(mapping).plan(v.Fields())
 	case kind == record.KindStruct:
-		if added = known.plan(v.Fields()); added != nil {
+		added = known.plan(v.Fields())
+		if added != nil {
 			added.Type = known.Type
 		}
 		return added

@@ -75,7 +75,8 @@ func (s *sink) IdentifiesTombstones() bool { return s.nulls == "fail" }
 // assignName makes the key itself the ID, and leaves a document without one its UUID.
 func assignName(doc *connector.Document) error {
 	if doc.Name == "" && !doc.Key.IsNull() {
-		if doc.Name = connector.KeyText(doc.Key); doc.Name == "" {
+		doc.Name = connector.KeyText(doc.Key)
+		if doc.Name == "" {
 			return errors.New("the key is empty, and a document's ID cannot be")
 		}
 	}

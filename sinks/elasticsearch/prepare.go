@@ -59,7 +59,8 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if err != nil {
 		return s.invalid.Mark(err)
 	}
-	if c.members, err = encode(fields); err != nil {
+	c.members, err = encode(fields)
+	if err != nil {
 		return s.invalid.Mark(err)
 	}
 	s.mu.Lock()

@@ -59,7 +59,8 @@ func (s *sink) decode(x *index, id string, source []byte) (o connector.Object, e
 	for _, path := range x.vectors {
 		value, _ := record.Struct(o.Fields).Lookup(path)
 		if dense, err := value.Vector(); err == nil {
-			if _, o.Fields = record.Take(o.Fields, path); path == s.vectorField && !s.namesVector.Load() {
+			_, o.Fields = record.Take(o.Fields, path)
+			if path == s.vectorField && !s.namesVector.Load() {
 				path = ""
 			}
 			o.Vectors = append(o.Vectors, connector.Vector{Name: path, Dense: dense})

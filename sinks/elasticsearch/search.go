@@ -38,7 +38,8 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 		if err := s.server.check(searchingVectors); err != nil {
 			return nil, err
 		}
-		if byCosine, err = s.nearest(request, x, path, q, filters); err != nil {
+		byCosine, err = s.nearest(request, x, path, q, filters)
+		if err != nil {
 			return nil, connector.BadRecord.Mark(err)
 		}
 	}

@@ -58,7 +58,8 @@ func TestAnOldServerIsNamed(t *testing.T) {
 		}))
 		sink, err := connector.New(elasticsearch.Sink, keys{"connection.url": server.URL})
 		require.NoError(t, err)
-		if err = sink.Open(t.Context()); err == nil {
+		err = sink.Open(t.Context())
+		if err == nil {
 			err = connector.Prepare(t.Context(), sink, &connector.Document{Collection: "input", Vectors: []connector.Vector{{Dense: []float32{1}}}})
 		}
 		require.ErrorContains(t, err, want)

@@ -126,7 +126,8 @@ func (s *sink) call(ctx context.Context, method, path string, body, reply any) (
 		headers = headers.Clone()
 		headers.Set("Content-Type", "application/x-ndjson")
 	} else if body != nil {
-		if payload, err = json.Marshal(body); err != nil {
+		payload, err = json.Marshal(body)
+		if err != nil {
 			return err
 		}
 	}

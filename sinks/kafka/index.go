@@ -206,7 +206,8 @@ func (x *index) visit(ctx context.Context, client *kafkaclient.Client, ids []uui
 	for i, next := range wanted {
 		if i == 0 || next.partition != wanted[i-1].partition || next.offset >= page.Next {
 			var err error
-			if page, err = x.fetch(ctx, client, next.partition, next.offset); err != nil {
+			page, err = x.fetch(ctx, client, next.partition, next.offset)
+			if err != nil {
 				return err
 			}
 		}

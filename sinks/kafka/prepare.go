@@ -47,14 +47,16 @@ func (s *sink) message(doc *connector.Document) (*record.Message, error) {
 	if doc.Record != nil {
 		m.Timestamp, m.Headers = doc.Record.Timestamp, passOn(doc.Record.Headers)
 	}
-	if m.Key = s.keyOf(doc); m.Key == nil {
+	m.Key = s.keyOf(doc)
+	if m.Key == nil {
 		m.Headers = append(m.Headers, header(connector.IDHeader, doc.ID.String()))
 	}
 	if doc.Delete {
 		return m, nil
 	}
 	var err error
-	if m.Value, err = s.encode(doc); len(doc.Vectors) > 0 {
+	m.Value, err = s.encode(doc)
+	if len(doc.Vectors) > 0 {
 		m.Headers = append(m.Headers, header(vectorsHeader, s.describeVectors(doc.Vectors)))
 	}
 	return m, err

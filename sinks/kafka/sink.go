@@ -41,7 +41,8 @@ func newSink(config connector.Config) (connector.Sink, error) {
 }
 
 func (s *sink) Open(ctx context.Context) (err error) {
-	if s.options, err = kafkaclient.OptionsOf(s.host); err != nil {
+	s.options, err = kafkaclient.OptionsOf(s.host)
+	if err != nil {
 		return err
 	}
 	return s.withClient(func(client *kafkaclient.Client) error {

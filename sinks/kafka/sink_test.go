@@ -263,7 +263,8 @@ func testIndex(t *testing.T, broker *testenv.Kafka) {
 		writer := newPipeOn(p)
 		for i := range 8 {
 			writer.Store(kv(fmt.Sprint(i), value))
-			if want[idOf(fmt.Sprint(i))] = value; value == "" {
+			want[idOf(fmt.Sprint(i))] = value
+			if value == "" {
 				delete(want, idOf(fmt.Sprint(i)))
 			}
 		}

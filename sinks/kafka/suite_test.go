@@ -60,7 +60,8 @@ func advertise(t *testing.T, broker string, via func(string) string) string {
 			_ = server.Close()
 		}()
 		for size := make([]byte, 4); err == nil; {
-			if _, err = io.ReadFull(server, size); err == nil {
+			_, err = io.ReadFull(server, size)
+			if err == nil {
 				reply := make([]byte, binary.BigEndian.Uint32(size))
 				_, _ = io.ReadFull(server, reply)
 				_, err = (&net.Buffers{size, bytes.ReplaceAll(reply, onWire(broker), onWire(front))}).WriteTo(client)

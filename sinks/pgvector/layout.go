@@ -121,7 +121,8 @@ func unpack(text, metadata record.Value) ([]record.Field, error) {
 	}
 	noted, fields := record.Take(metadata.Fields(), notesKey)
 	if !noted.IsNull() {
-		if noted, err = new(jsonvalue.Decoder).Decode(noted.Bytes()); err != nil {
+		noted, err = new(jsonvalue.Decoder).Decode(noted.Bytes())
+		if err != nil {
 			return nil, fmt.Errorf("the metadata's %s: %w", notesKey, err)
 		}
 	}

@@ -201,7 +201,8 @@ func (conn *connection) prepareFor(ctx context.Context, c *client) (err error) {
 		dialed.Store(s)
 		return s, nil
 	}
-	if conn.PgConn, err = pgconn.ConnectConfig(ctx, config); err != nil {
+	conn.PgConn, err = pgconn.ConnectConfig(ctx, config)
+	if err != nil {
 		return err
 	}
 	conn.socket, conn.login = dialed.Load(), c.login

@@ -145,7 +145,8 @@ func (s *sink) fit(t *table, doc *connector.Document) (_ *row, grown *table, _ e
 		return nil, nil, connector.BadRecord.Mark(fmt.Errorf("the table %s has no column %q; add it, drop the field, or set %s=true",
 			t.name, missing[0].Name, connector.AutoEvolve.Name))
 	}
-	if grown, err = t.with(missing); err == nil {
+	grown, err = t.with(missing)
+	if err == nil {
 		_, _, err = s.shape(grown, doc)
 	}
 	return nil, grown, connector.BadRecord.Mark(err)
@@ -173,7 +174,8 @@ func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*colu
 		case c == nil && t.exists && (doc.IDField != "" && f.Name == doc.IDField || f.Name == t.id.Name && f.Value.Text() == id.Text()):
 		case c == nil && f.Value.IsNull() && t.exists && !s.autoEvolve:
 		case c == nil:
-			if c = columnFor(strings.Clone(t.columnName(f.Name)), f.Value); c != nil {
+			c = columnFor(strings.Clone(t.columnName(f.Name)), f.Value)
+			if c != nil {
 				missing = append(missing, c)
 			}
 		case !c.Generated:
@@ -268,7 +270,8 @@ func (r *row) setVectors(vectors []connector.Vector) (missing []*column, _ error
 func (t *table) idOf(doc *connector.Document) (record.Value, error) {
 	key := record.String(doc.StoreID())
 	if t.id.kind != uuidKind && doc.Name == "" && !doc.Key.IsNull() {
-		if key = doc.Key; key.Kind() == record.KindStruct && key.Len() == 1 { // as Debezium's keys are
+		key = doc.Key
+		if key.Kind() == record.KindStruct && key.Len() == 1 { // as Debezium's keys are
 			key = key.Fields()[0].Value
 		}
 		key = record.String(connector.KeyText(key))

@@ -92,7 +92,8 @@ func (s *sink) Scan(ctx context.Context, collection, _ string, visit func([]conn
 			st.sql += " WHERE " + id + " > " + st.text(page[len(page)-1].ID)
 		}
 		st.sql += " ORDER BY " + id + " LIMIT 500"
-		if page, _, err = s.objects(ctx, t, st); err != nil || len(page) == 0 {
+		page, _, err = s.objects(ctx, t, st)
+		if err != nil || len(page) == 0 {
 			return err
 		}
 		if err := visit(slices.Clone(page)); err != nil {
@@ -126,7 +127,8 @@ func (s *sink) objects(ctx context.Context, t *table, statements ...statement) (
 	for _, texts := range rows {
 		cells := make([]record.Value, len(t.columns))
 		for i, c := range t.columns {
-			if cells[i], err = c.parse(texts[i]); err != nil {
+			cells[i], err = c.parse(texts[i])
+			if err != nil {
 				return nil, nil, connector.Fatal.Mark(fmt.Errorf("reading the column %q of %s: %w", c.Name, t.name, err))
 			}
 		}

@@ -24,7 +24,8 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 	var st statement
 	conditions := make([]string, len(q.Filters))
 	for i, f := range q.Filters {
-		if conditions[i], err = s.condition(t, &st, f); err != nil {
+		conditions[i], err = s.condition(t, &st, f)
+		if err != nil {
 			return nil, connector.BadRecord.Mark(fmt.Errorf("the filter on %q: %w", f.Field, err))
 		}
 	}

@@ -68,7 +68,8 @@ func (s *sink) Open(ctx context.Context) error {
 	if major, _ := strconv.Atoi(string(rows[0][1])); major < oldest {
 		return connector.Fatal.Mark(fmt.Errorf("vecsink needs PostgreSQL %d or later, and the server is %d; upgrade it", oldest, major))
 	}
-	if s.schema = cmp.Or(s.schema, string(rows[0][0])); s.schema == "" {
+	s.schema = cmp.Or(s.schema, string(rows[0][0]))
+	if s.schema == "" {
 		return connector.Fatal.Mark(fmt.Errorf("the user's search path has no schema; set %s", schemaKey))
 	}
 	return nil
@@ -94,7 +95,8 @@ func (s *sink) connectionConfig() (*pgconn.Config, error) {
 	c.RuntimeParams = map[string]string{"application_name": "vecsink", "client_encoding": "UTF8"}
 	maps.Copy(c.RuntimeParams, s.parameters)
 	if s.secured {
-		if c.TLSConfig, err = tlsKeys.New(s.config); err != nil {
+		c.TLSConfig, err = tlsKeys.New(s.config)
+		if err != nil {
 			return nil, err
 		}
 		c.TLSConfig = tlsconfig.ForHost(c.TLSConfig, s.host)

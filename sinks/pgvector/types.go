@@ -88,7 +88,8 @@ func (c *column) fit(v record.Value) (record.Value, error) {
 	items := values.Items(v)
 	for i := range items {
 		var err error
-		if items[i], err = c.fitItem(items[i]); err != nil {
+		items[i], err = c.fitItem(items[i])
+		if err != nil {
 			return v, record.InItem(i, err)
 		}
 	}
@@ -150,7 +151,8 @@ func fitInteger(_ *column, v record.Value) (record.Value, error) {
 }
 
 func finite(v record.Value) (record.Value, error) {
-	switch v = values.Numeric(v); {
+	v = values.Numeric(v)
+	switch {
 	case !v.IsNumber():
 		return v, values.NotNumber(v)
 	case !v.IsFinite():

@@ -30,7 +30,8 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 	var names []string
 	byTable := map[string][]int{}
 	for i, doc := range batch {
-		if w.rows[i] = doc.Prepared.(*row); byTable[doc.Collection] == nil {
+		w.rows[i] = doc.Prepared.(*row)
+		if byTable[doc.Collection] == nil {
 			names = append(names, doc.Collection)
 		}
 		byTable[doc.Collection] = append(byTable[doc.Collection], i)
@@ -54,7 +55,8 @@ func (w *write) toTable(ctx context.Context, name string, indexes []int) (err er
 	const attempts = 20 // other tasks may be adding columns
 	t := w.rows[indexes[len(indexes)-1]].table
 	for range attempts {
-		if err = w.refit(ctx, t, indexes); err == nil {
+		err = w.refit(ctx, t, indexes)
+		if err == nil {
 			indexes = slices.DeleteFunc(indexes, func(i int) bool { return w.failed[i] != nil })
 			err = w.send(ctx, t, indexes)
 		}
@@ -83,7 +85,8 @@ func (w *write) refit(ctx context.Context, t *table, indexes []int) error {
 		doc := *w.batch[i]
 		r, grown, err := w.fit(t, &doc)
 		if grown != nil && err == nil {
-			if err = w.Prepare(ctx, &doc); err == nil {
+			err = w.Prepare(ctx, &doc)
+			if err == nil {
 				return errChanged
 			}
 		}

@@ -148,7 +148,8 @@ func (c *collection) fit(vectors []connector.Vector) ([]connector.Vector, error)
 	for i := range fitted {
 		v := &fitted[i]
 		var exists bool
-		if v.Name, exists = c.spaceOf(v.Name); !exists {
+		v.Name, exists = c.spaceOf(v.Name)
+		if !exists {
 			return nil, &lackError{c, v.Name}
 		}
 		if slices.ContainsFunc(fitted[:i], func(other connector.Vector) bool { return other.Name == v.Name }) {

@@ -29,7 +29,8 @@ func (s *sink) ready(ctx context.Context, name string, vectors []connector.Vecto
 	c := s.remembered(name)
 	if c == nil || time.Since(c.read) > trustFor {
 		var err error
-		if c, err = s.reread(ctx, name); err != nil {
+		c, err = s.reread(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +57,8 @@ func (s *sink) ready(ctx context.Context, name string, vectors []connector.Vecto
 	if err != nil {
 		return nil, err
 	}
-	if c, err = s.reread(ctx, name); c == nil && err == nil {
+	c, err = s.reread(ctx, name)
+	if c == nil && err == nil {
 		err = fmt.Errorf("the collection %s was created, but is not there yet", name)
 	}
 	return c, err
@@ -81,7 +83,8 @@ func (s *sink) plan(c *collection, name string, vectors []connector.Vector) (pla
 			return nil, nil, err
 		}
 		name := strings.Clone(v.Name)
-		switch added = append(added, name); {
+		added = append(added, name)
+		switch {
 		case v.Sparse != nil && name == "":
 			return nil, nil, errors.New("a sparse vector needs a name")
 		case v.Sparse != nil:

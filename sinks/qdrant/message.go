@@ -52,7 +52,8 @@ func (s *sink) Map(doc *connector.Document) error {
 	}
 	vectors, _ := message.Get(vectorField)
 	var err error
-	if doc.Vectors, err = readVectors(vectors); err != nil {
+	doc.Vectors, err = readVectors(vectors)
+	if err != nil {
 		return record.InField(vectorField, err)
 	}
 	doc.Fields = payload.Fields()
@@ -78,7 +79,8 @@ func (s *sink) mapDelete(doc *connector.Document) error {
 }
 
 func (s *sink) identify(doc *connector.Document, holder record.Value) error {
-	if doc.Collection = s.onlyCollection; doc.Collection == "" {
+	doc.Collection = s.onlyCollection
+	if doc.Collection == "" {
 		name, _ := holder.Get(collectionField)
 		if name.Kind() != record.KindString {
 			return record.InField(collectionField, fmt.Errorf("%s is not a collection's name", name.Describe()))

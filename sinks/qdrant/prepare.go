@@ -27,7 +27,8 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 		doc.Prepared = point
 		return connector.BadRecord.Mark(checkCollection(doc.Collection))
 	}
-	if point.Payload, err = s.payload(doc); err != nil {
+	point.Payload, err = s.payload(doc)
+	if err != nil {
 		return connector.BadRecord.Mark(err)
 	}
 	vectors, err := s.vectorsFor(ctx, doc)

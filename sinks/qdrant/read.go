@@ -28,7 +28,8 @@ func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connect
 			ids := make([]*pb.PointId, len(page))
 			for i, at := range page {
 				var err error
-				if ids[i], err = pointID(docs[at]); err != nil {
+				ids[i], err = pointID(docs[at])
+				if err != nil {
 					return nil, connector.BadRecord.Mark(err)
 				}
 			}
@@ -154,7 +155,8 @@ func (*sink) Preview(_ context.Context, doc *connector.Document) ([]connector.Ob
 func (s *sink) Layout(ctx context.Context, name string) (_ []connector.Column, err error) {
 	c := s.remembered(name)
 	if c == nil || !c.planned {
-		if c, err = s.describe(ctx, name); c == nil {
+		c, err = s.describe(ctx, name)
+		if c == nil {
 			return nil, err
 		}
 	}

@@ -51,7 +51,8 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 func (w *write) sendAll(ctx context.Context) error {
 	upserts, deletes := map[string][]int{}, map[string][]int{}
 	for i, doc := range w.batch {
-		if w.points[i] = doc.Prepared.(*pb.PointStruct); doc.Delete {
+		w.points[i] = doc.Prepared.(*pb.PointStruct)
+		if doc.Delete {
 			deletes[doc.Collection] = append(deletes[doc.Collection], i)
 		} else {
 			upserts[doc.Collection] = append(upserts[doc.Collection], i)

@@ -71,7 +71,8 @@ func (c *client) exchange(ctx context.Context, method, address string, headers h
 	payload, encoded := body.([]byte)
 	if !encoded && body != nil {
 		var err error
-		if payload, err = json.Marshal(body); err != nil {
+		payload, err = json.Marshal(body)
+		if err != nil {
 			return connector.Fatal.Mark(err)
 		}
 	}

@@ -204,7 +204,8 @@ func toReferences(v record.Value) (record.Value, error) {
 	beacons := make([]record.Value, v.Len())
 	for i, item := range v.Items() {
 		var err error
-		if beacons[i], err = textFields(item, "beacon"); err != nil {
+		beacons[i], err = textFields(item, "beacon")
+		if err != nil {
 			return v, err
 		}
 	}

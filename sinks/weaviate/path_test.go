@@ -94,7 +94,8 @@ func (p *path) Consume(ctx context.Context, handle func(context.Context, connect
 func (p *path) Poll(context.Context) ([]record.Message, error) {
 	const aboutAMegabyte = 256
 	from, n := p.polled%distinct, min(aboutAMegabyte, p.total-p.polled)
-	if p.polled += n; n == 0 {
+	p.polled += n
+	if n == 0 {
 		p.finish()
 	}
 	return p.messages[from : from+n], nil

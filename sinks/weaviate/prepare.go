@@ -39,7 +39,8 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	defer s.mu.Unlock()
 	name, known := s.names[doc.Collection]
 	if !known {
-		if name = collectionName(doc.Collection); len(name) > maxCollectionName {
+		name = collectionName(doc.Collection)
+		if len(name) > maxCollectionName {
 			return connector.BadRecord.Mark(fmt.Errorf("the collection name %q is longer than Weaviate's %d characters; change collection.mapping", name, maxCollectionName))
 		}
 		if len(s.names) >= maxNames {
@@ -85,7 +86,8 @@ func (s *sink) prepare(ctx context.Context, doc *connector.Document, maxAge time
 		case changes == 2: // the first may lose a race with another task
 			return nil, change.failed()
 		}
-		if changes++; s.host.DryRun {
+		changes++
+		if s.host.DryRun {
 			s.collections[doc.Collection] = change.pretend()
 			continue
 		}
@@ -176,7 +178,8 @@ func (c *collection) lacksDeclared(fields []record.Field) bool {
 	for i := range fields {
 		if f := &fields[i]; f.Value.Schema() != nil && isBlank(f.Value) && c.properties.find(f.Name) == nil {
 			trial := newProperties(true, nil)
-			if trial.plan(fields[i : i+1]); len(trial.ordered) > 0 {
+			trial.plan(fields[i : i+1])
+			if len(trial.ordered) > 0 {
 				return true
 			}
 		}

@@ -82,7 +82,8 @@ func (o *object) encodeJSON(e *jx.Encoder) {
 	e.FieldStart("vectors")
 	e.Obj(func(e *jx.Encoder) {
 		for _, v := range named {
-			if e.FieldStart(v.Name); v.Multi == nil {
+			e.FieldStart(v.Name)
+			if v.Multi == nil {
 				encodeFloats(e, v.Dense)
 				continue
 			}

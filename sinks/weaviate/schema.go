@@ -68,7 +68,8 @@ func (c *client) readCollection(ctx context.Context, name string) (*collection, 
 	address := c.endpoint(nil, "schema", name)
 	err := c.call(ctx, http.MethodGet, address, nil, &d)
 	if errors.Is(err, errNotFound) {
-		if err = c.checkReady(ctx); err == nil {
+		err = c.checkReady(ctx)
+		if err == nil {
 			err = c.call(ctx, http.MethodGet, address, nil, &d)
 		}
 	}
@@ -136,7 +137,8 @@ func (c *client) addVector(ctx context.Context, collection string, v connector.V
 		return err
 	}
 	var vectors map[string]json.RawMessage
-	if _ = json.Unmarshal(whole["vectorConfig"], &vectors); vectors == nil {
+	_ = json.Unmarshal(whole["vectorConfig"], &vectors)
+	if vectors == nil {
 		vectors = map[string]json.RawMessage{}
 	}
 	if vectors[v.Name] != nil {

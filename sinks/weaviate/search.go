@@ -127,7 +127,8 @@ func (s *search) where(filters []connector.Filter) error {
 			return fmt.Errorf("Weaviate orders text word by word, so %q can only be compared with =", p.name)
 		}
 		if p.base == typeText {
-			if s.exact = append(s.exact, record.Field{Name: p.name, Value: v}); !hasTellingWord(v.Str()) {
+			s.exact = append(s.exact, record.Field{Name: p.name, Value: v})
+			if !hasTellingWord(v.Str()) {
 				continue
 			}
 		}
@@ -190,7 +191,8 @@ func (s *search) page(ctx context.Context, c *client, offset, size int) ([]conne
 	}
 	hits := make([]connector.Hit, len(reply.Data.Get.Found))
 	for i, found := range reply.Data.Get.Found {
-		if hits[i].ID = found.Additional.ID; found.Additional.Distance != nil {
+		hits[i].ID = found.Additional.ID
+		if found.Additional.Distance != nil {
 			hits[i].Score = 1 - *found.Additional.Distance
 		} else {
 			hits[i].Score, _ = strconv.ParseFloat(found.Additional.Score, 64)

@@ -38,7 +38,8 @@ func (set *properties) shape(fields []record.Field) ([]record.Field, error) {
 			continue
 		}
 		if !same {
-			if v, err = p.shape(v); err == nil && set.top && p.nested != nil {
+			v, err = p.shape(v)
+			if err == nil && set.top && p.nested != nil {
 				v, err = p.disguise(v)
 			}
 			if err != nil {
@@ -69,7 +70,8 @@ func (set *properties) claim(position int, f *record.Field) (*property, error) {
 		return nil, fmt.Errorf("the fields %q and %q would both be the property %q; rename one with the ReplaceField$Value transform",
 			p.filledBy, f.Name, p.name)
 	default:
-		if p.pass = set.passes; p.filledBy != f.Name {
+		p.pass = set.passes
+		if p.filledBy != f.Name {
 			p.filledBy = strings.Clone(f.Name)
 		}
 		return p, nil

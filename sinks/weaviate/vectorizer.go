@@ -24,7 +24,8 @@ func (c *client) checkVectorizer(ctx context.Context, at shard) error {
 		names, _ := json.Marshal(target.vectorized) // a JSON list of names is a GraphQL one
 		arguments += ", targetVectors: " + string(names)
 	}
-	if arguments += "}"; at.tenant != "" {
+	arguments += "}"
+	if at.tenant != "" {
 		arguments += fmt.Sprintf(", tenant: %q", at.tenant)
 	}
 	query := fmt.Sprintf("{ Get { %s(%s) { _additional { id } } } }", target.name, arguments)

@@ -180,7 +180,8 @@ func (w *wire) open(number protowire.Number) (start int) {
 
 // close fills in the length.
 func (w *wire) close(start int) {
-	if w.buf[start-1] = byte(len(w.buf) - start); len(w.buf)-start >= 0x80 {
+	w.buf[start-1] = byte(len(w.buf) - start)
+	if len(w.buf)-start >= 0x80 {
 		w.widen(start)
 	}
 }

@@ -79,13 +79,16 @@ func (a *assignment) discover() {
 	defer a.Stall(a, nil)
 	for looked, pause := false, time.Duration(0); kafkaclient.Sleep(a.life, pause); {
 		c, err := a.describe(a.life)
-		if a.note(a, err); err != nil {
+		a.note(a, err)
+		if err != nil {
 			pause = retryPause
 			continue
 		}
 		wanted := a.wanted(c)
-		if pause = lookInterval; len(wanted) == 0 {
-			if pause = retryPause; !looked {
+		pause = lookInterval
+		if len(wanted) == 0 {
+			pause = retryPause
+			if !looked {
 				a.Log.Info("waiting for a topic to read: Fluvio shows none of the configured ones")
 			}
 		}
@@ -127,7 +130,8 @@ func (a *assignment) Poll(ctx context.Context) (messages []record.Message, err e
 				b.base, b.next-1, a.current.partition, err))
 		}
 		for i := len(messages); i < len(more); i++ {
-			if size += more[i].Size(); len(more[i].Value) == 0 && a.Options.config.Bool(emptyKey) {
+			size += more[i].Size()
+			if len(more[i].Value) == 0 && a.Options.config.Bool(emptyKey) {
 				more[i].Value = nil
 			}
 		}

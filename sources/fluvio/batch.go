@@ -62,7 +62,8 @@ func (b batch) appendTo(messages []record.Message, p partition, from int64) ([]r
 	attributes := r.Int16()
 	r.Int32() // last offset delta
 	firstMillis := r.Int64()
-	if r.Take(8 + 8 + 2 + 4); attributes&hasSchema != 0 { // last timestamp, and the producer's ID, epoch and sequence
+	r.Take(8 + 8 + 2 + 4)
+	if attributes&hasSchema != 0 { // last timestamp, and the producer's ID, epoch and sequence
 		r.Int32()
 	}
 	payload, err := decompress(attributes&codecBits, r.Rest)
@@ -82,7 +83,8 @@ func (b batch) appendTo(messages []record.Message, p partition, from int64) ([]r
 		if one.Bool() {
 			m.Key = one.Take(int(one.Varint()))
 		}
-		if m.Value = one.Take(int(one.Varint())); one.Err != nil || offset >= b.next {
+		m.Value = one.Take(int(one.Varint()))
+		if one.Err != nil || offset >= b.next {
 			r.Fail(wire.ErrGarbled)
 		} else if offset >= from {
 			messages = append(messages, m)
@@ -114,7 +116,8 @@ func decompress(codec int16, data []byte) (plain []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if plain, err = decoder.DecodeAll(data, nil); errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		plain, err = decoder.DecodeAll(data, nil)
+		if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 			err = errInflates
 		}
 		return plain, err
@@ -124,7 +127,8 @@ func decompress(codec int16, data []byte) (plain []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if plain, err = io.ReadAll(io.LimitReader(stream, record.MaxBatchBytes+1)); len(plain) > record.MaxBatchBytes {
+	plain, err = io.ReadAll(io.LimitReader(stream, record.MaxBatchBytes+1))
+	if len(plain) > record.MaxBatchBytes {
 		return nil, errInflates
 	}
 	return plain, err

@@ -37,7 +37,8 @@ func (o Options) describe(ctx context.Context) (*cluster, error) {
 		return r.Err
 	}
 	partitions := func(r *wire.Reader) { readPartitions(r, c.leaders) }
-	if err = list("Partition", false, partitions); err == nil {
+	err = list("Partition", false, partitions)
+	if err == nil {
 		err = list("Partition", true, partitions)
 	}
 	if err == nil {
@@ -52,7 +53,8 @@ func (o Options) describe(ctx context.Context) (*cluster, error) {
 func (e endpoint) dial(ctx context.Context, address, serverName string, needs wire.API) (*wire.Conn, error) {
 	config := e.tls.Clone()
 	if config != nil {
-		if config.ServerName = serverName; e.domain == "" {
+		config.ServerName = serverName
+		if e.domain == "" {
 			config.ServerName, _, _ = net.SplitHostPort(address)
 		}
 	}
@@ -101,7 +103,8 @@ func (c *cluster) stored(ctx context.Context, consumerID string) (map[partition]
 	next := map[partition]int64{}
 	for range r.Items {
 		owner, p, last := r.String(), partition{r.String(), r.Int32()}, r.Int64()
-		if r.Int64(); owner == consumerID {
+		r.Int64()
+		if owner == consumerID {
 			next[p] = last + 1
 		}
 	}

@@ -82,7 +82,8 @@ func (r *reader) store(ctx context.Context, c *cluster, next int64) (err error) 
 		r.committer, err = c.openCommitter(ctx, r.partition, r.Options.consumerID)
 	}
 	if err == nil {
-		if err = r.committer.commit(ctx, next); err != nil {
+		err = r.committer.commit(ctx, next)
+		if err != nil {
 			_ = r.committer.Close()
 			r.committer = nil
 		}

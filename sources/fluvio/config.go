@@ -66,7 +66,8 @@ func checkConsumer(id string) error {
 
 // parseStart returns the number of records before the end.
 func parseStart(text string) (int64, error) {
-	switch text = strings.ToLower(strings.ReplaceAll(text, " ", "")); text {
+	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	switch text {
 	case "", "beginning":
 		return math.MaxInt64, nil
 	case "end":

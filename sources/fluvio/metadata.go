@@ -75,7 +75,8 @@ func skipPartitionSpec(r *wire.Reader) {
 	r.Bool()      // system
 	if r.Bool() { // mirror
 		remote := r.Int8() == 0
-		if text(2); remote {
+		text(2)
+		if remote {
 			r.Int32()
 			text(1)
 		}

@@ -57,7 +57,8 @@ func readProfile(name string) (endpoint, error) {
 	if e.address == "" {
 		return e, fmt.Errorf("%s has no profile %q with a cluster's address; check %s", path, name, profileKey)
 	}
-	if e.tls, err = cluster.TLS.config(); err != nil {
+	e.tls, err = cluster.TLS.config()
+	if err != nil {
 		return e, fmt.Errorf("the profile %q in %s: %w", name, path, err)
 	}
 	return e, nil
@@ -78,7 +79,8 @@ func (t profileTLS) config() (*tls.Config, error) {
 	if t.Source != "inline" {
 		for i, path := range pems {
 			var err error
-			if pems[i], err = os.ReadFile(string(path)); err != nil {
+			pems[i], err = os.ReadFile(string(path))
+			if err != nil {
 				return nil, fmt.Errorf("a file in tls.certs: %w", errors.Unwrap(err)) // the path may be a key that was meant to be inline
 			}
 		}

@@ -98,7 +98,8 @@ func (r *reader) read() error {
 	for r.Stall(r, nil); err == nil; {
 		var streamID int32
 		var d delivery
-		if streamID, d, err = r.receive(conn.Receive(id)); err != nil || len(d.batches) == 0 {
+		streamID, d, err = r.receive(conn.Receive(id))
+		if err != nil || len(d.batches) == 0 {
 			break
 		}
 		next := d.batches[len(d.batches)-1].next
@@ -121,11 +122,13 @@ func (r *reader) receive(answer *wire.Reader) (streamID int32, d delivery, err e
 	streamID = answer.Int32()
 	answer.Int32() // partition
 	answer.Code()
-	if answer.Take(3 * 8); answer.Bool() { // three offsets, and aborted transactions
+	answer.Take(3 * 8)
+	if answer.Bool() { // three offsets, and aborted transactions
 		answer.Take(16 * int(answer.Int32()))
 	}
 	batches, cutBytes, err := splitBatches(answer.Bytes())
-	if err = errors.Join(answer.Err, err); err != nil {
+	err = errors.Join(answer.Err, err)
+	if err != nil {
 		return 0, d, err
 	}
 	d = delivery{r.partition, slices.DeleteFunc(batches, func(b batch) bool { return b.next <= r.next }), r.next}

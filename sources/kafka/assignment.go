@@ -154,7 +154,8 @@ func (a *assignment) track(claim sarama.ConsumerGroupClaim, next int64) {
 	a.renote(at, s.unsettled)
 	// The newest offset is decided once, or a restart would skip what came meanwhile.
 	// And an old one past the log's end would hold back every commit.
-	if at.committed = s.committed >= 0 || claim.InitialOffset() == sarama.OffsetNewest; at.committed && next != s.committed {
+	at.committed = s.committed >= 0 || claim.InitialOffset() == sarama.OffsetNewest
+	if at.committed && next != s.committed {
 		place(a.session, p, next, at.note)
 	}
 	a.positionsMu.Lock()

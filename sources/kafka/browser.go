@@ -67,7 +67,8 @@ func (b Browser) Places(ctx context.Context, names []string, matches func(topic 
 func (b Browser) Range(ctx context.Context, at Place) (Range, error) {
 	return kafkaclient.Call(ctx, b.Client, func() (span Range, err error) {
 		span.Place = at
-		if span.From, err = b.Client.GetOffset(at.Topic, at.Partition, sarama.OffsetOldest); err == nil {
+		span.From, err = b.Client.GetOffset(at.Topic, at.Partition, sarama.OffsetOldest)
+		if err == nil {
 			span.To, err = b.Client.GetOffset(at.Topic, at.Partition, sarama.OffsetNewest)
 		}
 		return span, err

@@ -118,7 +118,8 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 func (m *member) read(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) (err error) {
 	a, p, next := m.current, partition{claim.Topic(), claim.Partition()}, claim.InitialOffset()
 	if next < 0 {
-		if next, err = m.reset(claim, a.starts[p].committed); err != nil {
+		next, err = m.reset(claim, a.starts[p].committed)
+		if err != nil {
 			return err
 		}
 	}

@@ -171,7 +171,8 @@ func (m *member) watchErrors(errs <-chan error) {
 			if !open {
 				return
 			}
-			switch err = m.client.Explain(err); {
+			err = m.client.Explain(err)
+			switch {
 			case kafkaclient.IsFatal(err):
 				m.fail(err)
 			case errors.Is(err, sarama.ErrRebalanceInProgress): // the commit is made again at the session's end

@@ -59,12 +59,14 @@ func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]star
 			// With auto.offset.reset=latest, what came to a new partition before it was noticed would be skipped.
 			added := !found && int(index) >= shape.Partitions && m.client.Config().Consumer.Offsets.Initial == sarama.OffsetNewest
 			if recreated || added {
-				if s.committed, err = m.client.GetOffset(topic, index, sarama.OffsetOldest); err != nil {
+				s.committed, err = m.client.GetOffset(topic, index, sarama.OffsetOldest)
+				if err != nil {
 					return nil, err
 				}
 				place(session, p, s.committed, shape.note(s.unsettled))
 			} else if found {
-				if s.committed, err = m.passRemovedMarker(session.Context(), p, last); err != nil {
+				s.committed, err = m.passRemovedMarker(session.Context(), p, last)
+				if err != nil {
 					return nil, err
 				}
 				if s.committed != last.offset {

@@ -76,7 +76,8 @@ func newDeduplicateStep(config connector.Config) (connector.Transform, error) {
 	d.options.Similarity, _ = strconv.ParseFloat(cmp.Or(config.String(similarityKey), "1"), 64)
 	d.printer.Near = d.options.Similarity < 1
 	var textErr, scopeErr error
-	if d.text, textErr = newTextReader(config); config.Has(scopeKey) {
+	d.text, textErr = newTextReader(config)
+	if config.Has(scopeKey) {
 		d.scope, scopeErr = compile(config, scopeKey)
 	}
 	return d, errors.Join(textErr, scopeErr, checkOwnTopic(config, stateTopicKey, d.options.Topic))
@@ -91,7 +92,8 @@ func defaultStateTopic(connectorName, alias string) string {
 func (d *deduplicateStep) Open(ctx context.Context) (err error) {
 	o := d.options
 	o.DryRun = d.host.DryRun
-	if o.Kafka, err = kafkaclient.OptionsOf(d.host); err != nil {
+	o.Kafka, err = kafkaclient.OptionsOf(d.host)
+	if err != nil {
 		return err
 	}
 	name := fmt.Sprintf("%#v", []any{d.host.Kafka, o.Topic, o.Similarity, o.Limit})
@@ -148,7 +150,8 @@ func (d *deduplicateStep) decide(ctx context.Context, records []*record.Record) 
 		// A duplicate without a key deletes nothing: a later transform may give it the original's.
 		verdicts[i].Keep = r.Deletes() || !outcome.Dropped[i] || named[i] && d.reject(r)
 	}
-	if d.host.Meters.Counter(forgottenCounter).Add(int64(outcome.Forgotten)); outcome.Forgotten > 0 && !d.warned {
+	d.host.Meters.Counter(forgottenCounter).Add(int64(outcome.Forgotten))
+	if outcome.Forgotten > 0 && !d.warned {
 		d.warned = true
 		d.host.Log.Warn("Deduplicate has reached its limit, and forgets the oldest documents from now on", maxDocumentsKey, d.options.Limit)
 	}
@@ -170,17 +173,20 @@ func (d *deduplicateStep) versionOf(r *record.Record) (v dedupe.Version, named b
 	if id.IsNull() {
 		id, _ = record.LastHeader(r.Headers, connector.IDHeader)
 	}
-	if named = !id.IsNull(); named {
+	named = !id.IsNull()
+	if named {
 		v.Owner = dedupe.DigestOf(tenant, connector.KeyText(id))
 	} else {
 		v.Owner = dedupe.DigestOf(tenant, m.Topic, fmt.Sprint(m.Partition, m.Offset, v.Time))
 	}
-	if v.ID = dedupe.DigestOf(m.Topic, string(v.Owner[:])); r.Deletes() {
+	v.ID = dedupe.DigestOf(m.Topic, string(v.Owner[:]))
+	if r.Deletes() {
 		return v, named, nil
 	}
 	var scope record.Value
 	if d.scope != nil {
-		if scope, err = d.scope.Value(r); err != nil {
+		scope, err = d.scope.Value(r)
+		if err != nil {
 			err = fmt.Errorf("%s: %w", scopeKey, err)
 		}
 	}

@@ -228,7 +228,8 @@ func (r *rig) Write(_ context.Context, batch []*connector.Document) (map[int]err
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, doc := range batch {
-		if delete(r.objects, nameOf(doc)); !doc.Delete {
+		delete(r.objects, nameOf(doc))
+		if !doc.Delete {
 			r.objects[nameOf(doc)] = record.Struct(doc.Fields).Clone()
 		}
 	}

@@ -99,7 +99,8 @@ func (l *languageStep) detect(text string) (code string, foreign bool) {
 	if best.Lang < 0 {
 		return undetermined, false
 	}
-	if code = undetermined; best.IsReliable() {
+	code = undetermined
+	if best.IsReliable() {
 		code = languageCodes()[best.Lang]
 	}
 	if len(l.keep) == 0 || l.keep[best.Lang] || best.IsReliable() {

@@ -122,7 +122,8 @@ func (l *linkStep) follow(ctx context.Context) (*names.List, error) {
 	config, host := l.config, l.config.Host
 	var warned time.Time
 	warn := func(err error) {
-		if host.Meters.Counter(listFaultsCounter).Add(1); time.Since(warned) > time.Second {
+		host.Meters.Counter(listFaultsCounter).Add(1)
+		if time.Since(warned) > time.Second {
 			warned = time.Now()
 			host.Log.Warn("a change to a list cannot be used", "transform", alias(config), "error", err)
 		}

@@ -79,7 +79,8 @@ func TestALinkOutOfTheAllowedFolderIsRefused(t *testing.T) {
 func (r *rig) eventuallyFinds(want string) {
 	r.t.Helper()
 	testenv.Eventually(r.t, time.Minute, func() error {
-		if r.send(textLine("a", "rain and snow")); r.stored("a", "topics") != want {
+		r.send(textLine("a", "rain and snow"))
+		if r.stored("a", "topics") != want {
 			return fmt.Errorf("found %s", r.stored("a", "topics"))
 		}
 		return nil

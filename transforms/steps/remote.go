@@ -109,7 +109,8 @@ func (s *remoteStep) ApplyAll(ctx context.Context, records []*record.Record) []c
 		if !r.Deletes() {
 			q.body, err = s.encode(r)
 		}
-		if q.settle(err); q.body != nil {
+		q.settle(err)
+		if q.body != nil {
 			questions = append(questions, q)
 		}
 	}
@@ -208,7 +209,8 @@ func (s *remoteStep) read(answer webclient.Answer, count int) ([]record.Value, e
 	}
 	answers := []record.Value{v}
 	if s.batchSize > 1 {
-		if answers = v.Items(); len(answers) != count {
+		answers = v.Items()
+		if len(answers) != count {
 			return nil, connector.Fatal.Mark(answer.Refusal(fmt.Sprintf("%d records need an array of %d answers; for a service that takes one at a time, set %s=1", count, count, batchSizeKey)))
 		}
 	}
@@ -246,7 +248,8 @@ func (b *brake) around(call func() error) error {
 		return err
 	}
 	b.wait = max(b.wait, connector.WaitOf(err))
-	if b.failures++; b.failures >= b.patience || b.wait > 0 || class == connector.Fatal {
+	b.failures++
+	if b.failures >= b.patience || b.wait > 0 || class == connector.Fatal {
 		b.cause = err
 	}
 	return err

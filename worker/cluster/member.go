@@ -82,7 +82,8 @@ type Member struct {
 func Open(ctx context.Context, config Config) (*Member, error) {
 	m := &Member{Config: config, wake: make(chan struct{}, 1)}
 	var err error
-	if m.beats, err = kafkaclient.Open(m.Kafka, "vecsink-"+m.WorkerID, nil); err != nil {
+	m.beats, err = kafkaclient.Open(m.Kafka, "vecsink-"+m.WorkerID, nil)
+	if err != nil {
 		return nil, err
 	}
 	m.joins, err = kafkaclient.Open(m.Kafka, "vecsink-"+m.WorkerID, func(c *sarama.Config) { c.Net.ReadTimeout += m.Session })

@@ -66,7 +66,8 @@ func placeEvenly(units []state.Unit, running [][]state.Unit) [][]state.Unit {
 	// The workers that have most keep the remainder, so that fewest units move.
 	fullestFirst := slices.SortedStableFunc(slices.Values(shares), func(a, b *share) int { return len(b.units) - len(a.units) })
 	for rank, s := range fullestFirst {
-		if s.quota = len(units) / len(shares); rank < len(units)%len(shares) {
+		s.quota = len(units) / len(shares)
+		if rank < len(units)%len(shares) {
 			s.quota++
 		}
 		for len(s.units) > s.quota {

@@ -74,7 +74,8 @@ func (a *assessment) findSlowest() (serial, nearLimit bool) {
 	before, within := a.Stages[:len(a.facts.Layout.Serial)], a.Stages[len(a.facts.Layout.Serial):]
 	converting, writing, blocked := loadOf(before), loadOf(within), a.pace.Blocked/float64(a.working)
 	side := within
-	if serial = converting > blocked && (converting >= saturated || converting >= writing); serial {
+	serial = converting > blocked && (converting >= saturated || converting >= writing)
+	if serial {
 		side = before
 	}
 	a.Slowest = slices.MaxFunc(side, func(x, y Stage) int { return cmp.Compare(x.Load, y.Load) }).Name

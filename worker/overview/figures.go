@@ -78,7 +78,8 @@ func (r Reading) Since(earlier Reading, elapsed time.Duration) Reading {
 func (r Reading) delayAt(share float64) float64 {
 	rest := share * sum(slices.Values(r.Delays[:]))
 	for i, bound := range connector.DelayBounds {
-		if rest -= r.Delays[i]; rest <= 0 {
+		rest -= r.Delays[i]
+		if rest <= 0 {
 			return float64(bound) / 1000
 		}
 	}

@@ -191,7 +191,8 @@ func (c *Configs) takeState(key string, tombstone bool, value configValue) {
 			c.connectors[name] = known
 		}
 	} else if name, ok := strings.CutPrefix(key, targetPrefix); ok {
-		if c.targets[name] = value.StateV2; value.StateV2 == "" {
+		c.targets[name] = value.StateV2
+		if value.StateV2 == "" {
 			c.targets[name] = value.State
 		}
 		if tombstone {
@@ -252,11 +253,13 @@ func (c *Configs) All() (map[string]Connector, int64) {
 }
 
 func (c *Configs) withTarget(known Connector) Connector {
-	if known.Target = c.targets[known.Name]; known.Target != Paused && known.Target != Stopped {
+	known.Target = c.targets[known.Name]
+	if known.Target != Paused && known.Target != Stopped {
 		known.Target = Started
 	}
 	if until := c.holds[known.Name]; time.Now().UnixMilli() < until {
-		if known.Hold = (Hold{until, known.Target}); known.Target == Started {
+		known.Hold = (Hold{until, known.Target})
+		if known.Target == Started {
 			known.Target = Paused
 		}
 	}

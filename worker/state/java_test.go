@@ -75,7 +75,8 @@ func (s stateTopic) produce(lists ...[]javaRecord) {
 	var messages []testenv.Message
 	for _, list := range lists {
 		for _, r := range list {
-			if messages = append(messages, testenv.Tombstone(r.key)); r.value != "" {
+			messages = append(messages, testenv.Tombstone(r.key))
+			if r.value != "" {
 				messages[len(messages)-1].Value = []byte(r.value)
 			}
 		}

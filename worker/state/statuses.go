@@ -77,8 +77,10 @@ func (s *Statuses) take(key string, raw []byte, written time.Time) {
 		if s.topics[name] == nil {
 			s.topics[name] = map[string]bool{}
 		}
-		if s.topics[name][topic] = true; raw == nil {
-			if delete(s.topics[name], topic); len(s.topics[name]) == 0 {
+		s.topics[name][topic] = true
+		if raw == nil {
+			delete(s.topics[name], topic)
+			if len(s.topics[name]) == 0 {
 				delete(s.topics, name)
 			}
 		}
@@ -93,7 +95,8 @@ func (s *Statuses) take(key string, raw []byte, written time.Time) {
 	switch {
 	case !known:
 	case raw == nil:
-		if delete(s.units, unit); unit.Task == NoTask {
+		delete(s.units, unit)
+		if unit.Task == NoTask {
 			delete(s.traces, unit.Connector)
 		}
 	case json.Unmarshal(raw, &status) == nil:

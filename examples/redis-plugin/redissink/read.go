@@ -50,7 +50,8 @@ func (s *sink) Scan(ctx context.Context, collection, _ string, visit func([]conn
 	const pageSize = 500
 	for cursor, first := uint64(0), true; first || cursor != 0; first = false {
 		pairs, next, err := s.client.HScan(ctx, objectsKey(collection), cursor, "", pageSize).Result()
-		if cursor = next; err != nil {
+		cursor = next
+		if err != nil {
 			return classify(err)
 		}
 		var page []connector.Object

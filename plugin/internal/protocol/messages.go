@@ -104,7 +104,8 @@ func codeDocument(c *record.Coder, d *connector.Document) {
 	c.Bool(&d.Append)
 	c.String(&d.Tenant)
 	id := d.ID[:]
-	if c.Bytes(&id); c.Reading() {
+	c.Bytes(&id)
+	if c.Reading() {
 		copy(d.ID[:], id)
 	}
 	c.String(&d.IDField)
@@ -200,7 +201,8 @@ func codeError(c *record.Coder, err *error) {
 		}
 	}
 	if c.Reading() {
-		if *err = class.Mark(connector.After(wait, &remote)); settled {
+		*err = class.Mark(connector.After(wait, &remote))
+		if settled {
 			*err = connector.Settled(*err)
 		}
 	}

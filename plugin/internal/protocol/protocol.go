@@ -90,7 +90,8 @@ func (c *carrier) serve(_ any, ctx context.Context, decode func(any) error, _ gr
 	}
 	request := Request{Bytes: len(message.Value)}
 	reader := record.NewReader(message.Value)
-	if request.code(reader); reader.Err() != nil {
+	request.code(reader)
+	if reader.Err() != nil {
 		return nil, reader.Err()
 	}
 	var writer record.Coder

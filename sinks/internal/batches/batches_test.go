@@ -28,7 +28,8 @@ func TestSendStoresTheGoodInOrderAndFailsTheBadAlone(t *testing.T) {
 	for range 200 {
 		var all, good, bad, stored []int
 		for i := range random.IntN(40) {
-			if all = append(all, i); random.IntN(8) == 0 {
+			all = append(all, i)
+			if random.IntN(8) == 0 {
 				bad = append(bad, i)
 			} else {
 				good = append(good, i)

@@ -34,7 +34,8 @@ func (l *log) append(set []byte) (base int64) {
 // read starts at the batch that holds the offset, and cuts off anywhere.
 func (l *log) read(offset int64, maxBytes int) (set []byte) {
 	for _, b := range l.batches[sort.Search(len(l.batches), func(i int) bool { return l.batches[i].next > offset }):] {
-		if set = append(set, b.data...); len(set) >= maxBytes {
+		set = append(set, b.data...)
+		if len(set) >= maxBytes {
 			return set[:maxBytes]
 		}
 	}

@@ -42,7 +42,8 @@ func resolve(v record.Value) (record.Value, error) {
 	}
 	var err error
 	for i := range fields {
-		if fields[i].Value, err = resolve(fields[i].Value); err != nil {
+		fields[i].Value, err = resolve(fields[i].Value)
+		if err != nil {
 			return v, record.InField(fields[i].Name, err)
 		}
 	}
@@ -51,7 +52,8 @@ func resolve(v record.Value) (record.Value, error) {
 	}
 	items := v.Items()
 	for i := range items {
-		if items[i], err = resolve(items[i]); err != nil {
+		items[i], err = resolve(items[i])
+		if err != nil {
 			return v, record.InItem(i, err)
 		}
 	}

@@ -50,7 +50,8 @@ func Compile(source string) (*Pattern, error) {
 		case strings.IndexByte(patternLetters, c) < 0:
 			return nil, fmt.Errorf("%c is no pattern letter of SimpleDateFormat; put literal text in single quotes", c)
 		default:
-			if length = len(rest) - len(strings.TrimLeft(rest, rest[:1])); c == 'X' && length > 3 {
+			length = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
+			if c == 'X' && length > 3 {
 				return nil, errors.New("an ISO 8601 zone takes at most three X")
 			}
 			p.parts = append(p.parts, part{letter: c, count: length})

@@ -22,7 +22,8 @@ func Compile(pattern string) (*Regex, error) {
 		return nil, err
 	}
 	var r Regex
-	if r.first, err = regexp.Compile(translated); err == nil {
+	r.first, err = regexp.Compile(translated)
+	if err == nil {
 		r.whole, err = regexp.Compile(`\A(?:` + translated + `)\z`)
 	}
 	if err != nil {

@@ -42,7 +42,8 @@ func (r *Regex) Replacer(replacement string) (func(string) string, error) {
 // groupAt reads the reference after a dollar sign. A number takes as many digits as still name a group.
 func (r *Regex) groupAt(text string) (group, length int, err error) {
 	if name, _, closed := strings.Cut(text, "}"); closed && strings.HasPrefix(name, "{") {
-		if group = r.first.SubexpIndex(name[1:]); group < 0 {
+		group = r.first.SubexpIndex(name[1:])
+		if group < 0 {
 			return 0, 0, fmt.Errorf("the expression has no group named %q", name[1:])
 		}
 		return group, len(name) + 1, nil

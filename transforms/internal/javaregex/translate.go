@@ -63,7 +63,8 @@ func namedClass(piece string, inClass bool) (translated, unsupported string) {
 	case piece[1] == 'P':
 		name = "^" + name
 	}
-	if translated = "[:" + strings.ToLower(name) + ":]"; !inClass {
+	translated = "[:" + strings.ToLower(name) + ":]"
+	if !inClass {
 		translated = "[" + translated + "]"
 	}
 	return translated, ""

@@ -62,7 +62,8 @@ func ParseConfig(data []byte) (Config, error) {
 		return c, err
 	}
 	var known bool
-	switch c.family, known = families[c.Type]; {
+	c.family, known = families[c.Type]
+	switch {
 	case !known:
 		return c, fmt.Errorf("model_type is %q, and only bert, mpnet and xlm-roberta are supported", c.Type)
 	case len(c.Code) > 0:

@@ -57,7 +57,8 @@ func (t *transfer) attempt(ctx context.Context) error {
 
 	var err error
 	if t.written == 0 {
-		if t.checksum, err = t.askChecksum(ctx, t.file); err != nil {
+		t.checksum, err = t.askChecksum(ctx, t.file)
+		if err != nil {
 			return err
 		}
 	}
@@ -74,7 +75,8 @@ func (t *transfer) attempt(ctx context.Context) error {
 	} else if !strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", t.written)) {
 		return connector.Transient.Mark(fmt.Errorf("the server sent another part of %s than was asked for", t.file))
 	}
-	if _, err = io.Copy(t, response.Body); err != nil {
+	_, err = io.Copy(t, response.Body)
+	if err != nil {
 		return connector.ClassOf(err, connector.Transient).Mark(fmt.Errorf("download %s: %w", t.file, err))
 	}
 	return nil

@@ -79,7 +79,8 @@ func Open(name Name, progress func(text string)) (*Repository, error) {
 	}
 	var err error
 	r.endpoint, err = webclient.ParseURL("HF_ENDPOINT", cmp.Or(os.Getenv("HF_ENDPOINT"), defaultEndpoint), defaultEndpoint)
-	if err = errors.Join(err, webclient.CheckAPIKey("HF_TOKEN", r.token)); err != nil {
+	err = errors.Join(err, webclient.CheckAPIKey("HF_TOKEN", r.token))
+	if err != nil {
 		return nil, connector.Fatal.Mark(err)
 	}
 	return r, nil

@@ -47,7 +47,8 @@ func (m charMap) lookUp(key string) (string, bool) {
 		if unit&(isValue|0xff) != uint32(key[i]) {
 			break
 		}
-		if at ^= offset(unit); unit&hasLeaf != 0 {
+		at ^= offset(unit)
+		if unit&hasLeaf != 0 {
 			text, _, _ := strings.Cut(m.texts[min(int(m.unit(at)&^isValue), len(m.texts)):], "\x00")
 			return text, utf8.ValidString(text)
 		}

@@ -115,7 +115,8 @@ func Parse(data []byte, config Config, vocabulary int) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Before, t.After, err = f.PostProcessor.frame(); err != nil {
+	t.Before, t.After, err = f.PostProcessor.frame()
+	if err != nil {
 		return nil, err
 	}
 	for _, token := range f.Added {

@@ -86,7 +86,8 @@ func newWordPiece(f *file) (scheme, []int32, error) {
 		return nil, nil, err
 	}
 	var known bool
-	if w.unknown, known = w.first[f.Model.Unknown]; !known {
+	w.unknown, known = w.first[f.Model.Unknown]
+	if !known {
 		return nil, nil, fmt.Errorf("its unk_token %q is not in the vocabulary", f.Model.Unknown)
 	}
 	ids := make([]int32, 0, len(w.first))

@@ -17,7 +17,8 @@ type Reader struct {
 
 // Fail notes the first error.
 func (r *Reader) Fail(err error) {
-	if r.Rest = nil; r.Err == nil {
+	r.Rest = nil
+	if r.Err == nil {
 		r.Err = err
 	}
 }
@@ -89,7 +90,8 @@ func Encode(fields ...any) []byte {
 			data = append(data, field...)
 		default:
 			var err error
-			if data, err = binary.Append(data, binary.BigEndian, field); err != nil {
+			data, err = binary.Append(data, binary.BigEndian, field)
+			if err != nil {
 				panic(err) // a type without a fixed size
 			}
 		}

@@ -131,7 +131,8 @@ func TestWorkersThatInterleaveAndCrashKeepEachTextOnce(t *testing.T) {
 			turns = append(turns, turn)
 			meanwhile := func() error {
 				back <- true
-				if <-turn; random.IntN(25) == 0 {
+				<-turn
+				if random.IntN(25) == 0 {
 					log.compact()
 					return errors.New("crash")
 				}
@@ -157,7 +158,8 @@ func TestWorkersThatInterleaveAndCrashKeepEachTextOnce(t *testing.T) {
 		}
 		for len(turns) > 0 {
 			w := random.IntN(len(turns))
-			if turns[w] <- (struct{}{}); !<-back {
+			turns[w] <- (struct{}{})
+			if !<-back {
 				turns = slices.Delete(turns, w, w+1)
 			}
 		}

@@ -121,7 +121,8 @@ func (d *draft) change(v *Version, h history, text *Print) {
 	} else if c.slot != 0 {
 		d.ownTexts.remove(c.slot)
 	}
-	if *c = (change{history: h, last: v, text: text}); text != nil {
+	*c = (change{history: h, last: v, text: text})
+	if text != nil {
 		c.slot = d.ownTexts.add(*text, v.owner(), 0)
 	}
 }

@@ -129,7 +129,8 @@ func (x *index) chain(s slot) {
 	p := x.print(s)
 	for band := range x.bandsOf(p) {
 		head := x.head(p, band)
-		if *x.link(s, band) = (link{next: *head}); *head != 0 {
+		*x.link(s, band) = (link{next: *head})
+		if *head != 0 {
 			x.link(*head, band).previous = s
 		}
 		*head = s

@@ -53,7 +53,8 @@ func Open(ctx context.Context, o Options) (*Judge, error) {
 	if err != nil && !errors.Is(err, topiclog.ErrMissing) {
 		return nil, err
 	}
-	if j.log = topic; o.DryRun {
+	j.log = topic
+	if o.DryRun {
 		if err == nil {
 			topic.Close()
 		}

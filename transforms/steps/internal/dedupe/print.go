@@ -90,7 +90,8 @@ func (p *Printer) Print(scope Digest, texts []string) *Print {
 	}
 	made := &Print{digest: sum(p.plain)}
 	if p.Near {
-		if p.shingle(order.Uint64(scope[:]), texts); len(p.shingles) > 0 {
+		p.shingle(order.Uint64(scope[:]), texts)
+		if len(p.shingles) > 0 {
 			made.sketch = sketchOf(p.shingles)
 		}
 	}
@@ -110,7 +111,8 @@ func (p *Printer) shingle(salt uint64, texts []string) {
 				continue
 			}
 			last = [...]uint64{last[1], last[2], word.Hash}
-			if count++; count >= shingleWords {
+			count++
+			if count >= shingleWords {
 				p.shingles = append(p.shingles, run())
 			}
 		}

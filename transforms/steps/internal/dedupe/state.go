@@ -84,7 +84,8 @@ func (s *state) applyClaim(source Digest, offset int64, value []byte) error {
 	for _, old := range s.claims[source].slots {
 		s.claimed.remove(old)
 	}
-	if delete(s.claims, source); value == nil {
+	delete(s.claims, source)
+	if value == nil {
 		return nil
 	}
 	c, d := claim{rank: offset, texts: map[Digest]bool{}}, decoder{rest: value}

@@ -36,7 +36,8 @@ func resultOf(n ast.Node) ast.Node {
 // compile counts nodes itself, as the parser uses some twice, as in a < b < c.
 func (c *compiler) compile(n ast.Node) node {
 	at := n.Location()
-	if c.nodes++; c.nodes > maxNodes {
+	c.nodes++
+	if c.nodes > maxNodes {
 		failAt(at, "the expression has more than the limit of %d parts", maxNodes)
 	}
 	evaluate := c.translate(n)
@@ -173,7 +174,8 @@ func textIfValid(r *run, v record.Value) record.Value {
 	if v.Kind() != record.KindBytes {
 		return v
 	}
-	if r.pay(v.Len()); utf8.Valid(v.Bytes()) {
+	r.pay(v.Len())
+	if utf8.Valid(v.Bytes()) {
 		return record.String(v.Str())
 	}
 	return v

@@ -111,7 +111,8 @@ func (r *run) fail(format string, args ...any) { failAt(r.at, format, args...) }
 
 // pay must come before the work that it is for.
 func (r *run) pay(cost int) {
-	if r.left -= cost; r.left < 0 {
+	r.left -= cost
+	if r.left < 0 {
 		r.fail("the expression needs more than its limit for one record, which is %d operations or %d MiB of text; simplify it, or take a slice of the input",
 			budget/stepCost, budget>>20)
 	}

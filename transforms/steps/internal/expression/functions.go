@@ -268,7 +268,8 @@ func uniq(r *run, args []record.Value) record.Value {
 	seen := map[likeness][]record.Value{}
 	for _, item := range r.items(args[0]) {
 		like := likeness{number: item.Float()}
-		if r.pay(4 * stepCost); !item.IsNumber() {
+		r.pay(4 * stepCost)
+		if !item.IsNumber() {
 			like.text = r.format(item)
 		}
 		if !slices.ContainsFunc(seen[like], func(other record.Value) bool { return r.equal(item, other) }) {

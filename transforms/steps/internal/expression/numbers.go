@@ -171,7 +171,8 @@ func ceil(x *big.Rat) *big.Rat {
 func round(r *run, args []record.Value) record.Value {
 	places := 0
 	if len(args) > 1 {
-		if places = r.integer(args[1]); places < 0 || places > 100 {
+		places = r.integer(args[1])
+		if places < 0 || places > 100 {
 			r.fail("round takes 0 to 100 decimal places")
 		}
 	}
@@ -194,7 +195,8 @@ func (r *run) toNumber(v record.Value) *big.Rat {
 		}
 		r.pay(8 * len(text))
 		var ok bool
-		if v, ok = parseNumber(text); !ok {
+		v, ok = parseNumber(text)
+		if !ok {
 			r.fail("the text is not a number")
 		}
 	}

@@ -70,7 +70,8 @@ func replaceMatches(args []ast.Node) function {
 		reader := &paidReader{run: r, cost: later.costPerByte}
 		for match, isFirst := first.FindStringSubmatchIndex(text), true; match != nil; isFirst = false {
 			out = append(out, text[done:match[0]]...)
-			if r.pay(4*stepCost + len(replacement) + references*(match[1]-match[0])); match[1] > done || isFirst {
+			r.pay(4*stepCost + len(replacement) + references*(match[1]-match[0]))
+			if match[1] > done || isFirst {
 				out = first.ExpandString(out, replacement, text, match)
 			}
 			done = match[1]
@@ -80,7 +81,8 @@ func replaceMatches(args []ast.Node) function {
 				from -= width
 			}
 			reader.Reset(text[from:])
-			if match = later.FindReaderSubmatchIndex(reader); match != nil {
+			match = later.FindReaderSubmatchIndex(reader)
+			if match != nil {
 				match = match[2:]
 			}
 			for i := range match {

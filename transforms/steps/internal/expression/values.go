@@ -149,7 +149,8 @@ func (r *run) slice(whole, from, to record.Value) record.Value {
 
 func byteOffset(text string, characters int) int {
 	for at := range text {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return at
 		}
 	}

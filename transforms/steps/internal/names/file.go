@@ -57,7 +57,8 @@ func (f File) watch(ctx context.Context, list *List, tried os.FileInfo) {
 		case <-time.After(f.Interval):
 		}
 		before := seen
-		if seen = f.look(); !sameVersion(seen, before) || sameVersion(seen, tried) {
+		seen = f.look()
+		if !sameVersion(seen, before) || sameVersion(seen, tried) {
 			continue
 		}
 		tried = seen

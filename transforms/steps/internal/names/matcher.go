@@ -162,7 +162,8 @@ func (s *Search) choose() {
 	s.taken = append(s.taken[:0], make([]bool, len(s.words))...)
 	for _, m := range s.longest {
 		span := s.taken[m.from:m.to]
-		if m.chosen = !slices.Contains(span, true); m.chosen {
+		m.chosen = !slices.Contains(span, true)
+		if m.chosen {
 			for i := range span {
 				span[i] = true
 			}

@@ -42,7 +42,8 @@ func TestTheMatcherAgreesWithASlowOneAsTheListChanges(t *testing.T) {
 	for range 1000 {
 		name := strings.Join(someWords(4), " ")
 		entries = append(entries, &Entry{ID: name, Name: name, Aliases: []string{strings.ToUpper(name)}})
-		if m.Add(entries[len(entries)-1]); len(entries) > 12 {
+		m.Add(entries[len(entries)-1])
+		if len(entries) > 12 {
 			i := random.IntN(len(entries))
 			m.Remove(entries[i])
 			entries = slices.Delete(entries, i, i+1)

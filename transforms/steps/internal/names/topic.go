@@ -34,7 +34,8 @@ func FollowTopic(ctx context.Context, kafka kafkaclient.Options, topic string, r
 		e, err := p.parse(m.Key, m.Value)
 		if err != nil {
 			err = fmt.Errorf("topic %s, partition %d, offset %d is no entry: %w", topic, m.Partition, m.Offset, err)
-			if warn(err); firstFault == nil {
+			warn(err)
+			if firstFault == nil {
 				firstFault = err
 			}
 			return

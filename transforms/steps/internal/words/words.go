@@ -81,7 +81,8 @@ func Append(tokens []Token, text string, fold bool) []Token {
 		if end == at || end < len(text) && text[end] >= utf8.RuneSelf {
 			for end = max(end, at+width); first != sign && end < len(text); end += width {
 				var c class
-				if c, width = next(text[end:]); c != mark && (c != letter || first != letter) {
+				c, width = next(text[end:])
+				if c != mark && (c != letter || first != letter) {
 					break
 				}
 			}
