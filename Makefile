@@ -1,10 +1,10 @@
 GOLANGCI_LINT_VERSION := v2.16.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-PYTHON_SOURCES := e2e/testdata/formats e2e/testdata/pyclient sources/fluvio/testdata
+PYTHON_SOURCES := test/e2e/testdata/formats test/e2e/testdata/pyclient sources/fluvio/testdata
 PYTHON_REQUIREMENTS := $(addsuffix /requirements.txt,$(PYTHON_SOURCES))
 # This one imports its library by name, so the linters need no requirements for it.
-PYTHON_SOURCES += embedding/local/testdata/reference
+PYTHON_SOURCES += internal/embedding/local/testdata/reference
 PYTHON_LINTERS := ruff==0.17.8 mypy==2.5.0 types-protobuf==7.37.0.20261227
 PYTHON_TOOLS := .tools/python
 
@@ -114,16 +114,16 @@ docs:
 	go run ./cmd/vecsink docs > CONFIGURATION.md.tmp || { rm CONFIGURATION.md.tmp; exit 1; }
 	mv CONFIGURATION.md.tmp CONFIGURATION.md
 
-# PEER is a plugin folder with the Java connector, and BENCH picks benchmarks by name. See docs/performance.md.
+# PEER is a plugin folder with the Java connector, and BENCH picks benchmarks by name. See docs/internals/performance.md.
 BENCH := .
 bench: weaviate
 	go test -run='^$$' -bench='$(BENCH)' -cpu=1 ./sinks/weaviate
-	go test -tags=full -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=3h -v ./bench -args -peer='$(PEER)' $(BENCHFLAGS)
+	go test -tags=full -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=3h -v ./test/bench -args -peer='$(PEER)' $(BENCHFLAGS)
 
-# Seeded faults, proof that the harness catches bugs, the soak and recovery times. See docs/guarantees.md.
+# Seeded faults, proof that the harness catches bugs, the soak and recovery times. See docs/reference/guarantees.md.
 FIRST := 1
 SEEDS := 200
-CHAOS := go test -tags=full -count=1 -timeout=3h -v ./chaos
+CHAOS := go test -tags=full -count=1 -timeout=3h -v ./test/chaos
 chaos: weaviate
 	$(CHAOS) -run='WhateverFails' -args -first=$(FIRST) -seeds=$(SEEDS) -at-once=8
 

@@ -42,7 +42,7 @@ func (rows table) rowOf(t *testing.T, pkg string) int {
 	return 0
 }
 
-func isForTests(pkg string) bool { return strings.HasSuffix(pkg, "test") || pkg == "internal/testenv" }
+func isForTests(pkg string) bool { return strings.HasSuffix(pkg, "test") || strings.HasPrefix(pkg, "test/") }
 
 // productImports returns the packages of ours that each imports outside its tests, under any build tags.
 func productImports(t *testing.T) map[string][]string {
@@ -72,12 +72,12 @@ func productImports(t *testing.T) map[string][]string {
 
 func TestImportsPointDownTheTable(t *testing.T) {
 	rows, imports := readTable(t), productImports(t)
-	require.Contains(t, imports["task"], "connector")
+	require.Contains(t, imports["internal/task"], "connector")
 	for from, all := range imports {
 		for _, to := range all {
 			assert.LessOrEqual(t, rows.rowOf(t, from), rows.rowOf(t, to), "%s imports %s, which is above it", from, to)
 			assert.False(t, isForTests(to), "%s imports %s, which is for tests", from, to)
-			if from == "task" {
+			if from == "internal/task" {
 				assert.GreaterOrEqual(t, rows.rowOf(t, to), rows["internal"], "task imports %s; plugins are handed in", to)
 			}
 			if strings.HasPrefix(from, "sinks/") && strings.HasPrefix(to, "sinks/") {

@@ -8,8 +8,8 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/task"
 	"vecsink/record"
-	"vecsink/task"
 )
 
 // pairs is a converter of "name=value" pairs.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/gitops"
+	"vecsink/internal/gitops"
 )
 
 func applyCommand() *cobra.Command {

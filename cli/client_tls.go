@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"vecsink/connector"
-	"vecsink/internal/tlsconfig"
+	"vecsink/internal/network/tlsconfig"
 )
 
 // tlsVariables names the variable for each TLS key of a client of a worker.

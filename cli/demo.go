@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/network/webclient"
 	"vecsink/internal/sandbox"
-	"vecsink/internal/webclient"
 	"vecsink/record"
 )
 

@@ -9,10 +9,10 @@ import (
 	"net/http"
 	"time"
 
-	"vecsink/embedding/local"
 	"vecsink/examples/books"
-	"vecsink/internal/kafkaclient"
-	"vecsink/internal/rows"
+	"vecsink/internal/embedding/local"
+	"vecsink/internal/files/rows"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"vecsink/connector"
-	"vecsink/internal/folders"
+	"vecsink/internal/files/folders"
 	"vecsink/internal/sandbox"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/gitops"
-	"vecsink/worker"
+	"vecsink/internal/gitops"
+	"vecsink/internal/worker"
 )
 
 func diffCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/inspect"
+	"vecsink/internal/inspect"
 )
 
 func dlqCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"vecsink/cli/internal/reference"
 	"vecsink/connector"
-	"vecsink/internal/reference"
 )
 
 func docsCommand(plugins connector.Plugins) *cobra.Command {

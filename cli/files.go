@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/gitops"
-	"vecsink/internal/propfile"
+	"vecsink/internal/config/propfile"
+	"vecsink/internal/gitops"
 )
 
 func readProperties(path string) (map[string]string, error) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/inspect"
+	"vecsink/internal/inspect"
 )
 
 // A follower prints the findings of verify and dlq replay as they come, so it holds none.

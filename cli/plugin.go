@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"vecsink/connector"
-	"vecsink/plugin/archive"
-	"vecsink/plugin/host"
-	"vecsink/plugin/scaffold"
+	"vecsink/internal/plugins/archive"
+	"vecsink/internal/plugins/host"
+	"vecsink/internal/plugins/scaffold"
 )
 
 func pluginCommand(plugins connector.Plugins) *cobra.Command {

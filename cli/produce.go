@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/internal/kafkaclient"
-	"vecsink/internal/rows"
-	"vecsink/internal/secrets"
+	"vecsink/internal/config/secrets"
+	"vecsink/internal/files/rows"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 type produceFlags struct {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/worker/overview"
-	"vecsink/worker/state"
+	"vecsink/internal/worker/overview"
+	"vecsink/internal/worker/state"
 )
 
 // statusReport is the answer of GET /overview.

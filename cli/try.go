@@ -16,13 +16,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"vecsink/connector"
-	"vecsink/inspect"
-	"vecsink/internal/folders"
+	"vecsink/internal/files/folders"
+	"vecsink/internal/files/rows"
+	"vecsink/internal/inspect"
 	"vecsink/internal/logging"
-	"vecsink/internal/rows"
+	"vecsink/internal/task"
+	"vecsink/internal/worker"
 	"vecsink/record"
-	"vecsink/task"
-	"vecsink/worker"
 )
 
 type tryFlags struct {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"vecsink/connector"
-	"vecsink/gitops"
+	"vecsink/internal/gitops"
 )
 
 func validateCommand(plugins connector.Plugins) *cobra.Command {

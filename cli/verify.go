@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/inspect"
+	"vecsink/internal/inspect"
 )
 
 func verifyCommand() *cobra.Command {

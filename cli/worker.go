@@ -15,10 +15,10 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/logging"
+	"vecsink/internal/plugins/host"
 	"vecsink/internal/sandbox"
-	"vecsink/plugin/host"
+	"vecsink/internal/worker"
 	"vecsink/rest"
-	"vecsink/worker"
 )
 
 func workerCommand(plugins connector.Plugins) *cobra.Command {

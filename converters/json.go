@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"vecsink/connector"
-	"vecsink/converters/registry"
+	"vecsink/converters/internal/registry"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
 )

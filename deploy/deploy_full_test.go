@@ -15,9 +15,9 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
-	"vecsink/internal/testenv"
+	"vecsink/internal/worker"
 	"vecsink/rest"
-	"vecsink/worker"
+	"vecsink/test/testenv"
 )
 
 // render returns the chart's manifests, or why Helm refuses.

@@ -18,7 +18,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/jsonvalue"
-	"vecsink/plugin/internal/protocol"
+	"vecsink/internal/plugins/protocol"
 	"vecsink/record"
 )
 

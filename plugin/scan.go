@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"vecsink/connector"
-	"vecsink/plugin/internal/protocol"
+	"vecsink/internal/plugins/protocol"
 )
 
 // A scan runs between the worker's calls, each of which takes a page. One that the worker

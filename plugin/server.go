@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"vecsink/connector"
-	"vecsink/plugin/internal/protocol"
+	"vecsink/internal/plugins/protocol"
 )
 
 // A server makes the worker's calls on the sink.

@@ -2,7 +2,7 @@ package record
 
 import "fmt"
 
-// The limits on one record, well above what producers send. docs/limits.md lists them.
+// The limits on one record, well above what producers send. docs/reference/limits.md lists them.
 const (
 	// MaxBytes bounds a message's key, value and headers together.
 	MaxBytes = 64 << 20

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/guesses"
+	"vecsink/internal/config/guesses"
 	"vecsink/rest/console"
 )
 

@@ -4,10 +4,10 @@ import (
 	"io"
 	"net/http"
 
-	"vecsink/internal/configjson"
+	"vecsink/internal/config/configjson"
+	"vecsink/internal/task"
+	"vecsink/internal/worker"
 	"vecsink/record"
-	"vecsink/task"
-	"vecsink/worker"
 )
 
 // maxBodyBytes is far above any config, which must fit one Kafka record.

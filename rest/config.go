@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"vecsink/connector"
-	"vecsink/internal/loopback"
+	"vecsink/internal/network/loopback"
 )
 
 const (

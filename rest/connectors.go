@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"vecsink/internal/configjson"
+	"vecsink/internal/config/configjson"
+	"vecsink/internal/worker"
+	"vecsink/internal/worker/state"
 	"vecsink/record"
-	"vecsink/worker"
-	"vecsink/worker/state"
 )
 
 type connectorInfo struct {

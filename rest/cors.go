@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/loopback"
+	"vecsink/internal/network/loopback"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/worker"
+	"vecsink/internal/worker"
 )
 
 func etag(revision string) string { return `"` + revision + `"` }

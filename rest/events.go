@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/inspect"
+	"vecsink/internal/inspect"
 )
 
 // An eventStream answers with one JSON object a line. It starts at the first event, so an

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"vecsink/internal/loopback"
+	"vecsink/internal/network/loopback"
 )
 
 // guard returns the routes as the listener serves them.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
-	"vecsink/internal/tlsconfig"
+	"vecsink/internal/network/tlsconfig"
 )
 
 const (

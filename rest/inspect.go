@@ -12,9 +12,9 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"vecsink/inspect"
-	"vecsink/internal/configjson"
-	"vecsink/worker"
+	"vecsink/internal/config/configjson"
+	"vecsink/internal/inspect"
+	"vecsink/internal/worker"
 )
 
 // inspectRoutes adds the routes behind diff, try, verify and dlq.

@@ -9,11 +9,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"vecsink/connector"
-	"vecsink/embedding"
+	"vecsink/internal/embedding"
+	"vecsink/internal/task"
 	"vecsink/internal/version"
-	"vecsink/task"
-	"vecsink/worker"
-	"vecsink/worker/state"
+	"vecsink/internal/worker"
+	"vecsink/internal/worker/state"
 )
 
 // A family is a metric whose first label is the connector.

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"slices"
 
-	"vecsink/worker/overview"
+	"vecsink/internal/worker/overview"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/logging"
-	"vecsink/worker"
+	"vecsink/internal/worker"
 )
 
 func TestTheOpenAPIFileIsValidAndListsExactlyTheRoutes(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/task"
 	"vecsink/internal/version"
-	"vecsink/task"
-	"vecsink/worker"
+	"vecsink/internal/worker"
 )
 
 type pluginInfo struct {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"vecsink/worker"
+	"vecsink/internal/worker"
 )
 
 type reply struct {

@@ -12,8 +12,8 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"vecsink/internal/version"
-	"vecsink/worker"
-	"vecsink/worker/state"
+	"vecsink/internal/worker"
+	"vecsink/internal/worker/state"
 )
 
 // As in Connect.

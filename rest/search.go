@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/worker"
 	"vecsink/record"
-	"vecsink/worker"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"vecsink/internal/worker"
 	"vecsink/rest/console"
-	"vecsink/worker"
 )
 
 // A Server holds the API's bound listeners.

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"strconv"
 
-	"vecsink/worker"
-	"vecsink/worker/state"
+	"vecsink/internal/worker"
+	"vecsink/internal/worker/state"
 )
 
 type taskStatus struct {

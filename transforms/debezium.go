@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"vecsink/internal/debezium"
+	"vecsink/internal/pipeline/debezium"
 	"vecsink/record"
 )
 

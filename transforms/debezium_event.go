@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/debezium"
+	"vecsink/internal/pipeline/debezium"
 	"vecsink/record"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"vecsink/connector"
-	"vecsink/internal/debezium"
+	"vecsink/internal/pipeline/debezium"
 	"vecsink/record"
 	"vecsink/transforms/internal/extjson"
 )

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/debezium"
 	"vecsink/internal/jsonvalue"
+	"vecsink/internal/pipeline/debezium"
 	"vecsink/record"
 )
 

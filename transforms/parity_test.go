@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/cache"
-	"vecsink/internal/testenv"
+	"vecsink/internal/files/cache"
+	"vecsink/test/testenv"
 )
 
 const parityProgram = "testdata/Parity.java"

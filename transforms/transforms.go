@@ -1,5 +1,5 @@
 // Package transforms holds Kafka Connect's transforms and predicates, and Debezium's unwraps and outbox router,
-// and lists the document steps beside them. docs/transforms.md says where they differ from Java.
+// and lists the document steps beside them. docs/reference/transforms.md says where they differ from Java.
 package transforms
 
 import (

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
-	"vecsink/embedding"
+	"vecsink/internal/embedding"
 	"vecsink/record"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"vecsink/connector"
-	"vecsink/embedding"
+	"vecsink/internal/embedding"
 	"vecsink/record"
 )
 

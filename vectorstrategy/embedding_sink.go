@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"vecsink/connector"
-	"vecsink/embedding"
+	"vecsink/internal/embedding"
 	"vecsink/record"
 )
 

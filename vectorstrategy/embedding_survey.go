@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
-	"vecsink/embedding"
+	"vecsink/internal/embedding"
 )
 
 // survey finds how many chunks the store has of each document, and takes the vectors that they can spare.

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/embedding/embeddingtest"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
+	"vecsink/test/embeddingtest"
 )
 
 // A memorySink applies a batch in any order, and can stop at any object.

@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"vecsink/connector"
-	"vecsink/embedding"
+	"vecsink/internal/embedding"
 )
 
 // groupChunks bounds the vectors that a Write holds at once, beyond one document's.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/fieldnames"
+	"vecsink/internal/pipeline/fieldnames"
 	"vecsink/record"
 )
 

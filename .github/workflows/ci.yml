@@ -32,7 +32,7 @@ jobs:
           path: |
             ~/.cache/vecsink
             ~/.m2/repository
-          key: servers-${{ runner.os }}-${{ hashFiles('internal/testenv/**', 'internal/sandbox/install.go') }}
+          key: servers-${{ runner.os }}-${{ hashFiles('test/testenv/**', 'internal/sandbox/install.go') }}
           restore-keys: servers-${{ runner.os }}-
       - run: .ci/run
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/embedding/embeddingtest"
 	"vecsink/record"
+	"vecsink/test/embeddingtest"
 	"vecsink/vectorstrategy"
 )
 

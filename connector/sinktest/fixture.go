@@ -14,8 +14,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/jsonvalue"
-	"vecsink/internal/tcpproxy"
 	"vecsink/record"
+	"vecsink/test/tcpproxy"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/avro"
 
+	"vecsink/converters/internal/registry"
 	"vecsink/converters/internal/unpack"
-	"vecsink/converters/registry"
 	"vecsink/record"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"vecsink/converters/internal/registry"
 	"vecsink/converters/internal/unpack"
-	"vecsink/converters/registry"
 	"vecsink/record"
 )
 

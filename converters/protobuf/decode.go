@@ -12,8 +12,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"vecsink/converters/internal/registry"
 	"vecsink/converters/internal/unpack"
-	"vecsink/converters/registry"
 	"vecsink/record"
 )
 

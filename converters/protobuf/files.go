@@ -32,7 +32,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"vecsink/converters/registry"
+	"vecsink/converters/internal/registry"
 )
 
 // A schema may import these files, and google/protobuf's, without a reference.

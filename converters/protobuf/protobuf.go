@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"vecsink/connector"
-	"vecsink/converters/registry"
+	"vecsink/converters/internal/registry"
 )
 
 const (

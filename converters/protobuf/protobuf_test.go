@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"vecsink/converters/internal/convertertest"
-	"vecsink/converters/registry"
+	"vecsink/converters/internal/registry"
 	"vecsink/record"
 )
 

@@ -1,4 +1,4 @@
-# Alert rules for vecsink. docs/monitoring.md says how to load them.
+# Alert rules for vecsink. docs/guides/monitoring.md says how to load them.
 # A connector is known by its job and name, so give each cluster a job of its own.
 groups:
   - name: vecsink

@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"time"
 
-	"vecsink/internal/cache"
+	"vecsink/internal/files/cache"
 )
 
 // WeaviateVersion is the release that the sandbox runs.

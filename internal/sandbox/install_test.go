@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vecsink/internal/sandbox"
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 // fakeGo gives the test an empty cache and a go command that runs script, in

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"vecsink/internal/loopback"
+	"vecsink/internal/network/loopback"
 )
 
 // Listen binds a port on 127.0.0.1; zero means any free one. Its errors name

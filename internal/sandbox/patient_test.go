@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"vecsink/internal/tcpproxy"
+	"vecsink/test/tcpproxy"
 )
 
 func TestMembersThatDieWhileTheyJoinLeaveTheGroup(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/internal/sandbox"
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 const parentRole = "VECSINK_TEST_PARENT"

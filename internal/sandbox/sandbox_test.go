@@ -22,7 +22,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"vecsink/internal/sandbox"
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 const objectID = "098f6bcd-4621-3373-8ade-4e832627b4f6"

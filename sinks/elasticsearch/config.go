@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/tlsconfig"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/tlsconfig"
+	"vecsink/internal/network/webclient"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sinks/elasticsearch"
+	"vecsink/test/testenv"
 )
 
 // The breaker is the whole server's, so this test must not run in parallel.

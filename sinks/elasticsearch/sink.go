@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"vecsink/connector"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 )
 
 type sink struct {

@@ -11,8 +11,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
-	"vecsink/internal/testenv"
 	"vecsink/sinks/elasticsearch"
+	"vecsink/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/record"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 // Probe goes by the topic's end offsets, which retention does not lower. Finding a record would take reading the whole topic.

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/record"
 )
 

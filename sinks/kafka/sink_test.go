@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
+	"vecsink/test/testenv"
 )
 
 type keys = sessiontest.Keys

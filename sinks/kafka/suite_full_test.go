@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 func TestFullTheSuiteOnApacheKafka(t *testing.T) { runSuite(t, testenv.RealKafka(t)) }

@@ -13,8 +13,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
-	"vecsink/internal/testenv"
 	"vecsink/sinks/kafka"
+	"vecsink/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

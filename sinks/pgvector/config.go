@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/tlsconfig"
+	"vecsink/internal/network/tlsconfig"
 )
 
 const (

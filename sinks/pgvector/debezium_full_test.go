@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
+	"vecsink/test/testenv"
 )
 
 // requireAsPreviewed checks what vecsink verify relies on.

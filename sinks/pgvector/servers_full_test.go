@@ -16,10 +16,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
 	"vecsink/sinks/pgvector"
+	"vecsink/test/testenv"
 )
 
 // withParameter returns the database's URL with a query parameter.

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"vecsink/connector"
-	"vecsink/internal/tlsconfig"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/tlsconfig"
+	"vecsink/internal/network/webclient"
 )
 
 // callTimeout bounds the calls whose context has no deadline.

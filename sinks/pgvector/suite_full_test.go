@@ -10,8 +10,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
-	"vecsink/internal/testenv"
 	"vecsink/sinks/pgvector"
+	"vecsink/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -21,10 +21,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
 	"vecsink/sinks/pgvector"
+	"vecsink/test/testenv"
 )
 
 type (

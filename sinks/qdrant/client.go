@@ -15,7 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"vecsink/connector"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 )
 
 // A refusal is a call's error, with the code that Qdrant or gRPC gave it.

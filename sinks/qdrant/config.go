@@ -14,7 +14,7 @@ import (
 	pb "github.com/qdrant/go-client/qdrant"
 
 	"vecsink/connector"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 )
 
 const (

@@ -19,10 +19,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"vecsink/connector"
-	"vecsink/internal/qdranttest"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
+	"vecsink/test/qdranttest"
+	"vecsink/test/testenv"
 )
 
 // A change is an upsert or a delete.

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"vecsink/connector"
-	"vecsink/internal/qdranttest"
 	"vecsink/record"
+	"vecsink/test/qdranttest"
 )
 
 // limitRate makes each point cost a token, of which the server has capacity. A refusal stands for a minute's wait.

@@ -8,9 +8,9 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/jsonvalue"
-	"vecsink/internal/qdranttest"
 	"vecsink/record"
 	"vecsink/sinks/qdrant"
+	"vecsink/test/qdranttest"
 )
 
 // point returns a message for Qdrant's own connector, with these members after its collection.

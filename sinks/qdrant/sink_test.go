@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/internal/qdranttest"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
+	"vecsink/test/qdranttest"
 )
 
 type (

@@ -6,8 +6,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
-	"vecsink/internal/qdranttest"
 	"vecsink/sinks/qdrant"
+	"vecsink/test/qdranttest"
 )
 
 func TestTheSuite(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"vecsink/connector"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 )
 
 // A client calls Weaviate's REST API.

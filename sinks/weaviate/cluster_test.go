@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 // These tests start three nodes, so "make test-weaviate" runs them and CI does not.

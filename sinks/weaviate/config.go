@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 func TestEveryKindOfHealthyObjectIsFound(t *testing.T) {

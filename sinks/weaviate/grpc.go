@@ -20,7 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"vecsink/connector"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 	"vecsink/sinks/internal/grpcclient"
 )
 

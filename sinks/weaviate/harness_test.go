@@ -14,9 +14,9 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/jsonvalue"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sinks/weaviate"
+	"vecsink/test/testenv"
 )
 
 type indexingSink interface {

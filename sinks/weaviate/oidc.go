@@ -11,7 +11,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"vecsink/connector"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 )
 
 // discoverIssuer asks Weaviate where its tokens come from. They are renewed as they expire.

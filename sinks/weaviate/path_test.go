@@ -19,10 +19,10 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
-	"vecsink/internal/workload"
+	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/sinks/weaviate"
-	"vecsink/task"
+	"vecsink/test/workload"
 )
 
 // A path is a real task between a source that repeats messages from memory and a

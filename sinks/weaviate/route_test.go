@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/internal/tcpproxy"
-	"vecsink/internal/testenv"
 	"vecsink/sinks/weaviate"
+	"vecsink/test/tcpproxy"
+	"vecsink/test/testenv"
 )
 
 func proxyTo(t *testing.T, address string) *tcpproxy.Proxy {

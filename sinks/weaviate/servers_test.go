@@ -10,7 +10,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 // serverHas reports whether the server under test is that release or a later one.

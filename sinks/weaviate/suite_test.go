@@ -6,8 +6,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
-	"vecsink/internal/testenv"
 	"vecsink/sinks/weaviate"
+	"vecsink/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 // These tests need a server of 1.38 or later, which "make test-weaviate" builds.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/record"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/sources/fluvio/internal/wire"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/testenv"
 	"vecsink/sources/fluvio/fluviotest"
 	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/test/testenv"
 )
 
 func FuzzBatches(f *testing.F) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/testenv"
 	"vecsink/sources/fluvio/fluviotest"
+	"vecsink/test/testenv"
 )
 
 // Fluvio's own client keeps the stand-in and the source from agreeing on a misreading of the protocol.

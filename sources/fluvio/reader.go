@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/sources/fluvio/internal/wire"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
 	"vecsink/record"
 	"vecsink/sources/fluvio"
 	"vecsink/sources/fluvio/fluviotest"
+	"vecsink/test/testenv"
 )
 
 const patience = time.Minute

@@ -9,7 +9,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/record"
 )
 

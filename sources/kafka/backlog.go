@@ -10,7 +10,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 // A Backlog is what a source's group has yet to read.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 // A Checkpoint is a copy of a partition's offset that outlives the consumer group. Kafka

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

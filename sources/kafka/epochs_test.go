@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"vecsink/connector"
-	"vecsink/internal/testenv"
 	"vecsink/sources/kafka"
+	"vecsink/test/testenv"
 )
 
 // A reader consumes the topic "t" in the group "g".

@@ -11,7 +11,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 // A member is a Source in its group. It turns each of sarama's sessions into one call of handle.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 // A note is what a partition's owner leaves for the next, as the metadata of its committed offset.

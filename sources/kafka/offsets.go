@@ -10,7 +10,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 // ErrGroupActive says that offsets cannot change while the group has members.

@@ -13,7 +13,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 )
 
 // A Source is one task's consumer.

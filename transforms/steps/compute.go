@@ -16,7 +16,7 @@ var compute = plugin{
 	Keys: []connector.Key{
 		{
 			Name: expressionKey, Type: connector.String, Required: true, Prominent: true,
-			Doc: "An object of the fields to set, such as `{total: value.price * value.count}`, or the value of `field`. See [docs/steps.md](docs/steps.md#expressions).",
+			Doc: "An object of the fields to set, such as `{total: value.price * value.count}`, or the value of `field`. See [docs/reference/steps.md](docs/reference/steps.md#expressions).",
 		},
 		{Name: fieldKey, Type: connector.String, Doc: "The one field to set. Dots lead into nested objects."},
 	},

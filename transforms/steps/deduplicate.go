@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/shared"
 	"vecsink/record"
 	"vecsink/transforms/steps/internal/dedupe"

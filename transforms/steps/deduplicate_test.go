@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 const stateTopic = "vecsink-deduplicate-c-d"

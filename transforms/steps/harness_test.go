@@ -18,8 +18,8 @@ import (
 	"vecsink/connector"
 	"vecsink/converters"
 	"vecsink/idstrategy"
+	"vecsink/internal/task"
 	"vecsink/record"
-	"vecsink/task"
 	"vecsink/transforms"
 	"vecsink/vectorstrategy"
 )

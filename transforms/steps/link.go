@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/folders"
-	"vecsink/internal/kafkaclient"
+	"vecsink/internal/files/folders"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/shared"
 	"vecsink/record"
 	"vecsink/transforms/steps/internal/names"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 const entities = `id,type,name,aliases

@@ -16,7 +16,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/jsonvalue"
-	"vecsink/internal/webclient"
+	"vecsink/internal/network/webclient"
 	"vecsink/record"
 	"vecsink/transforms/steps/internal/expression"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"vecsink/internal/secrets"
+	"vecsink/internal/config/secrets"
 	"vecsink/record"
 )
 

@@ -1,5 +1,5 @@
 // Package steps holds the transforms that work on documents: filters, computed fields,
-// entity linking and calls to a service. docs/steps.md is their manual.
+// entity linking and calls to a service. docs/reference/steps.md is their manual.
 package steps
 
 import (

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/testenv"
+	"vecsink/test/testenv"
 )
 
 func TestAStepCannotUseTheDeadLetterTopic(t *testing.T) {

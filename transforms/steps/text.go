@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"vecsink/connector"
-	"vecsink/internal/fieldnames"
+	"vecsink/internal/pipeline/fieldnames"
 	"vecsink/record"
 )
 

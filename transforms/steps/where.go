@@ -12,7 +12,7 @@ const expressionKey = "expression"
 
 var conditionKey = connector.Key{
 	Name: expressionKey, Type: connector.String, Required: true, Prominent: true,
-	Doc: "A condition over `value`, `key`, `headers`, `topic`, `partition`, `offset` and `timestamp`, such as `value.price > 10`. See [docs/steps.md](docs/steps.md#expressions).",
+	Doc: "A condition over `value`, `key`, `headers`, `topic`, `partition`, `offset` and `timestamp`, such as `value.price > 10`. See [docs/reference/steps.md](docs/reference/steps.md#expressions).",
 }
 
 var where = plugin{

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/task"
 	"vecsink/record"
-	"vecsink/task"
 	"vecsink/transforms/steps"
 	"vecsink/transforms/steps/internal/expression"
 )
@@ -160,7 +160,7 @@ func TestValidationNamesTheKey(t *testing.T) {
 }
 
 func TestTheManualNamesEveryStepAndFunction(t *testing.T) {
-	page, err := os.ReadFile("../../docs/steps.md")
+	page, err := os.ReadFile("../../docs/reference/steps.md")
 	require.NoError(t, err)
 	for _, step := range steps.All() {
 		require.Contains(t, string(page), "`"+connector.SimpleName(step.Class)+"`")

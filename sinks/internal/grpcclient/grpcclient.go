@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"vecsink/connector"
-	"vecsink/internal/grpcfence"
+	"vecsink/internal/network/grpcfence"
 )
 
 // New returns a client for host:port, which connects behind the fence when it is first

@@ -11,8 +11,8 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/task"
 	"vecsink/record"
-	"vecsink/task"
 )
 
 // Topic is the one that connectors read unless their config names others.

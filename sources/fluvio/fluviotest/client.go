@@ -19,8 +19,8 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/stretchr/testify/require"
 
-	"vecsink/internal/testenv"
 	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/test/testenv"
 )
 
 // A Cluster is driven through the protocol, so that the same tests run on either kind.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/internal/folders"
-	"vecsink/internal/rows"
+	"vecsink/internal/files/folders"
+	"vecsink/internal/files/rows"
 	"vecsink/record"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"vecsink/connector"
-	"vecsink/internal/kafkaclient"
-	"vecsink/internal/topiclog"
+	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/kafka/topiclog"
 	"vecsink/record"
 )
 

@@ -1,0 +1,241 @@
+// Package baseline keeps the durable record of what a connector has stored, with which settings and
+// up to which offsets, and checks configs and stores against it.
+//
+// The record is a set of entries, so that tasks on several workers write it without a lock. Like the
+// offsets it outlives its connector, and starts over when they are reset.
+package baseline
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"vecsink/connector"
+	"vecsink/internal/worker/state"
+	"vecsink/sources/kafka"
+)
+
+// version is that of the entries' format. Fields may be added without raising it.
+const version = 1
+
+// An entry is one record in Kafka. It has one of the pointers.
+type entry struct {
+	Version int `json:"version"`
+	// Epoch counts the resets of the offsets before the entry was written.
+	Epoch      int               `json:"epoch"`
+	Head       *Head             `json:"head,omitempty"`
+	Witness    *Witness          `json:"witness,omitempty"`
+	Checkpoint *kafka.Checkpoint `json:"checkpoint,omitempty"`
+	BadRecord  *badRecord        `json:"bad_record,omitempty"`
+}
+
+// A Head says how the stored objects were made.
+type Head struct {
+	// Stored says that the connector has stored an object since its last reset. Until then, Settings bind nobody.
+	Stored   bool     `json:"stored"`
+	Settings Settings `json:"settings"`
+	// Adopted says that the objects are older than the baseline, and no witness has been picked from them yet.
+	Adopted bool `json:"adopted,omitempty"`
+	// Used lists the latest codes that have been accepted, as each works once.
+	Used []string `json:"used,omitempty"`
+	// Former describes the objects from before the last reset, which a collection may still hold.
+	Former *Former `json:"former,omitempty"`
+}
+
+// Former is what is left of a [Head] after a reset.
+type Former struct {
+	Epoch    int      `json:"epoch"`
+	Settings Settings `json:"settings"`
+	Topics   []string `json:"topics"`
+	// Partial says that some of the objects' records will not be read again.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// A Witness is an object that the connector has stored and not deleted. A few of them tell whether
+// a collection is still the one that was filled, in any store that can read an object back.
+type Witness struct {
+	Collection string `json:"collection"`
+	Tenant     string `json:"tenant,omitempty"`
+	ID         string `json:"id"`
+	// Topic is where its record was read, and Routed the topic that transforms gave that record.
+	Topic  string    `json:"topic"`
+	Routed string    `json:"routed"`
+	At     time.Time `json:"at"`
+	// Lost is set once its collection was found to have lost its objects. It is the code that accepts the loss.
+	Lost string `json:"lost,omitempty"`
+}
+
+// A badRecord is the last time that the connector failed at one, or made a dead letter.
+type badRecord struct {
+	At time.Time `json:"at"`
+	// Under is the digest of the settings that failed. It is empty for a dead letter, which outlasts them.
+	Under string `json:"under,omitempty"`
+}
+
+// A Baseline is the record as it was at one time. It must not be changed.
+type Baseline struct {
+	Head
+	// Exists is false for a connector that has never run, or last ran without keeping a baseline.
+	Exists      bool
+	Checkpoints []kafka.Checkpoint
+
+	epoch      int
+	digest     string               // of Settings
+	witnesses  map[string][]Witness // by collection, newest first
+	former     map[string][]Witness // likewise, for Former
+	badRecords []badRecord
+	entries    map[string]entry
+	err        error // why it cannot be read
+}
+
+func parse(raw map[string]json.RawMessage) *Baseline {
+	b := &Baseline{witnesses: map[string][]Witness{}, former: map[string][]Witness{}, entries: map[string]entry{}}
+	for name, text := range raw {
+		var e entry
+		err := json.Unmarshal(text, &e)
+		if err != nil || e.Version != version {
+			b.err = connector.Fatal.Mark(fmt.Errorf("the record of what the connector has stored is in format %d, and this worker reads format %d; upgrade the worker", e.Version, version))
+			continue
+		}
+		b.entries[name] = e
+	}
+	if e := b.entries[headEntry]; e.Head != nil {
+		b.Head, b.Exists, b.epoch, b.digest = *e.Head, true, e.Epoch, e.Head.Settings.digest()
+	}
+	for _, e := range b.entries {
+		b.add(e)
+	}
+	for _, byCollection := range []map[string][]Witness{b.witnesses, b.former} {
+		for _, witnesses := range byCollection {
+			slices.SortFunc(witnesses, func(x, y Witness) int { return cmp.Or(y.At.Compare(x.At), cmp.Compare(x.ID, y.ID)) })
+		}
+	}
+	// A task that starts slowly can write its first head over that of one that has stored objects.
+	b.Stored = b.Stored || b.Exists && len(b.witnesses) > 0
+	return b
+}
+
+func (b *Baseline) add(e entry) {
+	switch {
+	case e.Witness != nil && b.Former != nil && e.Epoch == b.Former.Epoch:
+		b.former[e.Witness.Collection] = append(b.former[e.Witness.Collection], *e.Witness)
+	case e.Epoch != b.epoch:
+	case e.Witness != nil:
+		b.witnesses[e.Witness.Collection] = append(b.witnesses[e.Witness.Collection], *e.Witness)
+	case e.Checkpoint != nil:
+		b.Checkpoints = append(b.Checkpoints, *e.Checkpoint)
+	case e.BadRecord != nil:
+		b.badRecords = append(b.badRecords, *e.BadRecord)
+	}
+}
+
+// topics returns those that the connector is known to have read or routed to, in order.
+func (b *Baseline) topics() []string {
+	var topics []string
+	for _, c := range b.Checkpoints {
+		topics = append(topics, c.Topic)
+	}
+	for _, witnesses := range b.witnesses {
+		for _, w := range witnesses {
+			topics = append(topics, w.Routed)
+		}
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+// A Topic is where baselines are kept. [state.Statuses] is one.
+type Topic interface {
+	Sync(ctx context.Context) error
+	Write(ctx context.Context, report state.Report) error
+	Baseline(connector string) map[string]json.RawMessage
+	BaselineRevision(connector string) int64
+}
+
+// A Store reads and writes one connector's baseline. It may be used from several goroutines.
+type Store struct {
+	topic     Topic
+	connector string
+
+	mu       sync.Mutex
+	revision int64
+	parsed   *Baseline
+}
+
+// Open returns the store of the connector with that name. It does no I/O.
+func Open(topic Topic, name string) *Store { return &Store{topic: topic, connector: name} }
+
+// Get returns the baseline as this worker last saw it.
+func (s *Store) Get() *Baseline {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if revision := s.topic.BaselineRevision(s.connector); s.parsed == nil || revision != s.revision {
+		s.revision, s.parsed = revision, parse(s.topic.Baseline(s.connector))
+	}
+	return s.parsed
+}
+
+// Latest returns the baseline with every write that was complete when it was called.
+func (s *Store) Latest(ctx context.Context) (*Baseline, error) {
+	if err := s.topic.Sync(ctx); err != nil {
+		return nil, err
+	}
+	b := s.Get()
+	return b, b.err
+}
+
+// The names of entries. The others are named after their object or partition.
+const (
+	headEntry    = "head"
+	failureEntry = "failure"
+	lettersEntry = "letters"
+)
+
+func (w Witness) entryName() string { return "witness." + digest(w.Collection, w.Tenant, w.ID) }
+
+func checkpointEntry(topic string, partition int32) string {
+	return fmt.Sprintf("checkpoint.%s.%d", topic, partition)
+}
+
+// An edit holds entries to write, by name. Nil removes one.
+type edit map[string]*entry
+
+func (e edit) remember(witnesses ...Witness) {
+	for _, w := range witnesses {
+		e[w.entryName()] = &entry{Witness: &w}
+	}
+}
+
+func (e edit) forget(witnesses ...Witness) {
+	for _, w := range witnesses {
+		e[w.entryName()] = nil
+	}
+}
+
+// write returns once Get shows the edit. Its entries are not written as one.
+func (s *Store) write(ctx context.Context, epoch int, changes edit) error {
+	var report state.Report
+	for name, e := range changes {
+		if e == nil {
+			report = report.BaselineEntry(s.connector, name, nil)
+			continue
+		}
+		e.Version, e.Epoch = version, epoch
+		report = report.BaselineEntry(s.connector, name, e)
+	}
+	if err := s.topic.Write(ctx, report); err != nil {
+		return fmt.Errorf("recording what the connector has stored: %w", err)
+	}
+	return nil
+}
+
+func digest(parts ...string) string {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(hash[:12])
+}

@@ -1,0 +1,161 @@
+// Package cluster makes workers with one group.id a cluster. Kafka's group coordinator
+// decides who is in it and who leads; the leader divides the work.
+//
+// Two workers may run one task for a moment. That is harmless: the connector's own
+// consumer group gives each partition to one of them.
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"vecsink/connector"
+	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
+	"vecsink/internal/worker/state"
+)
+
+// The type is Java Connect's and the protocol is not, so the coordinator keeps the two
+// kinds of worker out of each other's group.
+const (
+	protocolType = "connect"
+	protocolName = "vecsink-1"
+)
+
+// Config describes one worker's membership.
+type Config struct {
+	Kafka                         kafkaclient.Options
+	Group, WorkerID               string
+	Session, Heartbeat, Rebalance time.Duration
+	Log                           *slog.Logger
+
+	// Work returns all units, in a fixed order, and the config offset that they are as of.
+	Work func() ([]state.Unit, int64)
+	// Sync brings Work up to date.
+	Sync func(context.Context) error
+	// Assign is told this worker's share after each rebalance, and nil when it may have
+	// lost its place in the group. It must not block.
+	Assign func(*Assignment)
+}
+
+// An Assignment is one worker's share.
+type Assignment struct {
+	Units  []state.Unit `json:"units"`
+	Leader bool         `json:"leader"`
+	// Which work was divided.
+	ConfigOffset int64  `json:"config_offset"`
+	Digest       uint64 `json:"digest"`
+}
+
+// A subscription is what a worker tells the leader.
+type subscription struct {
+	WorkerID string       `json:"worker_id"`
+	Running  []state.Unit `json:"running"`
+	// ConfigOffset makes a follower's join after a config change differ, which starts a rebalance.
+	ConfigOffset int64 `json:"config_offset"`
+}
+
+// A Member is a worker in its group.
+type Member struct {
+	Config
+	// A join blocks its connection, and heartbeats must go on meanwhile.
+	joins, beats *kafkaclient.Client
+	wake         chan struct{}
+
+	mu         sync.Mutex
+	id         string
+	generation int32
+	assignment *Assignment // nil while not in the group
+	outdated   bool        // the generation is over
+	lease      *time.Timer
+}
+
+// Open checks that no other kind of worker is in the group. The caller must call Run or Close.
+func Open(ctx context.Context, config Config) (*Member, error) {
+	m := &Member{Config: config, wake: make(chan struct{}, 1)}
+	var err error
+	m.beats, err = kafkaclient.Open(m.Kafka, "vecsink-"+m.WorkerID, nil)
+	if err != nil {
+		return nil, err
+	}
+	m.joins, err = kafkaclient.Open(m.Kafka, "vecsink-"+m.WorkerID, func(c *sarama.Config) { c.Net.ReadTimeout += m.Session })
+	if err != nil {
+		m.beats.Close()
+		return nil, err
+	}
+	if err := m.checkGroup(ctx); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// Close releases the member's connections.
+func (m *Member) Close() {
+	m.joins.Close()
+	m.beats.Close()
+}
+
+// WorkChanged makes the member rejoin if there are other units now than were divided.
+func (m *Member) WorkChanged() { wake.Signal(m.wake) }
+
+// Run keeps the worker in the group until ctx ends, and then leaves it.
+func (m *Member) Run(ctx context.Context) error {
+	var beating sync.WaitGroup
+	defer m.leave()
+	defer beating.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	beating.Go(func() { m.beat(ctx) })
+
+	var lastWarning time.Time
+	for ctx.Err() == nil {
+		if !m.mustJoin() {
+			select {
+			case <-m.wake:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		switch err := m.join(ctx); {
+		case err == nil || ctx.Err() != nil || errors.Is(err, sarama.ErrRebalanceInProgress) || errors.Is(err, sarama.ErrMemberIdRequired):
+		case errors.Is(err, sarama.ErrInconsistentGroupProtocol):
+			return m.foreignError()
+		case kafkaclient.IsFatal(err):
+			return fmt.Errorf("joining the group %s: %w", m.Group, err)
+		default:
+			if time.Since(lastWarning) > 10*time.Second {
+				lastWarning = time.Now()
+				m.Log.Warn("cannot join the workers' group; retrying", "cause", err)
+			}
+			kafkaclient.Sleep(ctx, 200*time.Millisecond)
+		}
+	}
+	return nil
+}
+
+func (m *Member) mustJoin() bool {
+	units, offset := m.Work()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.assignment == nil || m.outdated || offset > m.assignment.ConfigOffset && digest(units) != m.assignment.Digest
+}
+
+func digest(units []state.Unit) uint64 {
+	h := fnv.New64a()
+	_ = json.NewEncoder(h).Encode(units) // a hash takes every write
+	return h.Sum64()
+}
+
+func (m *Member) foreignError() error {
+	return connector.Fatal.Mark(fmt.Errorf("the group %q has members that are not vecsink workers, probably Java Connect's; "+
+		"stop them all and wait for their sessions to end, or give this cluster its own group.id and storage topics", m.Group))
+}

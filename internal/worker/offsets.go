@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"vecsink/connector"
+	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/task"
+	"vecsink/internal/worker/baseline"
+	"vecsink/internal/worker/state"
+	"vecsink/sources/kafka"
+)
+
+// A RefusedError says why a request makes no sense for the connector as it is.
+type RefusedError struct{ Reason string }
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+// An offsetStore is where a connector's offsets are. A change fails with [kafka.ErrGroupActive] while a task runs.
+type offsetStore interface {
+	Offsets(ctx context.Context) ([]connector.Offset, error)
+	Alter(ctx context.Context, offsets []connector.Offset) error
+	Reset(ctx context.Context) error
+}
+
+// Offsets returns a connector's committed offsets.
+func (w *Worker) Offsets(ctx context.Context, name string) (offsets []connector.Offset, err error) {
+	v, err := w.Connector(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	err = w.withGroup(v, func(group offsetStore) (err error) {
+		offsets, err = group.Offsets(ctx)
+		return err
+	})
+	return offsets, err
+}
+
+// AlterOffsets sets and deletes offsets of a stopped connector.
+func (w *Worker) AlterOffsets(ctx context.Context, name string, offsets []connector.Offset) error {
+	_, store, err := w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Alter(ctx, offsets) })
+	if err != nil {
+		return err
+	}
+	return store.Alter(ctx, offsets)
+}
+
+// ResetOffsets deletes all offsets of a stopped connector, and starts its baseline over.
+func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
+	compiled, store, err := w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Reset(ctx) })
+	if err != nil {
+		return err
+	}
+	b, err := store.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	return store.Reset(ctx, !w.replaysAll(ctx, compiled, b))
+}
+
+// replaysAll reports whether the connector is known to read every record again that it has read.
+func (w *Worker) replaysAll(ctx context.Context, c compiled, b *baseline.Baseline) bool {
+	if c.Err() != nil || c.plan.Source != task.KafkaSource {
+		return false
+	}
+	client, err := kafkaclient.Open(c.consumer.Options, "connector-adminclient-"+c.plan.Name, nil)
+	if err != nil {
+		return false
+	}
+	defer client.Close()
+	all, _ := w.Config.consumerOf(c, c.plan.Name).HoldsAll(ctx, client, b.Checkpoints)
+	return all
+}
+
+// changeOffsets returns the connector's config and baseline, which has yet to follow the change.
+func (w *Worker) changeOffsets(ctx context.Context, name string, change func(offsetStore) error) (compiled, *baseline.Store, error) {
+	v, err := w.Connector(ctx, name)
+	if err != nil {
+		return compiled{}, nil, err
+	}
+	if v.c.Target != state.Stopped {
+		return compiled{}, nil, &RefusedError{"Connectors must be in the STOPPED state before their offsets can be modified; use PUT /connectors/" + name + "/stop"}
+	}
+	c := w.compile(v.c.Config)
+	if c.Err() == nil { // while the old offsets still say what it has done
+		if _, err := w.openBaseline(ctx, name, c); err != nil {
+			return c, nil, err
+		}
+	}
+	return c, baseline.Open(w.statuses, name), w.withGroup(v, func(group offsetStore) error {
+		// A stop returns before the tasks have finished their writes and left.
+		for deadline := time.Now().Add(15 * time.Second); ; {
+			err := change(group)
+			if !errors.Is(err, kafka.ErrGroupActive) || time.Now().After(deadline) || !kafkaclient.Sleep(ctx, 200*time.Millisecond) {
+				return err
+			}
+		}
+	})
+}
+
+func (w *Worker) withGroup(v View, use func(offsetStore) error) error {
+	if !w.runs(v.c.Config) {
+		return &RefusedError{fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[task.ClassKey])}
+	}
+	return w.withOffsets(v.c.Name, w.compile(v.c.Config), use)
+}
+
+func (w *Worker) withOffsets(name string, compiled compiled, use func(offsetStore) error) error {
+	client, err := kafkaclient.Open(compiled.groupAdmin, "connector-adminclient-"+name, nil)
+	if err == nil {
+		defer client.Close()
+		group := kafka.Group{Client: client, Name: compiled.consumer.Group(name)}
+		if topics := compiled.fluvioTopics(); topics != nil {
+			err = use(fluvioOffsets{topics, group})
+		} else {
+			err = use(group)
+		}
+	}
+	if err != nil {
+		return errors.New(compiled.redactor.Redact(err.Error()))
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+//go:build full
+
+package chaos
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"vecsink/test/testenv"
+)
+
+var rounds = flag.Int("rounds", 3, "how often the recovery from each fault is timed")
+
+// TestRecoveryTimes prints a table. The workers have default settings, and each fault lasts 5 s once it has taken hold.
+func TestRecoveryTimes(t *testing.T) {
+	const lasting = 5 * time.Second
+	choice := chosenFaults(t)
+	table, binary := make([]string, len(choice)), testenv.PlainBinary(t)
+	// The name goes into the test's folder, and that into a list of paths.
+	name := func(job int) string { return strings.ReplaceAll(choice[job].name, ",", "") }
+	sideBySide(t, len(choice), name, func(t *testing.T, job int, store *testenv.Store) {
+		f, seed := choice[job], uint64(1)
+		if f.needs == embedder {
+			seed = 2
+		}
+		r := newRig(t, setup{defaults, seed, binary, store})
+		var current, committed []time.Duration
+		for range *rounds {
+			r.awaitHealth()
+			time.Sleep(2 * time.Second)
+			if heal := f.inject(r); heal != nil {
+				time.Sleep(lasting)
+				heal()
+			}
+			start := time.Now()
+			r.awaitProbes()
+			current = append(current, time.Since(start))
+			r.awaitCommits(r.ends())
+			committed = append(committed, time.Since(start))
+			r.gateway.late.Wait()
+		}
+		findings, _ := r.verdict()
+		require.Empty(t, findings)
+		table[job] = fmt.Sprintf("| %s | %s | %s |", f.name, spread(current), spread(committed))
+	})
+	t.Log("\n| Fault | New records stored, s | Offsets committed, s |\n|---|---|---|\n" + strings.Join(table, "\n"))
+}
+
+// awaitProbes returns once a new record in each partition has reached the store.
+func (r *rig) awaitProbes() {
+	testenv.Eventually(r.t, settlesWithin, r.producer.probe)
+	for _, key := range r.producer.probeKeys() {
+		testenv.Eventually(r.t, settlesWithin, func() error {
+			if status, _ := r.store.Do(r.t, http.MethodHead, fmt.Sprint("/v1/objects/", r.collection, "/", idOf(key)), nil); status != http.StatusNoContent {
+				return fmt.Errorf("%s is not stored", key)
+			}
+			return nil
+		})
+	}
+}
+
+// spread gives the median, and the longest in brackets.
+func spread(times []time.Duration) string {
+	slices.Sort(times)
+	return fmt.Sprintf("%.1f (%.1f)", times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
+}

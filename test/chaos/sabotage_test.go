@@ -1,0 +1,87 @@
+//go:build full
+
+package chaos
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"vecsink/test/testenv"
+)
+
+// A sabotage is a bug that is put into vecsink, and a fault that should bring it out.
+type sabotage struct {
+	name             string
+	file, sound, bug string
+	under            fault
+}
+
+var sabotages = []sabotage{
+	{"commit before write", "internal/task/ledger.go", "l.open = append(l.open, entries...)", "for _, e := range entries { l.assignment.Done(e.message) }; l.open = append(l.open, entries...)", killWithLateWrites},
+	{"unordered batches", "internal/task/intake.go", "maphash.Bytes(in.seed, e.doc.ID[:])", "maphash.Comparable(in.seed, e.message.Offset)", readOnly},
+	{"no repair after a failure", "internal/task/lane.go", "l.doubts.add(e, time.Now())", "", lateAfterError},
+	{"no repair after a takeover", "internal/task/doubts.go", "inherited > 0", "inherited < 0", killWithLateWrites},
+	{"no search after a crash", "internal/task/indexes.go", "store: l.plan.indexer,", "", killStore},
+	{"no fence", "internal/task/pipeline.go", "p.plan.Host.Fence.Raise(p.tenure.Held)", "p.plan.Host.Fence.Raise(soleTenure{}.Held)", freezeWithRetries},
+}
+
+func (s sabotage) source(t *testing.T) (path, text string) {
+	path, err := filepath.Abs(filepath.Join("../..", s.file))
+	require.NoError(t, err)
+	sound, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, 1, strings.Count(string(sound), s.sound), "%s must have %q once", s.file, s.sound)
+	return path, strings.Replace(string(sound), s.sound, s.bug, 1)
+}
+
+// build leaves the source tree as it is.
+func (s sabotage) build(t *testing.T) (binary string) {
+	dir := t.TempDir()
+	path, text := s.source(t)
+	changed, overlay, binary := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "vecsink")
+	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{path: changed}})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(changed, []byte(text), 0o600))
+	require.NoError(t, os.WriteFile(overlay, replace, 0o600))
+	output, err := exec.Command("go", "build", "-overlay", overlay, "-o", binary, "vecsink/cmd/vecsink").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return binary
+}
+
+// This keeps the sabotages in step with the code, as CI does not build them.
+func TestFullEachSabotageFitsTheSource(t *testing.T) {
+	for _, s := range sabotages {
+		s.source(t)
+	}
+}
+
+func TestTheHarnessCatchesASabotagedWorker(t *testing.T) {
+	const attempts, faultCount = 25, 3 // without the fence, a worker that wakes seldom outruns its own timers
+	sideBySide(t, len(sabotages), func(job int) string { return sabotages[job].name }, func(t *testing.T, job int, store *testenv.Store) {
+		s, caught := sabotages[job], false
+		binary := s.build(t)
+		for seed := uint64(1); !caught && seed <= attempts; seed++ {
+			run, count := setup{hurried, seed, binary, store}, faultCount
+			if s.under.name == killStore.name {
+				if !run.chunked() { // the others have no vectors to lose
+					continue
+				}
+				count = faultsPerSeed // a kill loses few objects, and most of those are written again
+			}
+			t.Run("attempt", func(t *testing.T) {
+				r := newRig(t, run)
+				r.torment([]fault{s.under}, count)
+				findings, _ := r.verdict()
+				caught = findings != nil
+				t.Logf("%s, seed %d: %d findings %q", s.name, seed, len(findings), kindsOf(findings))
+			})
+		}
+		require.True(t, caught, "the bug went unnoticed in %d runs", attempts)
+	})
+}
