@@ -94,7 +94,7 @@ func TestSandbox(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, process.Kill())
 		require.NoError(t, weaviate.Start(t.Context()))
-		testenv.Eventually(t, testenv.Patience, func() error { return writeObject(t, weaviate.GRPCAddr) })
+		testenv.Eventually(t, testenv.Timeout, func() error { return writeObject(t, weaviate.GRPCAddr) })
 	})
 
 	t.Run("closing leaves nothing", func(t *testing.T) {
@@ -167,7 +167,7 @@ func call(t *testing.T, method, url, body string, headers ...string) (code int, 
 // awaitObject waits, as a server that has just started is ready before it has loaded its collections.
 func awaitObject(t *testing.T, url string) {
 	t.Helper()
-	testenv.Eventually(t, testenv.Patience, func() error {
+	testenv.Eventually(t, testenv.Timeout, func() error {
 		if code, reply := call(t, http.MethodGet, url+"/v1/objects/Kept/"+objectID, ""); code != http.StatusOK {
 			return fmt.Errorf("%d %s", code, reply)
 		}

@@ -33,7 +33,7 @@ type change interface {
 }
 
 func (p *pipe) onChange(answer func(ctx context.Context, request change) (any, error)) {
-	p.server.StandIn.Play(func(ctx context.Context, request any) (any, error) {
+	p.server.Fake.Play(func(ctx context.Context, request any) (any, error) {
 		if c, ok := request.(change); ok {
 			return answer(ctx, c)
 		}
@@ -42,7 +42,7 @@ func (p *pipe) onChange(answer func(ctx context.Context, request change) (any, e
 }
 
 func TestChangesWaitUntilTheDeadline(t *testing.T) {
-	p := newPipe(t, qdranttest.StartStandIn(t), records)
+	p := newPipe(t, qdranttest.StartFake(t), records)
 	seen := make(chan change, 2)
 	p.onChange(func(_ context.Context, request change) (any, error) {
 		seen <- request
@@ -60,7 +60,7 @@ func TestChangesWaitUntilTheDeadline(t *testing.T) {
 }
 
 func TestOnlyAnAppliedChangeCounts(t *testing.T) {
-	p := newPipe(t, qdranttest.StartStandIn(t), records)
+	p := newPipe(t, qdranttest.StartFake(t), records)
 	p.Store(kv("a", `{}`))
 	for _, state := range []pb.UpdateStatus{pb.UpdateStatus_Acknowledged, pb.UpdateStatus_WaitTimeout, pb.UpdateStatus_ClockRejected} {
 		p.onChange(func(context.Context, change) (any, error) {
@@ -77,7 +77,7 @@ func TestOnlyAnAppliedChangeCounts(t *testing.T) {
 }
 
 func TestTheStoresTroubleIsNoBadRecord(t *testing.T) {
-	p := newPipe(t, qdranttest.StartStandIn(t), records)
+	p := newPipe(t, qdranttest.StartFake(t), records)
 	p.Store(kv("a", `{}`))
 	for _, refusal := range []error{
 		status.Error(codes.Unavailable, "Shard temporarily unavailable: 1"),
@@ -100,7 +100,7 @@ func TestTheStoresTroubleIsNoBadRecord(t *testing.T) {
 }
 
 func TestAPointThatOnlyTheServerRefusesFailsAlone(t *testing.T) {
-	p := newPipe(t, qdranttest.StartStandIn(t), records)
+	p := newPipe(t, qdranttest.StartFake(t), records)
 	p.onChange(func(_ context.Context, request change) (any, error) {
 		if strings.Contains(fmt.Sprint(request), "poison") {
 			return nil, status.Error(codes.InvalidArgument, "Wrong input: no such thing")
@@ -115,7 +115,7 @@ func TestAPointThatOnlyTheServerRefusesFailsAlone(t *testing.T) {
 }
 
 func TestABatchIsSplitByBytesAndOnlyAnOversizedRecordFails(t *testing.T) {
-	p := newPipe(t, qdranttest.StartStandIn(t, grpc.MaxRecvMsgSize(9<<20)), records)
+	p := newPipe(t, qdranttest.StartFake(t, grpc.MaxRecvMsgSize(9<<20)), records)
 	var requests atomic.Int64
 	p.onChange(func(context.Context, change) (any, error) {
 		requests.Add(1)
@@ -134,8 +134,8 @@ func TestABatchIsSplitByBytesAndOnlyAnOversizedRecordFails(t *testing.T) {
 }
 
 func TestAnOldServerCannotAddAVector(t *testing.T) {
-	p := newPipe(t, qdranttest.StartStandIn(t), records)
-	p.server.StandIn.Before118.Store(true)
+	p := newPipe(t, qdranttest.StartFake(t), records)
+	p.server.Fake.Before118.Store(true)
 	p.Store(kv("a", `{}`))
 	require.ErrorContains(t, p.Fail(connector.Fatal, kv("b", `{"vector": [1]}`)), "1.18")
 }
@@ -154,7 +154,7 @@ func open(t *testing.T, layers ...keys) error {
 func TestAWrongKeyFailsTheTask(t *testing.T) {
 	server := qdranttest.Start(t)
 	if server.APIKey == "" {
-		server = qdranttest.StartStandIn(t)
+		server = qdranttest.StartFake(t)
 	}
 	err := open(t, server.Config(), keys{"qdrant.api.key": "wrong"})
 	require.Equal(t, connector.Fatal, connector.ClassOf(err, connector.Transient))
@@ -164,7 +164,7 @@ func TestAWrongKeyFailsTheTask(t *testing.T) {
 func TestTLSIsVerified(t *testing.T) {
 	web := httptest.NewTLSServer(nil) // for its certificate
 	defer web.Close()
-	server := qdranttest.StartStandIn(t, grpc.Creds(credentials.NewServerTLSFromCert(&web.TLS.Certificates[0])))
+	server := qdranttest.StartFake(t, grpc.Creds(credentials.NewServerTLSFromCert(&web.TLS.Certificates[0])))
 	secure := keys{"qdrant.grpc.url": strings.Replace(server.URL, "http", "https", 1)}
 	err := open(t, server.Config(), secure)
 	require.Equal(t, connector.Fatal, connector.ClassOf(err, connector.Transient))

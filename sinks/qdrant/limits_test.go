@@ -21,7 +21,7 @@ import (
 // limitRate makes each point cost a token, of which the server has capacity. A refusal stands for a minute's wait.
 func (p *pipe) limitRate(capacity int64) {
 	var spent atomic.Int64
-	p.server.StandIn.Play(func(ctx context.Context, request any) (any, error) {
+	p.server.Fake.Play(func(ctx context.Context, request any) (any, error) {
 		var cost int64
 		switch r := request.(type) {
 		case *pb.UpsertPoints:
@@ -64,7 +64,7 @@ func (p *pipe) writeAll(docs []*connector.Document) {
 }
 
 func TestABatchAboveTheRateLimitGetsThrough(t *testing.T) {
-	p := newPipe(t, qdranttest.StartStandIn(t), records)
+	p := newPipe(t, qdranttest.StartFake(t), records)
 	p.limitRate(60)
 	batch := func(deletes bool) (docs []*connector.Document) {
 		for i := range 100 {
@@ -84,8 +84,8 @@ func TestABatchAboveTheRateLimitGetsThrough(t *testing.T) {
 }
 
 func TestFiltersWorkUnderTheCloudsStrictMode(t *testing.T) {
-	server := qdranttest.StartStandIn(t)
-	server.StandIn.StrictDefaults.Store(&pb.StrictModeConfig{Enabled: new(true), UnindexedFilteringRetrieve: new(false)})
+	server := qdranttest.StartFake(t)
+	server.Fake.StrictDefaults.Store(&pb.StrictModeConfig{Enabled: new(true), UnindexedFilteringRetrieve: new(false)})
 	search := func(p *pipe) ([]connector.Hit, error) {
 		p.Store(kv("a", `{"color": "red", "vector": [1]}`), kv("b", `{"color": "blue", "vector": [1]}`))
 		return p.Sink().(connector.Searcher).Search(t.Context(), connector.Query{
@@ -104,9 +104,9 @@ func TestFiltersWorkUnderTheCloudsStrictMode(t *testing.T) {
 }
 
 func TestAnOldServerIsNamed(t *testing.T) {
-	server := qdranttest.StartStandIn(t)
+	server := qdranttest.StartFake(t)
 	openAt := func(version string) error {
-		server.StandIn.Play(func(_ context.Context, request any) (any, error) {
+		server.Fake.Play(func(_ context.Context, request any) (any, error) {
 			if _, ok := request.(*pb.HealthCheckRequest); ok {
 				return &pb.HealthCheckReply{Version: version}, nil
 			}

@@ -28,7 +28,7 @@ func TestClusterPassesTheSuite(t *testing.T) {
 // alignReplicas returns once all nodes hold the same. A write waits for two replicas, a scan or
 // search may ask the third, and that may have missed the write until a read repairs it.
 func alignReplicas(t *testing.T, nodes []*testenv.Store, collection string) {
-	testenv.Eventually(t, testenv.Patience, func() error {
+	testenv.Eventually(t, testenv.Timeout, func() error {
 		differing := map[string]bool{}
 		first := nodes[0].Objects(t, collection)
 		for _, node := range nodes[1:] {
@@ -52,7 +52,7 @@ func alignReplicas(t *testing.T, nodes []*testenv.Store, collection string) {
 // heldBy returns the nodes that have the key's object on their own disks.
 func heldBy(t *testing.T, via *testenv.Store, collection, key string, nodes ...string) (holders []string) {
 	for _, node := range nodes {
-		testenv.Eventually(t, testenv.Patience, func() error {
+		testenv.Eventually(t, testenv.Timeout, func() error {
 			status, body := via.Do(t, http.MethodGet, "/v1/objects/"+collection+"/"+idOf(key)+"?node_name="+node, nil)
 			if status == http.StatusOK {
 				holders = append(holders, node)
@@ -67,7 +67,7 @@ func heldBy(t *testing.T, via *testenv.Store, collection, key string, nodes ...s
 
 // awaitReplicas returns once every node has the key's object. A write waits only for a quorum.
 func awaitReplicas(t *testing.T, via *testenv.Store, collection, key string) {
-	testenv.Eventually(t, testenv.Patience, func() error {
+	testenv.Eventually(t, testenv.Timeout, func() error {
 		if holders := heldBy(t, via, collection, key, "node1", "node2", "node3"); len(holders) < 3 {
 			return fmt.Errorf("only %v have it", holders)
 		}

@@ -98,7 +98,7 @@ func (w *writer) try(docs ...*connector.Document) (map[int]error, error) {
 // settle tries until there is no transient error, as a task does.
 func (w *writer) settle(docs ...*connector.Document) (failed map[int]error, err error) {
 	w.t.Helper()
-	testenv.Eventually(w.t, testenv.Patience, func() error {
+	testenv.Eventually(w.t, testenv.Timeout, func() error {
 		failed, err = w.try(docs...)
 		if connector.ClassOf(err, connector.Transient) == connector.Transient {
 			return err
@@ -127,7 +127,7 @@ func (w *writer) failsTask(text string, docs ...*connector.Document) {
 func (w *writer) read(key string) *connector.Object {
 	w.t.Helper()
 	var objects []*connector.Object
-	testenv.Eventually(w.t, testenv.Patience, func() (err error) {
+	testenv.Eventually(w.t, testenv.Timeout, func() (err error) {
 		objects, err = w.Read(w.t.Context(), []*connector.Document{w.doc(key, "")})
 		return err
 	})
@@ -137,7 +137,7 @@ func (w *writer) read(key string) *connector.Object {
 // unfindable returns the objects that the sink cannot find, and counts the searches that miss them.
 func (w *writer) unfindable() (lost []connector.Object, missedBy map[string]int) {
 	w.t.Helper()
-	testenv.Eventually(w.t, testenv.Patience, func() error {
+	testenv.Eventually(w.t, testenv.Timeout, func() error {
 		lost, missedBy = nil, map[string]int{}
 		return w.Scan(w.t.Context(), w.collection, w.tenant, func(page []connector.Object) error {
 			missed, err := w.Unfindable(w.t.Context(), page)

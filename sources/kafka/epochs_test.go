@@ -56,7 +56,7 @@ func (r *reader) handle(ctx context.Context, a connector.Assignment) error {
 
 func (r *reader) await(want ...string) {
 	r.t.Helper()
-	testenv.Eventually(r.t, testenv.Patience, func() error {
+	testenv.Eventually(r.t, testenv.Timeout, func() error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if !slices.Equal(r.values, want) {

@@ -16,7 +16,7 @@ import (
 	"vecsink/test/testenv"
 )
 
-// BenchmarkQdrant needs VECSINK_TEST_QDRANT_URL to say anything about Qdrant. The stand-in's
+// BenchmarkQdrant needs VECSINK_TEST_QDRANT_URL to say anything about Qdrant. The fake's
 // ceiling is only the cost of reading a request.
 func BenchmarkQdrant(b *testing.B) { reportRow(measureQdrant(b, int(100_000**scale))) }
 
@@ -68,8 +68,8 @@ func measureQdrant(t testing.TB, records int) row {
 		return requests
 	}
 	name := "Qdrant"
-	if server.StandIn != nil {
-		name = "Qdrant stand-in"
+	if server.Fake != nil {
+		name = "Qdrant fake"
 	}
 	return againstBulk(t, name, tp, newStore, bulk, 100, 1000)
 }

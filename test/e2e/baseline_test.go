@@ -109,7 +109,7 @@ func TestAnotherModelIsRefusedByEveryPath(t *testing.T) {
 	other := keys{"embedding.model": "other"}
 	config := merged(decode[keys](t, stored), other)
 	folder := folderWith(t, map[string]string{"c.json": configFileText(t, config)})
-	const why = `embedding.model: it changes from "stand-in" to "other", but stored objects would lack vectors, or have ones that cannot be compared`
+	const why = `embedding.model: it changes from "fake" to "other", but stored objects would lack vectors, or have ones that cannot be compared`
 
 	refusal := s.refused(config)
 	for _, way := range []string{why, "a new collection with a new connector", "reset its offsets"} {

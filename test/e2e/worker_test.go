@@ -21,7 +21,7 @@ import (
 )
 
 // patience bounds every wait. It is no measure of speed.
-const patience = testenv.Patience
+const patience = testenv.Timeout
 
 // keys are worker or connector settings.
 type keys map[string]string

@@ -1,4 +1,4 @@
-// Package embeddingtest is a stand-in for embedding services. It speaks OpenAI's and
+// Package embeddingtest is a fake embedding service. It speaks OpenAI's and
 // Ollama's APIs, counts what it is asked, and has limits and faults that a test chooses.
 package embeddingtest
 
@@ -76,7 +76,7 @@ func Start(t testing.TB, options Options) *Server {
 // Config returns the keys with which a connector embeds here, as "openai" or "ollama".
 func (s *Server) Config(provider string) map[string]string {
 	return map[string]string{
-		"vector.strategy": "EmbeddingVectorStrategy", "embedding.provider": provider, "embedding.model": "stand-in",
+		"vector.strategy": "EmbeddingVectorStrategy", "embedding.provider": provider, "embedding.model": "fake",
 		"embedding.url": fmt.Sprint(s.URL, "?run=", s.run),
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 type pointsService struct {
 	pb.UnimplementedPointsServer
-	*StandIn
+	*Fake
 }
 
 type pointID struct {

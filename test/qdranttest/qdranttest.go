@@ -1,5 +1,5 @@
 // Package qdranttest gives tests a Qdrant: the real one at VECSINK_TEST_QDRANT_URL, with the key
-// in VECSINK_TEST_QDRANT_API_KEY, or else a stand-in on Qdrant's own protobuf service.
+// in VECSINK_TEST_QDRANT_API_KEY, or else a fake on Qdrant's own protobuf service.
 package qdranttest
 
 import (
@@ -20,30 +20,30 @@ import (
 type Server struct {
 	*pb.Client
 	URL, APIKey string
-	// StandIn is nil for a real server.
-	StandIn *StandIn
+	// Fake is nil for a real server.
+	Fake *Fake
 }
 
-// Start returns the real server if its address is set, and else a stand-in for this test alone.
+// Start returns the real server if its address is set, and else a fake for this test alone.
 func Start(t testing.TB) *Server {
 	t.Helper()
 	if address := os.Getenv("VECSINK_TEST_QDRANT_URL"); address != "" {
 		return connect(t, address, os.Getenv("VECSINK_TEST_QDRANT_API_KEY"))
 	}
-	return StartStandIn(t)
+	return StartFake(t)
 }
 
-// StartStandIn is for faults that a real server does not produce on demand.
-func StartStandIn(t testing.TB, options ...grpc.ServerOption) *Server {
+// StartFake is for faults that a real server does not produce on demand.
+func StartFake(t testing.TB, options ...grpc.ServerOption) *Server {
 	t.Helper()
-	standIn := &StandIn{apiKey: "stand-in-key", collections: map[string]*collection{}}
+	fake := &Fake{apiKey: "fake-key", collections: map[string]*collection{}}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	rpc := standIn.server(options)
+	rpc := fake.server(options)
 	go func() { _ = rpc.Serve(listener) }()
 	t.Cleanup(rpc.Stop)
-	server := connect(t, "http://"+listener.Addr().String(), standIn.apiKey)
-	server.StandIn = standIn
+	server := connect(t, "http://"+listener.Addr().String(), fake.apiKey)
+	server.Fake = fake
 	return server
 }
 

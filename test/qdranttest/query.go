@@ -26,7 +26,7 @@ func (s pointsService) Query(_ context.Context, request *pb.QueryPoints) (*pb.Qu
 		return nil, invalid("Wrong input: Not existing vector name error: %s", request.GetUsing())
 	}
 	if query == nil || params.GetDistance() == pb.Distance_Manhattan {
-		return nil, status.Error(codes.Unimplemented, "the stand-in searches by dense vectors, and not by Manhattan distance")
+		return nil, status.Error(codes.Unimplemented, "the fake searches by dense vectors, and not by Manhattan distance")
 	}
 	if err := normalize(query, params); err != nil {
 		return nil, err

@@ -55,7 +55,7 @@ func (s *Store) SetReadOnly(t testing.TB, collection string, readOnly bool) {
 		body["status"] = "READONLY"
 	}
 	path := "/v1/schema/" + collection + "/shards"
-	Eventually(t, Patience, func() error { // a server that has just started is ready before its shards are
+	Eventually(t, Timeout, func() error { // a server that has just started is ready before its shards are
 		var shards []struct{ Name string }
 		if err := s.call(t, http.MethodGet, path, nil, &shards); err != nil {
 			return err

@@ -65,7 +65,7 @@ func StartDebezium(t testing.TB, db *Database, kafka *Kafka, prefix string, sett
 
 	// A database cannot be dropped while its slot is in use. This runs after the process is killed.
 	t.Cleanup(func() {
-		Eventually(t, Patience, func() error {
+		Eventually(t, Timeout, func() error {
 			_, err := db.TryQuery("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '" + slot + "'")
 			return err
 		})

@@ -90,7 +90,7 @@ func (k *Kafka) GrowTopic(t testing.TB, name string, partitions int) {
 func awaitPartitions(t testing.TB, client sarama.Client, topic string, least int) {
 	t.Helper()
 	var ids []int32
-	Eventually(t, Patience, func() (err error) {
+	Eventually(t, Timeout, func() (err error) {
 		err = client.RefreshMetadata(topic)
 		if err != nil {
 			return err
@@ -116,7 +116,7 @@ func (k *Kafka) Committed(t testing.TB, group, topic string) map[int32]int64 {
 	if len(partitions) == 0 {
 		return committed
 	}
-	Eventually(t, Patience, func() error {
+	Eventually(t, Timeout, func() error {
 		reply, err := admin.ListConsumerGroupOffsets(group, map[string][]int32{topic: partitions})
 		if errors.Is(err, sarama.ErrGroupIDNotFound) {
 			return nil
@@ -182,7 +182,7 @@ func partitionsOf(t testing.TB, client sarama.Client, topic string) []int32 {
 // offsetAt waits, as a real broker lists a new partition before it serves it.
 func offsetAt(t testing.TB, client sarama.Client, topic string, partition int32, position int64) (offset int64) {
 	t.Helper()
-	Eventually(t, Patience, func() (err error) {
+	Eventually(t, Timeout, func() (err error) {
 		offset, err = client.GetOffset(topic, partition, position)
 		return err
 	})

@@ -47,7 +47,7 @@ func (s *Store) TenantObjects(t testing.TB, collection, tenant string) map[strin
 			}
 		}
 		// A new collection is in the schema a moment before it can be read.
-		Eventually(t, Patience, func() error {
+		Eventually(t, Timeout, func() error {
 			return s.call(t, http.MethodGet, "/v1/objects?"+query.Encode(), nil, &page)
 		})
 		if len(page.Objects) == 0 {
@@ -69,7 +69,7 @@ func (s *Store) Count(t testing.TB, collection string) int {
 	}
 	query := map[string]string{"query": "{Aggregate{" + definition.Class + "{meta{count}}}}"}
 	var count int
-	Eventually(t, Patience, func() error {
+	Eventually(t, Timeout, func() error {
 		var reply struct {
 			Data struct {
 				Aggregate map[string][]struct{ Meta struct{ Count int } }

@@ -15,8 +15,8 @@ import (
 	"vecsink/internal/sandbox"
 )
 
-// Patience bounds a wait for a process or a server. It is no measure of speed.
-const Patience = 90 * time.Second
+// Timeout bounds a wait for a process or a server. It is generous, and says nothing about speed.
+const Timeout = 90 * time.Second
 
 // A Process is a running command that ends with its test.
 type Process struct {
@@ -54,7 +54,7 @@ func (p *Process) Log() string {
 // AwaitLog returns the submatches of the pattern, once the output has it.
 func (p *Process) AwaitLog(pattern string) (match []string) {
 	p.t.Helper()
-	Eventually(p.t, Patience, func() error {
+	Eventually(p.t, Timeout, func() error {
 		match = regexp.MustCompile(pattern).FindStringSubmatch(p.Log())
 		if match == nil {
 			return fmt.Errorf("the output does not match %q", pattern)
@@ -69,7 +69,7 @@ func (p *Process) Exit() error {
 	p.t.Helper()
 	select {
 	case <-p.Done():
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		p.t.Fatal("the process does not end")
 	}
 	return p.Wait()

@@ -74,7 +74,7 @@ func clusterAPI(gossipPort int) []string {
 // AwaitNodes returns once this node of a cluster sees that many healthy ones.
 func (s *Store) AwaitNodes(t testing.TB, count int) {
 	t.Helper()
-	Eventually(t, Patience, func() error {
+	Eventually(t, Timeout, func() error {
 		var reply struct{ Nodes []struct{ Status string } }
 		if err := s.call(t, http.MethodGet, "/v1/nodes", nil, &reply); err != nil {
 			return err

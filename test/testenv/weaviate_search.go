@@ -48,7 +48,7 @@ func (s *Store) Search(t testing.TB, collection string, searches ...string) [][]
 		fmt.Fprintf(&query, "q%d: %s(%s) { _additional { id } } ", i, class, arguments)
 	}
 	hits := make([][]string, len(searches))
-	Eventually(t, Patience, func() error { // a server that has just started is ready before its shards are
+	Eventually(t, Timeout, func() error { // a server that has just started is ready before its shards are
 		var reply struct {
 			Errors []struct{ Message string }
 			Data   struct {

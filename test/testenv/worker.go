@@ -69,7 +69,7 @@ func (w *Worker) Call(method, path string, body any) (answer []byte, err error) 
 // MustCall is Call until it succeeds, as a worker may refuse during a rebalance.
 func (w *Worker) MustCall(method, path string, body any) (answer []byte) {
 	w.t.Helper()
-	Eventually(w.t, Patience, func() (err error) {
+	Eventually(w.t, Timeout, func() (err error) {
 		answer, err = w.Call(method, path, body)
 		return err
 	})

@@ -63,7 +63,7 @@ func (s stateTopic) awaitRestated(c *Configs) {
 	defer restating.Wait()
 	defer stop()
 	restating.Go(func() { c.Restate(ctx) })
-	testenv.Eventually(s.t, testenv.Patience, func() error {
+	testenv.Eventually(s.t, testenv.Timeout, func() error {
 		require.NoError(s.t, c.Sync(ctx))
 		if want, got := stateOf(c), s.withoutTickets(); !assert.ObjectsAreEqual(want, got) {
 			return fmt.Errorf("want %v, got %v", want, got)

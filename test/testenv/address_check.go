@@ -11,7 +11,7 @@ import (
 )
 
 // Before it writes over gRPC, the Weaviate sink writes one object over REST and reads its time back from both
-// addresses. It then sends that object again, so a stand-in for Weaviate passes the check with these and stores nothing.
+// addresses. It then sends that object again, so a fake Weaviate passes the check with these and stores nothing.
 
 // ServeAddressCheck answers the request if it is one of that check, and reports whether it was.
 func ServeAddressCheck(w http.ResponseWriter, r *http.Request) bool {

@@ -18,8 +18,8 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
-// A StandIn keeps points in memory, and answers the calls that vecsink makes as Qdrant 1.19 does.
-type StandIn struct {
+// A Fake keeps points in memory, and answers the calls that vecsink makes as Qdrant 1.19 does.
+type Fake struct {
 	// Before118 makes it lack the call that adds a vector to a collection.
 	Before118 atomic.Bool
 	// StrictDefaults are what a new collection's strict mode starts from, as on Qdrant Cloud.
@@ -36,7 +36,7 @@ type StandIn struct {
 type Script func(ctx context.Context, request any) (reply any, err error)
 
 // Play sets the script, or ends it for nil.
-func (s *StandIn) Play(script Script) { s.script.Store(&script) }
+func (s *Fake) Play(script Script) { s.script.Store(&script) }
 
 type collection struct {
 	dense  map[string]*pb.VectorParams
@@ -46,17 +46,17 @@ type collection struct {
 	points map[pointID]point
 }
 
-func (s *StandIn) server(options []grpc.ServerOption) *grpc.Server {
+func (s *Fake) server(options []grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append([]grpc.ServerOption{
 		grpc.MaxRecvMsgSize(math.MaxInt32), grpc.UnaryInterceptor(s.intercept), grpc.UnknownServiceHandler(s.createVectorName),
 	}, options...)...)
-	pb.RegisterCollectionsServer(server, collectionsService{StandIn: s})
+	pb.RegisterCollectionsServer(server, collectionsService{Fake: s})
 	pb.RegisterQdrantServer(server, healthService{})
-	pb.RegisterPointsServer(server, pointsService{StandIn: s})
+	pb.RegisterPointsServer(server, pointsService{Fake: s})
 	return server
 }
 
-func (s *StandIn) intercept(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+func (s *Fake) intercept(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	if !slices.Contains(metadata.ValueFromIncomingContext(ctx, "api-key"), s.apiKey) {
 		return nil, status.Error(codes.Unauthenticated, "Invalid API key or JWT")
 	}
@@ -70,7 +70,7 @@ func (s *StandIn) intercept(ctx context.Context, request any, _ *grpc.UnaryServe
 	return handle(ctx, request)
 }
 
-func (s *StandIn) find(name string) (*collection, error) {
+func (s *Fake) find(name string) (*collection, error) {
 	if c := s.collections[name]; c != nil {
 		return c, nil
 	}
@@ -85,7 +85,7 @@ func (healthService) HealthCheck(context.Context, *pb.HealthCheckRequest) (*pb.H
 
 type collectionsService struct {
 	pb.UnimplementedCollectionsServer
-	*StandIn
+	*Fake
 }
 
 func (s collectionsService) List(context.Context, *pb.ListCollectionsRequest) (*pb.ListCollectionsResponse, error) {
@@ -138,7 +138,7 @@ func (s collectionsService) Delete(_ context.Context, request *pb.DeleteCollecti
 }
 
 // createVectorName reads its request by field number, as the generated types are older than the call.
-func (s *StandIn) createVectorName(_ any, stream grpc.ServerStream) error {
+func (s *Fake) createVectorName(_ any, stream grpc.ServerStream) error {
 	if method, _ := grpc.MethodFromServerStream(stream); method != "/qdrant.Points/CreateVectorName" || s.Before118.Load() {
 		return status.Error(codes.Unimplemented, "")
 	}
