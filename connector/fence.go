@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -51,6 +52,8 @@ func (f *Fence) Raise(held func() bool) (lower func()) {
 	}
 }
 
+var errFenced = errors.New("the task lost its partitions")
+
 type fenced struct {
 	net.Conn
 	fence *Fence
@@ -59,7 +62,7 @@ type fenced struct {
 func (c *fenced) Write(b []byte) (int, error) {
 	if held := c.fence.held.Load(); held != nil && !(*held)() {
 		_ = c.Close()
-		return 0, ErrAssignmentLost
+		return 0, errFenced
 	}
 	return c.Conn.Write(b)
 }

@@ -29,7 +29,7 @@ func TestAFenceSendsNothingForATaskThatLostItsPartitions(t *testing.T) {
 	lower := fence.Raise(func() bool { return held })
 	require.NoError(t, send(busy))
 	held = false
-	require.ErrorIs(t, send(busy), ErrAssignmentLost)
+	require.ErrorIs(t, send(busy), errFenced)
 	lower()
 	require.Error(t, send(idle), "what it had queued must not go out under the next assignment")
 	require.NoError(t, send(connect()))

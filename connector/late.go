@@ -3,27 +3,11 @@ package connector
 import (
 	"errors"
 	"net"
-	"time"
 )
 
 // A late write is one that the store applies after its task has given up on it, and so
 // perhaps after a newer one. The task repairs those that land within a window, and a
 // [Fence] keeps the others from being sent.
-
-// A Tenure is what a [Source] knows about who else may be writing the partitions of the
-// assignment that is being handled.
-type Tenure interface {
-	// Held reports whether the partitions are certainly still this task's. Once false, it
-	// stays so for the assignment. It does not block, and is right just after the process was frozen.
-	Held() bool
-	// Window is how long a write may still land once it has been given up on.
-	Window() time.Duration
-	// Inherited is how long that holds for the writes of the partitions' earlier owners.
-	Inherited() time.Duration
-	// Bequeath says when this owner's writes are all settled, once it makes no more.
-	// Without it, the next owner inherits a whole window.
-	Bequeath(settled time.Time)
-}
 
 type settled struct{ error }
 

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/record"
 )
 
@@ -30,7 +30,7 @@ func (a *api) alterOffsets(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	entries, _ := body.Get("offsets")
-	var offsets []connector.Offset
+	var offsets []source.Offset
 	for i, entry := range entries.Items() {
 		offset, valid := readOffset(entry)
 		if !valid {
@@ -49,7 +49,7 @@ func (a *api) alterOffsets(r *http.Request) (reply, error) {
 }
 
 // readOffset takes numbers as text too.
-func readOffset(entry record.Value) (connector.Offset, bool) {
+func readOffset(entry record.Value) (source.Offset, bool) {
 	number := func(path string, limit int64) (int64, bool) {
 		v, _ := entry.Lookup(path)
 		n, err := strconv.ParseInt(v.Text(), 10, 64)
@@ -57,7 +57,7 @@ func readOffset(entry record.Value) (connector.Offset, bool) {
 	}
 	topic, _ := entry.Lookup("partition.kafka_topic")
 	partition, valid := number("partition.kafka_partition", math.MaxInt32)
-	offset := connector.Offset{Topic: topic.Str(), Partition: int32(partition)}
+	offset := source.Offset{Topic: topic.Str(), Partition: int32(partition)}
 	if position, _ := entry.Get("offset"); !position.IsNull() {
 		next, isNumber := number("offset.kafka_offset", math.MaxInt64)
 		offset.Next, valid = &next, valid && isNumber

@@ -10,6 +10,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/pipeline/wholerow"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/sources/kafka"
@@ -54,7 +55,7 @@ func (r *run) survey(ctx context.Context) (err error) {
 }
 
 func (r *run) committedOffsets(ctx context.Context) (map[kafka.Place]int64, error) {
-	offsets, err := patiently(ctx, func() ([]connector.Offset, error) { return r.group.Offsets(ctx) })
+	offsets, err := patiently(ctx, func() ([]source.Offset, error) { return r.group.Offsets(ctx) })
 	committed := make(map[kafka.Place]int64, len(offsets))
 	for _, o := range offsets {
 		committed[kafka.Place{Topic: o.Topic, Partition: o.Partition}] = *o.Next

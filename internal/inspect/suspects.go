@@ -35,17 +35,17 @@ func caseKey(key, number, part int64) []byte { return appendOrdered(nil, key, nu
 
 func (r *run) addShadow(v *version) error { return r.cases.Add(caseKey(v.Key, 0, v.Offset), nil) }
 
-// A source is where a record can be fetched.
-type source struct{ Expired, Log, Offset int64 }
+// A location is where a record can be fetched.
+type location struct{ Expired, Log, Offset int64 }
 
 func (r *run) addSuspect(s *suspect) error {
 	r.suspects++
 	var key int64
 	if v := s.Last; v != nil {
 		key = v.Key
-		from := source{0, v.Log, v.Offset}
+		from := location{0, v.Log, v.Offset}
 		if v.is(flagExpired) {
-			from = source{1, v.LetterPartition, v.LetterOffset}
+			from = location{1, v.LetterPartition, v.LetterOffset}
 		}
 		if err := r.wanted.Add(appendOrdered(nil, from.Expired, from.Log, from.Offset), caseKey(key, r.suspects, 1)); err != nil {
 			return err
@@ -101,10 +101,10 @@ func loadMessage(data []byte) (record.Message, error) {
 func (r *run) fetchSuspects(ctx context.Context) error {
 	r.begin("Fetching the records in question", 0)
 	var page []record.Message
-	var reached source // the page holds what there is up to here
+	var reached location // the page holds what there is up to here
 	return r.wanted.Drain(func(key, caseKey []byte) error {
 		r.advance(1)
-		var from source
+		var from location
 		_, _ = binary.Decode(key, binary.BigEndian, &from)
 		if from.Expired != reached.Expired || from.Log != reached.Log || from.Offset >= reached.Offset {
 			browser, place := r.letters, kafka.Place{Topic: r.dry.DeadLetterTopic, Partition: int32(from.Log)}
@@ -115,7 +115,7 @@ func (r *run) fetchSuspects(ctx context.Context) error {
 			if err != nil && !errors.Is(err, kafka.ErrExpired) {
 				return err
 			}
-			page, reached = fetched.Messages, source{from.Expired, from.Log, fetched.Next}
+			page, reached = fetched.Messages, location{from.Expired, from.Log, fetched.Next}
 		}
 		i, found := slices.BinarySearchFunc(page, from.Offset, func(m record.Message, offset int64) int { return int(m.Offset - offset) })
 		if !found {

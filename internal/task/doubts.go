@@ -3,7 +3,7 @@ package task
 import (
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 )
 
 // doubts are a lane's objects on which an older write may still land: one that got no answer, or
@@ -38,9 +38,9 @@ func (e *entry) place() place {
 	return place{e.partition(), e.message.Offset}
 }
 
-func newDoubts(tenure connector.Tenure) *doubts {
-	d := &doubts{window: tenure.Window(), objects: map[object]*doubt{}, last: time.Now()}
-	if inherited := tenure.Inherited(); inherited > 0 {
+func newDoubts(lease source.Lease) *doubts {
+	d := &doubts{window: lease.Window(), objects: map[object]*doubt{}, last: time.Now()}
+	if inherited := lease.Inherited(); inherited > 0 {
 		d.all = d.last.Add(inherited)
 		const clockSkew = time.Minute
 		d.replayed = d.last.Add(clockSkew)
@@ -129,10 +129,10 @@ func (d *doubts) due(now time.Time) (again []*entry) {
 	return again
 }
 
-// soleTenure is that of a source with one reader, whose store applies nothing late.
-type soleTenure struct{}
+// soleLease is that of a source with one reader, whose store applies nothing late.
+type soleLease struct{}
 
-func (soleTenure) Held() bool               { return true }
-func (soleTenure) Window() time.Duration    { return 0 }
-func (soleTenure) Inherited() time.Duration { return 0 }
-func (soleTenure) Bequeath(time.Time)       {}
+func (soleLease) Held() bool               { return true }
+func (soleLease) Window() time.Duration    { return 0 }
+func (soleLease) Inherited() time.Duration { return 0 }
+func (soleLease) HandOver(time.Time)       {}

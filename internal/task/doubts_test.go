@@ -17,15 +17,15 @@ import (
 	"vecsink/record"
 )
 
-type fakeTenure struct {
-	soleTenure
+type fakeLease struct {
+	soleLease
 	window, inherited time.Duration
 	settled           time.Time
 }
 
-func (f *fakeTenure) Window() time.Duration      { return f.window }
-func (f *fakeTenure) Inherited() time.Duration   { return f.inherited }
-func (f *fakeTenure) Bequeath(settled time.Time) { f.settled = settled }
+func (f *fakeLease) Window() time.Duration      { return f.window }
+func (f *fakeLease) Inherited() time.Duration   { return f.inherited }
+func (f *fakeLease) HandOver(settled time.Time) { f.settled = settled }
 
 const lateWindow = 100 * time.Millisecond
 
@@ -41,7 +41,7 @@ func (w *world) landLater(docs ...*connector.Document) {
 }
 
 // endsEqualDespiteLateWrites runs a seeded log on a store that applies some writes late, as do an earlier owner's.
-func endsEqualDespiteLateWrites(t *testing.T, seed uint64, tenure *fakeTenure) (equal bool) {
+func endsEqualDespiteLateWrites(t *testing.T, seed uint64, lease *fakeLease) (equal bool) {
 	synctest.Test(t, func(t *testing.T) {
 		w, want := newWorld(t, seed), map[uuid.UUID]row{}
 		for version := range int64(200) {
@@ -57,10 +57,10 @@ func endsEqualDespiteLateWrites(t *testing.T, seed uint64, tenure *fakeTenure) (
 			}
 			if version < 10 && seed%2 == 0 {
 				w.landLater(&connector.Document{ID: id, Delete: true})
-				tenure.inherited = tenure.window
+				lease.inherited = lease.window
 			}
 		}
-		w.tenure, w.slow = func() connector.Tenure { return tenure }, seed%3 > 0
+		w.lease, w.slow = lease, seed%3 > 0
 		w.onWrite = func(_ context.Context, batch []*connector.Document) error {
 			w.mu.Lock()
 			defer w.mu.Unlock()
@@ -94,8 +94,8 @@ func (quiet) Errorf(string, ...any) {}
 func TestLateWritesAreRepaired(t *testing.T) {
 	staleWithout := 0
 	for seed := range uint64(40) {
-		require.True(t, endsEqualDespiteLateWrites(t, seed, &fakeTenure{window: lateWindow}), "seed %d", seed)
-		if !endsEqualDespiteLateWrites(t, seed, &fakeTenure{}) {
+		require.True(t, endsEqualDespiteLateWrites(t, seed, &fakeLease{window: lateWindow}), "seed %d", seed)
+		if !endsEqualDespiteLateWrites(t, seed, &fakeLease{}) {
 			staleWithout++
 		}
 	}
@@ -105,9 +105,9 @@ func TestLateWritesAreRepaired(t *testing.T) {
 func TestOnlyAWriteWithoutAnAnswerLeavesDoubtToTheNextOwner(t *testing.T) {
 	for cause, inDoubt := range map[error]bool{nil: false, connector.Settled(context.DeadlineExceeded): false, context.DeadlineExceeded: true} {
 		synctest.Test(t, func(t *testing.T) {
-			w, tenure, calls := newWorld(t, 1), &fakeTenure{window: time.Hour}, 0
+			w, lease, calls := newWorld(t, 1), &fakeLease{window: time.Hour}, 0
 			w.append(1, `{"version":0}`)
-			w.tenure = func() connector.Tenure { return tenure }
+			w.lease = lease
 			w.onWrite = func(context.Context, []*connector.Document) error {
 				calls++
 				if calls == 1 {
@@ -117,7 +117,7 @@ func TestOnlyAWriteWithoutAnAnswerLeavesDoubtToTheNextOwner(t *testing.T) {
 			}
 			require.NoError(t, w.runToEnd(nil))
 			require.Len(t, w.committed, 1, "the same change landing twice does no harm")
-			require.Equal(t, inDoubt, tenure.settled.After(time.Now()), "%v", cause)
+			require.Equal(t, inDoubt, lease.settled.After(time.Now()), "%v", cause)
 		})
 	}
 }
@@ -131,7 +131,7 @@ func TestARepairHoldsItsOffsetBackButNotTheStream(t *testing.T) {
 		for key := 1; key <= others; key++ {
 			w.append(key*partitions, fmt.Sprintf(`{"version":%d}`, 1+key))
 		}
-		w.tenure = func() connector.Tenure { return &fakeTenure{window: 30 * time.Second} }
+		w.lease = &fakeLease{window: 30 * time.Second}
 		w.onWrite = func(context.Context, []*connector.Document) error {
 			calls++
 			if calls == 1 {
@@ -152,7 +152,7 @@ func TestARepairHoldsItsOffsetBackButNotTheStream(t *testing.T) {
 }
 
 func TestARepairKeepsEveryChangeThatALaterOneDoesNotReplace(t *testing.T) {
-	d := newDoubts(&fakeTenure{inherited: time.Minute})
+	d := newDoubts(&fakeLease{inherited: time.Minute})
 	whole, merged := &entry{}, &entry{doc: connector.Document{Append: true}}
 	replaced := &entry{size: 1}
 	require.Empty(t, d.keep(replaced))
@@ -163,10 +163,10 @@ func TestARepairKeepsEveryChangeThatALaterOneDoesNotReplace(t *testing.T) {
 
 func TestARepairThatAnOutageHoldsUpPastTheWindowIsStillMade(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		own := func(inherited, outage time.Duration) (marked bool, bequeathed time.Duration) {
-			w, tenure, start := newWorld(t, 1), &fakeTenure{window: time.Second, inherited: inherited}, time.Now()
+		own := func(inherited, outage time.Duration) (marked bool, handedOver time.Duration) {
+			w, lease, start := newWorld(t, 1), &fakeLease{window: time.Second, inherited: inherited}, time.Now()
 			w.append(1, `{"version":0}`)
-			w.tenure = func() connector.Tenure { return tenure }
+			w.lease = lease
 			w.onWrite = func(_ context.Context, batch []*connector.Document) error {
 				if time.Since(start) < outage {
 					return connector.Settled(context.DeadlineExceeded)
@@ -175,7 +175,7 @@ func TestARepairThatAnOutageHoldsUpPastTheWindowIsStillMade(t *testing.T) {
 				return nil
 			}
 			require.NoError(t, w.runToEnd(map[string]string{"retry.interval": "1000"}))
-			return marked, time.Until(tenure.settled)
+			return marked, time.Until(lease.settled)
 		}
 		_, left := own(time.Second, time.Hour)
 		require.Positive(t, left, "the owner gave up with the repair undone")

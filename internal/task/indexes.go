@@ -326,8 +326,8 @@ func (w *indexWatch) reindex(lost []connector.Object) error {
 			return err
 		}
 		// The write may still land, so neither its repetition nor a newer change may come before the window is over.
-		w.doubts.note(time.Now().Add(w.tenure.Window()))
-		return connector.After(w.tenure.Window(), err)
+		w.doubts.note(time.Now().Add(w.lease.Window()))
+		return connector.After(w.lease.Window(), err)
 	})
 	if err != nil {
 		return err

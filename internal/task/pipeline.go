@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/pipeline/wholerow"
+	"vecsink/internal/source"
 )
 
 // A pipeline works on one assignment. The intake converts messages in log order and
@@ -17,7 +17,7 @@ type pipeline struct {
 	plan    *Plan
 	env     Env
 	rows    *wholerow.Tracker // which stands for the assignment
-	tenure  connector.Tenure
+	lease   source.Lease
 	ledger  *ledger
 	lanes   []*queue
 	letters *queue
@@ -34,18 +34,16 @@ type pipeline struct {
 	failure error
 }
 
-func newPipeline(ctx context.Context, plan *Plan, env Env, state *wholerow.State, assignment connector.Assignment) *pipeline {
+func newPipeline(ctx context.Context, plan *Plan, env Env, state *wholerow.State, assignment source.Assignment) *pipeline {
 	p := &pipeline{plan: plan, env: env, letters: newQueue()}
-	p.tenure = (soleTenure{})
-	if env.Tenure != nil {
-		p.tenure = env.Tenure()
+	p.lease = assignment.Lease()
+	if p.lease == nil {
+		p.lease = soleLease{}
 	}
 	p.running, p.stop = context.WithCancel(ctx)
 	p.writing, p.abort = context.WithCancel(context.WithoutCancel(ctx))
-	owned := wholerow.Ownership{Shared: plan.Tasks > 1, Window: p.tenure.Window(), Inherited: p.tenure.Inherited(), Writing: p.writing}
-	if env.Assigned != nil {
-		owned.Partitions = env.Assigned()
-	}
+	owned := wholerow.Ownership{Shared: plan.Tasks > 1, Window: p.lease.Window(), Inherited: p.lease.Inherited(), Writing: p.writing}
+	owned.Partitions = assignment.Partitions()
 	p.rows = wholerow.NewTracker(plan.rowConfig(env.Log), state, plan.Rows.Log, assignment, owned)
 	p.ledger = newLedger(p.rows)
 	for range plan.config.Int(poolSizeKey) {
@@ -57,13 +55,13 @@ func newPipeline(ctx context.Context, plan *Plan, env Env, state *wholerow.State
 // run returns when nothing is in flight any more.
 func (p *pipeline) run() error {
 	defer p.abort()
-	defer p.plan.Host.Fence.Raise(p.tenure.Held)()
+	defer p.plan.Host.Fence.Raise(p.lease.Held)()
 	go p.abortAfterGrace()
 
 	var lanes, letters, rows sync.WaitGroup
 	doubted := make([]*doubts, len(p.lanes))
 	for i, q := range p.lanes {
-		doubted[i] = newDoubts(p.tenure)
+		doubted[i] = newDoubts(p.lease)
 		lanes.Go(func() { p.runPart(newLane(p, q, doubted[i]).run) })
 	}
 	letters.Go(func() { p.runPart(p.sendDeadLetters) })
@@ -77,7 +75,7 @@ func (p *pipeline) run() error {
 	p.letters.close()
 	letters.Wait()
 	rows.Wait()
-	p.bequeath(doubted, p.rows.Close(p.writing))
+	p.handOver(doubted, p.rows.Close(p.writing))
 	if fault, ok := errors.AsType[*recordError](p.failure); ok {
 		p.sendLastLetter(fault)
 	}
@@ -89,8 +87,8 @@ func (p *pipeline) keepRowState() error {
 	return p.rows.Run(p.running, func(attempt func() error) error { return retrier.do(p.running, attempt) })
 }
 
-// bequeath leaves a little doubt even after the window if a repair may be undone, so that the next owner makes it.
-func (p *pipeline) bequeath(doubted []*doubts, settled time.Time) {
+// handOver leaves a little doubt even after the window if a repair may be undone, so that the next owner makes it.
+func (p *pipeline) handOver(doubted []*doubts, settled time.Time) {
 	for _, d := range doubted {
 		if d.last.After(settled) {
 			settled = d.last
@@ -99,12 +97,12 @@ func (p *pipeline) bequeath(doubted []*doubts, settled time.Time) {
 			settled = soon
 		}
 	}
-	p.tenure.Bequeath(settled)
+	p.lease.HandOver(settled)
 }
 
 func (p *pipeline) abortAfterGrace() {
 	<-p.running.Done()
-	if !errors.Is(context.Cause(p.running), connector.ErrAssignmentLost) {
+	if !errors.Is(context.Cause(p.running), source.ErrAssignmentLost) {
 		select {
 		case <-time.After(p.plan.Grace()):
 		case <-p.writing.Done():

@@ -11,16 +11,14 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/delivery/newest"
+	"vecsink/internal/source"
 )
 
 // Env is what the worker gives a task.
 type Env struct {
-	ID     int
-	Source connector.Source
-	Tenure func() connector.Tenure // of the assignment that Source hands over; nil if nobody else can write
-	// Assigned returns that assignment's partitions and their committed offsets. It is nil if the source cannot tell.
-	Assigned    func() []connector.Offset
-	DeadLetters connector.DeadLetters // nil without a dead letter topic
+	ID          int
+	Source      source.Consumer
+	DeadLetters source.DeadLetters // nil without a dead letter topic
 	Log         *slog.Logger
 	Counts      *Counts
 	Stalls      *Stalls
@@ -76,7 +74,7 @@ func (plan *Plan) Run(ctx context.Context, env Env) (err error) {
 	}
 	state := plan.newRowState(env.Log)
 	defer state.Close()
-	return env.Source.Consume(ctx, func(ctx context.Context, assignment connector.Assignment) error {
+	return env.Source.Consume(ctx, func(ctx context.Context, assignment source.Assignment) error {
 		return newPipeline(ctx, plan, env, state, assignment).run()
 	})
 }

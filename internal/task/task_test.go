@@ -23,6 +23,7 @@ import (
 	"vecsink/connector"
 	"vecsink/converters"
 	"vecsink/idstrategy"
+	"vecsink/internal/source"
 	"vecsink/record"
 	"vecsink/vectorstrategy"
 )
@@ -37,7 +38,7 @@ type world struct {
 	flaky   bool
 	slow    bool           // whether some documents are
 	sink    connector.Sink // the world itself if nil
-	tenure  func() connector.Tenure
+	lease   source.Lease
 	onWrite func(ctx context.Context, batch []*connector.Document) error
 
 	mu        sync.Mutex
@@ -87,7 +88,7 @@ func (w *world) run(ctx context.Context, extra map[string]string) error {
 	require.NoError(w.t, p.Err())
 	log := slog.New(slog.DiscardHandler)
 	return plan.Run(ctx, Env{
-		Source: w, Tenure: w.tenure, DeadLetters: w, Log: log, Counts: new(Counts), Stalls: &Stalls{Log: log, OnChange: func(error) {}},
+		Source: w, DeadLetters: w, Log: log, Counts: new(Counts), Stalls: &Stalls{Log: log, OnChange: func(error) {}},
 		Redact: func(s string) string { return s },
 	})
 }
@@ -108,9 +109,13 @@ func (w *world) runToEnd(extra map[string]string) error {
 func (w *world) Open(context.Context) error { return nil }
 func (w *world) Close() error               { return nil }
 
-func (w *world) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
+func (w *world) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	return handle(ctx, w)
 }
+
+func (w *world) Partitions() []source.Offset { return nil }
+
+func (w *world) Lease() source.Lease { return w.lease }
 
 func (w *world) Poll(ctx context.Context) ([]record.Message, error) {
 	w.mu.Lock()
@@ -293,7 +298,7 @@ func TestAStalledStoreStopsPollingAndALossCutsItsWritesOff(t *testing.T) {
 			return ctx.Err()
 		}
 		ctx, lose := context.WithCancelCause(t.Context())
-		time.AfterFunc(200*time.Millisecond, func() { lose(connector.ErrAssignmentLost) })
+		time.AfterFunc(200*time.Millisecond, func() { lose(source.ErrAssignmentLost) })
 		require.NoError(t, w.run(ctx, map[string]string{"max.in.flight.bytes": "40000", "await.termination.ms": "3600000"}))
 		require.Less(t, w.polled, 40000/entryOverhead+30)
 		require.Empty(t, w.committed)

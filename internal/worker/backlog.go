@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
@@ -35,7 +35,7 @@ type backlogWatch struct {
 	closed  bool
 
 	last    look
-	history overview.History[[]connector.Span]
+	history overview.History[[]source.Span]
 	moved   time.Time // when the commits last did, or had no reason to
 }
 
@@ -154,7 +154,7 @@ func (b *backlogWatch) note(seen look, p *probe) {
 }
 
 // standsStill reports whether records were waiting, and no commit has moved since.
-func standsStill(before, after []connector.Span) (waiting bool) {
+func standsStill(before, after []source.Span) (waiting bool) {
 	if len(before) != len(after) {
 		return false
 	}
@@ -189,13 +189,13 @@ func (b *backlogWatch) trend(commitInterval time.Duration) *overview.Trend {
 	if elapsed < lookReuse {
 		return nil
 	}
-	ends := map[connector.Span]int64{}
+	ends := map[source.Span]int64{}
 	for _, span := range earlier {
-		ends[connector.Span{Topic: span.Topic, Partition: span.Partition}] = span.End
+		ends[source.Span{Topic: span.Topic, Partition: span.Partition}] = span.End
 	}
 	var gained int64
 	for _, span := range b.last.backlog.Partitions {
-		if end, known := ends[connector.Span{Topic: span.Topic, Partition: span.Partition}]; known {
+		if end, known := ends[source.Span{Topic: span.Topic, Partition: span.Partition}]; known {
 			gained += max(0, span.End-end)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
@@ -19,20 +20,20 @@ const pastTimeout = 5 * time.Second
 
 // describe returns what a valid config decides about stored objects.
 func (c Compiler) describe(of compiled) baseline.Config {
-	source := baseline.Source{Parser: of.parser, References: of.references}
+	from := baseline.Source{Parser: of.parser, References: of.references}
 	for _, group := range task.KeyGroups {
-		source.Keys = append(source.Keys, group.Keys...)
+		from.Keys = append(from.Keys, group.Keys...)
 	}
 	if of.plan.Source == task.FluvioSource {
-		source.Keys = append(source.Keys, fluvio.Keys...)
+		from.Keys = append(from.Keys, fluvio.Keys...)
 	}
 	defaults := connector.NewParser(c.Config.values)
 	for _, part := range []connector.Part{connector.KeyPart, connector.ValuePart} {
 		key := part.String() + ".converter"
 		connector.Build(defaults, c.Plugins.Converters, key, c.Config.values[key], key+".")
 	}
-	source.Converters = defaults.Built
-	return baseline.Describe(source)
+	from.Converters = defaults.Built
+	return baseline.Describe(from)
 }
 
 // pastOf finds out what a connector did before it had a baseline.
@@ -44,7 +45,7 @@ func (w *Worker) pastOf(ctx context.Context, name string, c compiled) baseline.P
 		past.Offsets, err = store.Offsets(ctx)
 		return err
 	})
-	past.Read = slices.ContainsFunc(past.Offsets, func(o connector.Offset) bool { return *o.Next > 0 })
+	past.Read = slices.ContainsFunc(past.Offsets, func(o source.Offset) bool { return *o.Next > 0 })
 	if err != nil {
 		past.Read = len(w.statuses.Topics(name)) > 0
 	}
@@ -97,7 +98,7 @@ func (w *Worker) guard(ctx context.Context, c compiled, log *slog.Logger) (*base
 	return store, guard, guard.Admit(ctx)
 }
 
-// reads reports whether the config asks for a topic, of whichever source.
+// reads reports whether the config asks for a topic, of whichever from.
 func (c compiled) reads(topic string) bool {
 	return slices.Contains(c.plan.Topics, topic) || c.plan.TopicPattern != nil && c.plan.TopicPattern.MatchString(topic)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/builtin"
-	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/worker/baseline"
 )
 
@@ -141,7 +141,7 @@ func TestWhatAChangeOfConfigDoesToStoredObjects(t *testing.T) {
 		{topic, "document.id.keep.uuid=true", ids},
 	} {
 		t.Run(c.change, func(t *testing.T) {
-			past := baseline.Past{Settings: describe(t, weaviate, c.base).Settings, Read: true, Offsets: []connector.Offset{{Topic: "a", Next: new(int64(1))}}}
+			past := baseline.Past{Settings: describe(t, weaviate, c.base).Settings, Read: true, Offsets: []source.Offset{{Topic: "a", Next: new(int64(1))}}}
 			next := describe(t, weaviate, c.base, c.change)
 			faults := past.Baseline().Review(next).Faults
 			if c.want == harmless {

@@ -137,7 +137,7 @@ func parseClient[T any](c *Config, p *connector.Parser, from client, parse func(
 func (c *Config) consumerOf(of compiled, name string) *kafka.Source {
 	return &kafka.Source{
 		Options: of.consumer, Group: of.consumer.Group(name),
-		CommitInterval: c.own.Duration(flushIntervalKey), HandOver: of.plan.Grace(), LateWindow: of.plan.LateWindow(),
+		CommitInterval: c.own.Duration(flushIntervalKey), Grace: of.plan.Grace(), LateWindow: of.plan.LateWindow(),
 		Topics: of.plan.Topics, Pattern: of.plan.TopicPattern, Hidden: c.stateTopics(),
 	}
 }

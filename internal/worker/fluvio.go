@@ -7,6 +7,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/sources/fluvio"
 	"vecsink/sources/kafka"
@@ -27,11 +28,11 @@ func (c compiled) fluvioTopics() *fluvio.Source {
 
 // fluvioSource turns the task's Kafka consumer into the holder of its slots.
 func (c *Config) fluvioSource(of compiled, consumer *kafka.Source) *fluvio.Source {
-	source := of.fluvioTopics()
-	source.CommitInterval, source.Log, source.Stall, source.OnGap = consumer.CommitInterval, consumer.Log, consumer.Stall, consumer.OnGap
-	source.Slots = slots{consumer, of.groupAdmin, c.slotsTopic()}
+	src := of.fluvioTopics()
+	src.CommitInterval, src.Log, src.Stall, src.OnGap = consumer.CommitInterval, consumer.Log, consumer.Stall, consumer.OnGap
+	src.Slots = slots{consumer, of.groupAdmin, c.slotsTopic()}
 	consumer.Topics, consumer.Pattern = []string{c.slotsTopic().Name}, nil
-	return source
+	return src
 }
 
 // slots is a consumer whose topic is created first.
@@ -41,7 +42,7 @@ type slots struct {
 	topic kafkaclient.Topic
 }
 
-func (s slots) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
+func (s slots) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	for err := s.create(ctx); err != nil; err = s.create(ctx) {
 		if kafkaclient.IsFatal(err) {
 			return err
@@ -78,7 +79,7 @@ type fluvioOffsets struct {
 	slots kafka.Group
 }
 
-func (f fluvioOffsets) Alter(ctx context.Context, offsets []connector.Offset) error {
+func (f fluvioOffsets) Alter(ctx context.Context, offsets []source.Offset) error {
 	if err := f.slots.Reset(ctx); err != nil {
 		return err
 	}

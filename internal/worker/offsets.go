@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
@@ -21,13 +21,13 @@ func (e *RefusedError) Error() string { return e.Reason }
 
 // An offsetStore is where a connector's offsets are. A change fails with [kafka.ErrGroupActive] while a task runs.
 type offsetStore interface {
-	Offsets(ctx context.Context) ([]connector.Offset, error)
-	Alter(ctx context.Context, offsets []connector.Offset) error
+	Offsets(ctx context.Context) ([]source.Offset, error)
+	Alter(ctx context.Context, offsets []source.Offset) error
 	Reset(ctx context.Context) error
 }
 
 // Offsets returns a connector's committed offsets.
-func (w *Worker) Offsets(ctx context.Context, name string) (offsets []connector.Offset, err error) {
+func (w *Worker) Offsets(ctx context.Context, name string) (offsets []source.Offset, err error) {
 	v, err := w.Connector(ctx, name)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (w *Worker) Offsets(ctx context.Context, name string) (offsets []connector.
 }
 
 // AlterOffsets sets and deletes offsets of a stopped connector.
-func (w *Worker) AlterOffsets(ctx context.Context, name string, offsets []connector.Offset) error {
+func (w *Worker) AlterOffsets(ctx context.Context, name string, offsets []source.Offset) error {
 	_, store, err := w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Alter(ctx, offsets) })
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
 )
 
@@ -143,7 +143,7 @@ func (r *runner) abandon() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, current := range r.instances {
-		current.cancel(connector.ErrAssignmentLost)
+		current.cancel(source.ErrAssignmentLost)
 	}
 	clear(r.instances)
 }

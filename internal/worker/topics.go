@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/wake"
 	"vecsink/internal/worker/state"
 	"vecsink/record"
@@ -12,18 +12,18 @@ import (
 
 // A trackedSource tells which topics its records come from.
 type trackedSource struct {
-	connector.Source
+	source.Consumer
 	seen func(topic string)
 }
 
-func (s trackedSource) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
-	return s.Source.Consume(ctx, func(ctx context.Context, a connector.Assignment) error {
+func (s trackedSource) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
+	return s.Consumer.Consume(ctx, func(ctx context.Context, a source.Assignment) error {
 		return handle(ctx, trackedAssignment{a, s.seen})
 	})
 }
 
 type trackedAssignment struct {
-	connector.Assignment
+	source.Assignment
 	seen func(topic string)
 }
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
@@ -117,20 +117,17 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 		lost := tally.Meters.Counter(task.LostCounter)
 		consumer.OnGap = func(offsets int64) { lost.Add(offsets) }
 	}
-	var source connector.Source = consumer
+	var src source.Consumer = consumer
 	if c.plan.Source == task.FluvioSource {
-		source = w.Config.fluvioSource(c, consumer)
+		src = w.Config.fluvioSource(c, consumer)
 	} else {
 		consumer.Checkpoints = store
 	}
-	source = baseline.Watcher{Source: source, Guard: guard, Reads: c.reads, Leads: i.unit.Task == 0}
+	src = baseline.Watcher{Consumer: src, Guard: guard, Reads: c.reads, Leads: i.unit.Task == 0}
 	if w.Config.own.Bool(trackingKey) {
-		source = trackedSource{source, func(topic string) { w.noteTopic(i.unit, topic) }}
+		src = trackedSource{src, func(topic string) { w.noteTopic(i.unit, topic) }}
 	}
-	env := task.Env{ID: i.unit.Task, Source: source, Tenure: consumer.Tenure, Log: log, Counts: &tally.Counts, Newest: w.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
-	if c.plan.Source == task.KafkaSource {
-		env.Assigned = consumer.Assigned
-	}
+	env := task.Env{ID: i.unit.Task, Source: src, Log: log, Counts: &tally.Counts, Newest: w.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
 	defer c.connectRows(i.unit.String())()
 	if c.plan.DeadLetterTopic != "" {
 		client, err := kafkaclient.Open(c.producer, "connector-dlq-producer-"+i.unit.String(), nil)

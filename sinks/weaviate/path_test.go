@@ -19,6 +19,7 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/sinks/weaviate"
@@ -87,9 +88,13 @@ func (p *path) run(t testing.TB, records int) {
 	require.EqualValues(t, records, counts[task.Stored].Load())
 }
 
-func (p *path) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
+func (p *path) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	return handle(ctx, p)
 }
+
+func (p *path) Partitions() []source.Offset { return nil }
+
+func (p *path) Lease() source.Lease { return nil }
 
 func (p *path) Poll(context.Context) ([]record.Message, error) {
 	const aboutAMegabyte = 256

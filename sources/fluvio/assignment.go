@@ -4,18 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/record"
 )
 
 // An assignment reads the partitions of some slots, those that appear later too.
 type assignment struct {
 	*Source
-	slots connector.Owner
+	slots source.Assignment
 
 	life    context.Context // its cause is the error that ended the reading
 	stop    context.CancelCauseFunc
@@ -43,7 +45,7 @@ const (
 	lookInterval = 2 * time.Second
 )
 
-func startAssignment(s *Source, slots connector.Owner) *assignment {
+func startAssignment(s *Source, slots source.Assignment) *assignment {
 	a := &assignment{Source: s, slots: slots, deliveries: make(chan delivery)}
 	a.life, a.stop = context.WithCancelCause(context.Background())
 	a.running.Go(a.discover)
@@ -95,7 +97,7 @@ func (a *assignment) discover() {
 		for _, p := range wanted {
 			if known, reading := a.readers.Load(p); reading {
 				known.(*reader).follow(c.leaders[p])
-			} else if a.slots.Owns(p.slot()) {
+			} else if a.owns(p) {
 				r := newReader(a, p, looked, len(wanted))
 				a.readers.Store(p, r)
 				a.running.Go(r.run)
@@ -140,6 +142,15 @@ func (a *assignment) Poll(ctx context.Context) (messages []record.Message, err e
 	return messages, nil
 }
 
+func (a *assignment) owns(p partition) bool {
+	return slices.ContainsFunc(a.slots.Partitions(), func(slot source.Offset) bool { return slot.Partition == p.slot() })
+}
+
+// Partitions returns nil, as new partitions join a running assignment.
+func (a *assignment) Partitions() []source.Offset { return nil }
+
+func (a *assignment) Lease() source.Lease { return a.slots.Lease() }
+
 func (a *assignment) Done(m *record.Message) {
 	r, _ := a.readers.Load(partition{m.Topic, m.Partition})
 	r.(*reader).done.Store(m.Offset + 1)
@@ -157,7 +168,7 @@ func (a *assignment) end(why error) {
 		r := value.(*reader)
 		commits.Go(func() {
 			defer r.hangUp()
-			if errors.Is(why, connector.ErrAssignmentLost) {
+			if errors.Is(why, source.ErrAssignmentLost) {
 				return
 			}
 			if err := r.commit(ctx); err != nil {

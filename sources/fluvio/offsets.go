@@ -6,27 +6,27 @@ import (
 	"maps"
 	"slices"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/sources/fluvio/internal/wire"
 )
 
 // These look at a connector's offsets from outside, and need only the source's Options, Topics and Pattern.
 
 // Offsets returns the stored ones, in order.
-func (s *Source) Offsets(ctx context.Context) (offsets []connector.Offset, err error) {
+func (s *Source) Offsets(ctx context.Context) (offsets []source.Offset, err error) {
 	c, err := s.Options.describe(ctx)
 	if err != nil {
 		return nil, err
 	}
 	stored, err := c.stored(ctx, s.Options.consumerID)
 	for _, p := range slices.SortedFunc(maps.Keys(stored), partition.compare) {
-		offsets = append(offsets, connector.Offset{Topic: p.topic, Partition: p.index, Next: new(stored[p])})
+		offsets = append(offsets, source.Offset{Topic: p.topic, Partition: p.index, Next: new(stored[p])})
 	}
 	return offsets, err
 }
 
 // Alter sets and deletes offsets. No task may be running.
-func (s *Source) Alter(ctx context.Context, offsets []connector.Offset) error {
+func (s *Source) Alter(ctx context.Context, offsets []source.Offset) error {
 	c, err := s.Options.describe(ctx)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (s *Source) Reset(ctx context.Context) error {
 }
 
 // Spans returns what is left to read of each partition, in order.
-func (s *Source) Spans(ctx context.Context) ([]connector.Span, error) {
+func (s *Source) Spans(ctx context.Context) ([]source.Span, error) {
 	c, err := s.Options.describe(ctx)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (s *Source) Spans(ctx context.Context) ([]connector.Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	var spans []connector.Span
+	var spans []source.Span
 	for _, p := range s.wanted(c) {
 		first, end, err := c.bounds(ctx, p)
 		if err != nil {
@@ -85,7 +85,7 @@ func (s *Source) Spans(ctx context.Context) ([]connector.Span, error) {
 		if !found {
 			next = s.Options.startIn(first, end)
 		}
-		spans = append(spans, connector.Span{Topic: p.topic, Partition: p.index, Next: min(max(next, first), end), End: end})
+		spans = append(spans, source.Span{Topic: p.topic, Partition: p.index, Next: min(max(next, first), end), End: end})
 	}
 	return spans, nil
 }

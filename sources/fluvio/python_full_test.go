@@ -32,9 +32,9 @@ func TestFullFluviosOwnClientSharesRecordsAndOffsets(t *testing.T) {
 	official("produce")
 	require.Equal(t, `["ours", "ours", "ours", "ours", "ours", "None"]`, official("consume", "6"))
 
-	source := newSource(t, cluster.Addr, topic, map[string]string{"fluvio.consumer.id": "shared"})
-	awaitOffsets(t, source, 6)
-	r, long := consume(t, source), strings.Repeat("naïve 東京 ", 100)
+	src := newSource(t, cluster.Addr, topic, map[string]string{"fluvio.consumer.id": "shared"})
+	awaitOffsets(t, src, 6)
+	r, long := consume(t, src), strings.Repeat("naïve 東京 ", 100)
 	r.finish(long, "Gzip", long, "Snappy", long, "Lz4", long)
 	last := r.next()
 	require.Equal(t, "key Zstd", string(last.Key)+" "+string(last.Value))

@@ -11,6 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/sources/fluvio/internal/wire"
 )
 
@@ -172,7 +173,7 @@ func (r *reader) locate(ctx context.Context, c *cluster) error {
 	case next > end:
 		return fmt.Errorf("offset %d is past its end, %d. If a new leader does not catch up, stop the connector and alter its offsets", next, end)
 	case next < first && r.OnGap == nil:
-		return connector.LostRecords(r.topic, r.index, next, first)
+		return source.LostRecords(r.topic, r.index, next, first)
 	case next < first:
 		r.Log.Error("records were removed from the topic before they were read, so the store may lack them",
 			"topic", r.topic, "partition", r.index, "first_lost", next, "last_lost", first-1)

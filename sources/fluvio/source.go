@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 )
 
 // SlotCount is the number of shares that partitions fall into, and so the most tasks that get work.
@@ -25,8 +25,8 @@ type Source struct {
 
 	// Slots gives the task its share. Fluvio has no groups, and two tasks must never read one
 	// partition. So they divide the SlotCount partitions of an empty topic elsewhere, and each of
-	// those stands for some of Fluvio's. Its assignments must be [connector.Owner]s.
-	Slots          connector.Source
+	// those stands for some of Fluvio's.
+	Slots          source.Consumer
 	CommitInterval time.Duration
 
 	Log *slog.Logger
@@ -41,10 +41,10 @@ func (p partition) slot() int32 {
 	return int32((crc32.ChecksumIEEE([]byte(p.topic)) + uint32(p.index)) % SlotCount)
 }
 
-// Consume implements [connector.Source].
-func (s *Source) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
-	return s.Slots.Consume(ctx, func(ctx context.Context, slots connector.Assignment) error {
-		a := startAssignment(s, slots.(connector.Owner))
+// Consume implements [source.Consumer].
+func (s *Source) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
+	return s.Slots.Consume(ctx, func(ctx context.Context, slots source.Assignment) error {
+		a := startAssignment(s, slots)
 		err := handle(ctx, a)
 		a.end(context.Cause(ctx))
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/record"
 	"vecsink/sources/fluvio"
 	"vecsink/sources/fluvio/fluviotest"
@@ -25,14 +26,26 @@ const patience = time.Minute
 // share is one task's slots, for as long as it runs.
 type share func(slot int32) bool
 
-func (s share) Owns(slot int32) bool { return s(slot) }
-
-func (s share) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
-	return handle(ctx, struct {
-		connector.Assignment
-		share
-	}{nil, s})
+func (s share) Partitions() (slots []source.Offset) {
+	for slot := range int32(fluvio.SlotCount) {
+		if s(slot) {
+			slots = append(slots, source.Offset{Partition: slot})
+		}
+	}
+	return slots
 }
+
+func (s share) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
+	return handle(ctx, slots{share: s})
+}
+
+// slots is the assignment of a share. The source never polls it.
+type slots struct {
+	source.Assignment
+	share share
+}
+
+func (s slots) Partitions() []source.Offset { return s.share.Partitions() }
 
 func newSource(t *testing.T, address, topic string, extra map[string]string) *fluvio.Source {
 	config := map[string]string{"fluvio.address": address}
@@ -50,18 +63,18 @@ func newSource(t *testing.T, address, topic string, extra map[string]string) *fl
 type run struct {
 	t          *testing.T
 	messages   chan record.Message
-	assignment connector.Assignment // set before the first message
+	assignment source.Assignment // set before the first message
 	ended      chan struct{}
 	err        error
 	stop       func()
 }
 
-func consume(t *testing.T, source *fluvio.Source) *run {
+func consume(t *testing.T, src *fluvio.Source) *run {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &run{t: t, messages: make(chan record.Message, 10_000), ended: make(chan struct{})}
 	go func() {
 		defer close(r.ended)
-		r.err = source.Consume(ctx, func(ctx context.Context, a connector.Assignment) error {
+		r.err = src.Consume(ctx, func(ctx context.Context, a source.Assignment) error {
 			for r.assignment = a; ; {
 				messages, err := a.Poll(ctx)
 				if ctx.Err() != nil {
@@ -122,10 +135,10 @@ func texts(values ...string) (messages []testenv.Message) {
 	return messages
 }
 
-func awaitOffsets(t *testing.T, source *fluvio.Source, want ...int64) {
+func awaitOffsets(t *testing.T, src *fluvio.Source, want ...int64) {
 	t.Helper()
 	testenv.Eventually(t, patience, func() error {
-		offsets, err := source.Offsets(t.Context())
+		offsets, err := src.Offsets(t.Context())
 		var got []int64
 		for _, o := range offsets {
 			got = append(got, *o.Next)
@@ -162,30 +175,30 @@ func TestOnlyWhatIsDoneIsCommittedAndARestartGoesOnFromThere(t *testing.T) {
 	cluster := fluviotest.Start(t)
 	topic := cluster.NewTopic(t, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Gzip, texts("a", "b", "c", "d")...)
-	source := newSource(t, cluster.Addr, topic, nil)
-	r := consume(t, source)
+	src := newSource(t, cluster.Addr, topic, nil)
+	r := consume(t, src)
 	r.finish("a", "b")
 	r.next()
 	r.stop()
-	awaitOffsets(t, source, 2)
-	spans, err := source.Spans(t.Context())
+	awaitOffsets(t, src, 2)
+	spans, err := src.Spans(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, []connector.Span{{Topic: topic, Next: 2, End: 4}}, spans)
+	require.Equal(t, []source.Span{{Topic: topic, Next: 2, End: 4}}, spans)
 
-	r = consume(t, source)
+	r = consume(t, src)
 	r.finish("c", "d")
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("e")...)
 	r.finish("e")
-	awaitOffsets(t, source, 5)
+	awaitOffsets(t, src, 5)
 	r.stop()
 
-	require.NoError(t, source.Alter(t.Context(), []connector.Offset{{Topic: topic, Next: new(int64(3))}}))
-	r = consume(t, source)
+	require.NoError(t, src.Alter(t.Context(), []source.Offset{{Topic: topic, Next: new(int64(3))}}))
+	r = consume(t, src)
 	r.finish("d", "e")
 	r.stop()
-	require.NoError(t, source.Reset(t.Context()))
-	awaitOffsets(t, source)
-	consume(t, source).finish("a")
+	require.NoError(t, src.Reset(t.Context()))
+	awaitOffsets(t, src)
+	consume(t, src).finish("a")
 }
 
 func TestTheStartIsDecidedOnce(t *testing.T) {
@@ -201,12 +214,12 @@ func TestTheStartIsDecidedOnce(t *testing.T) {
 		if c.before != nil {
 			cluster.Produce(t, topic, 0, fluviotest.Plain, texts(c.before...)...)
 		}
-		source := newSource(t, cluster.Addr, topic, map[string]string{"fluvio.start": c.start})
-		r := consume(t, source)
-		awaitOffsets(t, source, int64(len(c.before)-len(c.want)))
+		src := newSource(t, cluster.Addr, topic, map[string]string{"fluvio.start": c.start})
+		r := consume(t, src)
+		awaitOffsets(t, src, int64(len(c.before)-len(c.want)))
 		r.stop()
 		cluster.Produce(t, topic, 0, fluviotest.Plain, texts("meanwhile")...)
-		consume(t, source).finish(append(c.want, "meanwhile")...)
+		consume(t, src).finish(append(c.want, "meanwhile")...)
 	}
 }
 
@@ -219,9 +232,9 @@ func TestTasksShareThePartitions(t *testing.T) {
 	}
 	var read []int32
 	for task := range int32(2) {
-		source := newSource(t, cluster.Addr, topic, map[string]string{"fluvio.partitions": "0, 1, 2, 3"})
-		source.Slots = share(func(slot int32) bool { return slot%2 == task })
-		r := consume(t, source)
+		src := newSource(t, cluster.Addr, topic, map[string]string{"fluvio.partitions": "0, 1, 2, 3"})
+		src.Slots = share(func(slot int32) bool { return slot%2 == task })
+		r := consume(t, src)
 		read = append(read, r.next().Partition, r.next().Partition)
 	}
 	require.ElementsMatch(t, []int32{0, 1, 2, 3}, read)
@@ -245,31 +258,31 @@ func TestATopicThatComesLateOrIsCreatedAgainIsReadFromItsStart(t *testing.T) {
 	cluster := fluviotest.Start(t)
 	topic := cluster.NewTopic(t, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("a", "b")...)
-	source := newSource(t, cluster.Addr, topic, nil)
-	r := consume(t, source)
+	src := newSource(t, cluster.Addr, topic, nil)
+	r := consume(t, src)
 	r.finish("a", "b")
-	awaitOffsets(t, source, 2)
+	awaitOffsets(t, src, 2)
 	cluster.DeleteTopic(t, topic)
-	awaitOffsets(t, source)
+	awaitOffsets(t, src)
 	cluster.CreateTopic(t, topic, 2)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("x", "y", "z")...)
 	r.finish("x", "y", "z")
 	cluster.Produce(t, topic, 1, fluviotest.Plain, texts("other")...)
 	r.finish("other")
-	awaitOffsets(t, source, 3, 1)
+	awaitOffsets(t, src, 3, 1)
 }
 
 func TestAMovedLeaderAndLostConnectionsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
 	cluster := fluviotest.NewStandIn(t, nil)
 	topic := cluster.NewTopic(t, 1)
-	source := newSource(t, cluster.Addr, topic, nil)
-	r := consume(t, source)
+	src := newSource(t, cluster.Addr, topic, nil)
+	r := consume(t, src)
 	for i, fault := range []func(){func() {}, cluster.MoveLeader, cluster.DropConnections, cluster.MoveLeader} {
 		fault()
 		cluster.Produce(t, topic, 0, fluviotest.Plain, texts(fmt.Sprint(i))...)
 		r.finish(fmt.Sprint(i))
-		awaitOffsets(t, source, int64(i+1))
+		awaitOffsets(t, src, int64(i+1))
 	}
 }
 
@@ -278,22 +291,22 @@ func TestAGapOrADamagedBatchIsNeverPassedInSilence(t *testing.T) {
 	cluster := fluviotest.NewStandIn(t, nil)
 	topic := cluster.NewTopic(t, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("a", "b", "c")...)
-	source := newSource(t, cluster.Addr, topic, nil)
-	require.NoError(t, source.Alter(t.Context(), []connector.Offset{{Topic: topic, Next: new(int64(1))}}))
+	src := newSource(t, cluster.Addr, topic, nil)
+	require.NoError(t, src.Alter(t.Context(), []source.Offset{{Topic: topic, Next: new(int64(1))}}))
 	cluster.Evict(topic, 0)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("d")...)
-	require.ErrorContains(t, consume(t, source).failure(), "offsets 1 to 2 of topic "+topic)
+	require.ErrorContains(t, consume(t, src).failure(), "offsets 1 to 2 of topic "+topic)
 
 	var lost int64
-	source.OnGap = func(offsets int64) { lost = offsets }
-	r := consume(t, source)
+	src.OnGap = func(offsets int64) { lost = offsets }
+	r := consume(t, src)
 	r.finish("d")
 	require.Equal(t, int64(2), lost)
 	damaged := fluviotest.Batch(t, fluviotest.Plain, texts("text")...)
 	damaged[len(damaged)-2] ^= 1
 	cluster.Append(topic, 0, damaged)
 	require.ErrorContains(t, r.failure(), "offsets 4 to 4 in topic "+topic+", partition 0 cannot be read: its checksum is wrong")
-	awaitOffsets(t, source, 4)
+	awaitOffsets(t, src, 4)
 }
 
 func TestATopicThatIsCreatedAgainAfterAGapIsRead(t *testing.T) {
@@ -301,19 +314,19 @@ func TestATopicThatIsCreatedAgainAfterAGapIsRead(t *testing.T) {
 	cluster := fluviotest.NewStandIn(t, nil)
 	topic := cluster.NewTopic(t, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("a")...)
-	source := newSource(t, cluster.Addr, topic, nil)
+	src := newSource(t, cluster.Addr, topic, nil)
 	var outage sync.Mutex
 	var lost atomic.Int64
-	source.OnGap = func(offsets int64) { lost.Add(offsets) }
-	source.Stall = func(_ any, cause error) {
+	src.OnGap = func(offsets int64) { lost.Add(offsets) }
+	src.Stall = func(_ any, cause error) {
 		if cause != nil {
 			outage.Lock()
 			defer outage.Unlock()
 		}
 	}
-	r := consume(t, source)
+	r := consume(t, src)
 	r.finish("a")
-	awaitOffsets(t, source, 1)
+	awaitOffsets(t, src, 1)
 	outage.Lock()
 	cluster.DropConnections()
 	cluster.Append(topic, 0, fluviotest.Batch(t, fluviotest.Plain, texts("lost")...))
@@ -322,7 +335,7 @@ func TestATopicThatIsCreatedAgainAfterAGapIsRead(t *testing.T) {
 	require.Eventually(t, func() bool { return lost.Load() > 0 }, patience, 10*time.Millisecond)
 
 	cluster.DeleteTopic(t, topic)
-	awaitOffsets(t, source)
+	awaitOffsets(t, src)
 	cluster.CreateTopic(t, topic, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("x")...)
 	r.finish("x")

@@ -10,6 +10,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/record"
 )
 
@@ -21,6 +22,7 @@ type assignment struct {
 	session    sarama.ConsumerGroupSession
 	starts     map[partition]start
 	epochs     *epochs
+	lease      *lease
 	maxRecords int
 
 	mu       sync.Mutex
@@ -118,13 +120,18 @@ func (a *assignment) Poll(ctx context.Context) ([]record.Message, error) {
 	return messages, nil
 }
 
-func (a *assignment) Owns(index int32) bool {
-	for _, claimed := range a.session.Claims() {
-		if slices.Contains(claimed, index) {
-			return true
+func (a *assignment) Lease() source.Lease { return a.lease }
+
+func (a *assignment) Partitions() []source.Offset {
+	offsets := make([]source.Offset, 0, len(a.starts))
+	for p, start := range a.starts {
+		offset := source.Offset{Topic: p.topic, Partition: p.index}
+		if start.committed >= 0 {
+			offset.Next = &start.committed
 		}
+		offsets = append(offsets, offset)
 	}
-	return false
+	return offsets
 }
 
 func (a *assignment) Done(m *record.Message) { a.advance(partition{m.Topic, m.Partition}, m.Offset+1) }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 )
 
 // A Backlog is what a source's group has yet to read.
 type Backlog struct {
-	Partitions []connector.Span // in order
+	Partitions []source.Span // in order
 	// Idle is the number of the group's members that were given no partition.
 	Idle int
 }
@@ -29,7 +29,7 @@ func (s *Source) Backlog(ctx context.Context, client *kafkaclient.Client) (Backl
 	var backlog Backlog
 	for _, topic := range slices.Sorted(maps.Keys(topics)) {
 		for index := range int32(topics[topic].Partitions) {
-			backlog.Partitions = append(backlog.Partitions, connector.Span{Topic: topic, Partition: index})
+			backlog.Partitions = append(backlog.Partitions, source.Span{Topic: topic, Partition: index})
 		}
 	}
 	if err := client.Admin(ctx, func(admin sarama.ClusterAdmin) error {
@@ -45,7 +45,7 @@ func (s *Source) Backlog(ctx context.Context, client *kafkaclient.Client) (Backl
 }
 
 // locate reads the commits first, so that none can pass the end that is read after it.
-func (s *Source) locate(admin sarama.ClusterAdmin, spans []connector.Span) error {
+func (s *Source) locate(admin sarama.ClusterAdmin, spans []source.Span) error {
 	partitions := map[string][]int32{}
 	for _, span := range spans {
 		partitions[span.Topic] = append(partitions[span.Topic], span.Partition)
@@ -82,7 +82,7 @@ func (s *Source) locate(admin sarama.ClusterAdmin, spans []connector.Span) error
 	return nil
 }
 
-func listOffsets(admin sarama.ClusterAdmin, spans []connector.Span, which int64) ([]int64, error) {
+func listOffsets(admin sarama.ClusterAdmin, spans []source.Span, which int64) ([]int64, error) {
 	query := map[string]map[int32]int64{}
 	for _, span := range spans {
 		if query[span.Topic] == nil {

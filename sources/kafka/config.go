@@ -121,13 +121,13 @@ func (s *Source) tune(c *sarama.Config) {
 
 	group.Session.Timeout = o.config.Duration(sessionKey)
 	group.Heartbeat.Interval = min(o.config.Duration(heartbeatKey), group.Session.Timeout/3)
-	group.Rebalance.Timeout = cmp.Or(o.config.Duration(pollIntervalKey), s.HandOver+margin)
+	group.Rebalance.Timeout = cmp.Or(o.config.Duration(pollIntervalKey), s.Grace+margin)
 	group.Rebalance.Retry.Backoff = 200 * time.Millisecond
 	if chosen, _ := strategies(o.config.String(assignorsKey)); chosen != nil {
 		group.Rebalance.GroupStrategies = chosen
 	}
 	// A join may wait for a dead member's session to end, or for a live one to hand over.
-	c.Net.ReadTimeout = max(c.Net.ReadTimeout, group.Session.Timeout+margin, s.HandOver+2*margin, 2*consumer.MaxWaitTime)
+	c.Net.ReadTimeout = max(c.Net.ReadTimeout, group.Session.Timeout+margin, s.Grace+2*margin, 2*consumer.MaxWaitTime)
 }
 
 // ReadsAborted reports whether the consumer gets the records of aborted transactions.

@@ -20,7 +20,7 @@ type DeadLetters struct {
 	exists bool
 }
 
-// Open implements [connector.DeadLetters]. It creates the topic if that is missing.
+// Open implements [source.DeadLetters]. It creates the topic if that is missing.
 func (d *DeadLetters) Open(ctx context.Context) error {
 	if d.exists {
 		return nil
@@ -38,7 +38,7 @@ func (d *DeadLetters) Open(ctx context.Context) error {
 	return err
 }
 
-// Send implements [connector.DeadLetters]. Calls must not overlap.
+// Send implements [source.DeadLetters]. Calls must not overlap.
 func (d *DeadLetters) Send(ctx context.Context, letters []record.Message) error {
 	if err := d.Open(ctx); err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/sources/kafka"
 	"vecsink/test/testenv"
 )
@@ -29,7 +30,7 @@ type reader struct {
 
 func startReader(t *testing.T, broker *testenv.Kafka) *reader {
 	p := connector.NewParser(map[string]string{"bootstrap.servers": broker.Addr})
-	source := &kafka.Source{
+	consumer := &kafka.Source{
 		Options: kafka.ParseConsumerOptions(p), Group: "g", ClientID: "test", Topics: []string{"t"}, CommitInterval: 50 * time.Millisecond,
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {},
 	}
@@ -37,11 +38,11 @@ func startReader(t *testing.T, broker *testenv.Kafka) *reader {
 	var running sync.WaitGroup
 	r := &reader{t: t, stop: func() { cancel(); running.Wait() }}
 	t.Cleanup(r.stop)
-	running.Go(func() { assert.NoError(t, source.Consume(ctx, r.handle)) })
+	running.Go(func() { assert.NoError(t, consumer.Consume(ctx, r.handle)) })
 	return r
 }
 
-func (r *reader) handle(ctx context.Context, a connector.Assignment) error {
+func (r *reader) handle(ctx context.Context, a source.Assignment) error {
 	for ctx.Err() == nil {
 		messages, _ := a.Poll(ctx) // it fails only when ctx ends
 		r.mu.Lock()

@@ -10,8 +10,8 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 )
 
 // A member is a Source in its group. It turns each of sarama's sessions into one call of handle.
@@ -19,7 +19,7 @@ type member struct {
 	*Source
 	client *kafkaclient.Client
 	aside  *kafkaclient.Client // for requests that must not wait behind a fetch
-	handle func(context.Context, connector.Assignment) error
+	handle func(context.Context, source.Assignment) error
 
 	fail     func(error)
 	failure  atomic.Pointer[error]
@@ -55,12 +55,13 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	m.recovered()
 	m.Log.Info("reading", "partitions", session.Claims())
 	// This first lease is a guess, but nothing is written before a commit has shown it to be right.
-	t := &tenure{window: cmp.Or(m.LateWindow, 2*group.Session.Timeout), until: joined.Add(group.Session.Timeout)}
+	t := &lease{window: cmp.Or(m.LateWindow, 2*group.Session.Timeout), until: joined.Add(group.Session.Timeout)}
 	for _, s := range starts {
 		t.inherited = max(t.inherited, s.unsettled)
 	}
 	a := newAssignment(session, starts, epochs, m.Options.config.Int(pollRecordsKey))
-	m.current, m.tenure, m.assigned = a, t, starts
+	a.lease = t
+	m.current = a
 
 	ctx, end := context.WithCancelCause(context.Background())
 	context.AfterFunc(session.Context(), func() { end(handOverCause(context.Cause(session.Context()))) })
@@ -86,14 +87,14 @@ func handOverCause(cause error) error {
 			return context.Canceled
 		}
 	}
-	return connector.ErrAssignmentLost
+	return source.ErrAssignmentLost
 }
 
 // Cleanup holds back the last commit and the next join until handle has returned.
 func (m *member) Cleanup(session sarama.ConsumerGroupSession) error {
 	m.idle <- <-m.idle
 	if m.current != nil {
-		m.current.leave(m.tenure.legacy())
+		m.current.leave(m.current.lease.handover())
 		m.saving.Wait()
 		m.checkpoint(context.Background(), m.current)
 	}
@@ -127,7 +128,7 @@ func (m *member) read(session sarama.ConsumerGroupSession, claim sarama.Consumer
 	announced := false
 	for message := range claim.Messages() {
 		if !announced { // so that the next owner knows of writes under way, should this one die
-			next, note := a.annotate(p, max(m.tenure.window, m.tenure.inherited))
+			next, note := a.annotate(p, max(a.lease.window, a.lease.inherited))
 			if err := m.commitNow(session, p, next, note); err != nil {
 				return err
 			}

@@ -27,9 +27,9 @@ func TestOnlyAnotherIDInTheSameClusterIsANewTopic(t *testing.T) {
 }
 
 func TestALeaseThatHasLapsedCannotBeRenewed(t *testing.T) {
-	held := &tenure{until: time.Now().Add(time.Hour)}
+	held := &lease{until: time.Now().Add(time.Hour)}
 	assert.True(t, held.Held())
-	frozen := &tenure{until: time.Now().Add(-time.Millisecond)}
+	frozen := &lease{until: time.Now().Add(-time.Millisecond)}
 	assert.False(t, frozen.renew(time.Now().Add(time.Hour)))
 	assert.False(t, frozen.Held())
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 )
 
 // ErrGroupActive says that offsets cannot change while the group has members.
@@ -23,8 +23,8 @@ type Group struct {
 }
 
 // Offsets returns the committed offsets, in order.
-func (g Group) Offsets(ctx context.Context) ([]connector.Offset, error) {
-	var offsets []connector.Offset
+func (g Group) Offsets(ctx context.Context) ([]source.Offset, error) {
+	var offsets []source.Offset
 	err := g.Client.Admin(ctx, func(admin sarama.ClusterAdmin) error {
 		response, err := admin.ListConsumerGroupOffsets(g.Name, nil)
 		if err != nil {
@@ -33,11 +33,11 @@ func (g Group) Offsets(ctx context.Context) ([]connector.Offset, error) {
 		for topic, partitions := range response.Blocks {
 			for index, block := range partitions {
 				if block.Offset >= 0 {
-					offsets = append(offsets, connector.Offset{Topic: topic, Partition: index, Next: &block.Offset})
+					offsets = append(offsets, source.Offset{Topic: topic, Partition: index, Next: &block.Offset})
 				}
 			}
 		}
-		slices.SortFunc(offsets, func(a, b connector.Offset) int {
+		slices.SortFunc(offsets, func(a, b source.Offset) int {
 			return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 		})
 		return kafkaclient.Code(response.Err)
@@ -49,7 +49,7 @@ func (g Group) Offsets(ctx context.Context) ([]connector.Offset, error) {
 }
 
 // Alter sets the offsets that have a Next, and deletes the others.
-func (g Group) Alter(ctx context.Context, offsets []connector.Offset) error {
+func (g Group) Alter(ctx context.Context, offsets []source.Offset) error {
 	return groupError(g.Client.Admin(ctx, func(admin sarama.ClusterAdmin) error {
 		set := map[string]map[int32]sarama.OffsetAndMetadata{}
 		for _, o := range offsets {

@@ -14,6 +14,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 )
 
 // A Source is one task's consumer.
@@ -21,9 +22,9 @@ type Source struct {
 	Options         ConsumerOptions
 	Group, ClientID string
 	CommitInterval  time.Duration
-	// HandOver is the longest that handle takes to return once it is told to.
-	HandOver time.Duration
-	// LateWindow is the window of its tenures, or 0 for two sessions.
+	// Grace is the longest that handle takes to return once it is told to.
+	Grace time.Duration
+	// LateWindow is the window of its leases, or 0 for two sessions.
 	LateWindow time.Duration
 	// OnGap is told how many offsets left a partition unread. If it is nil, that fails the source.
 	OnGap func(offsets int64)
@@ -38,13 +39,7 @@ type Source struct {
 	Log *slog.Logger
 	// Stall is told what a part of the source is waiting out, and nil once that is over.
 	Stall func(who any, cause error)
-
-	tenure   *tenure
-	assigned map[partition]start
 }
-
-// Tenure returns that of the assignment. Only Consume's handle may call it.
-func (s *Source) Tenure() connector.Tenure { return s.tenure }
 
 const (
 	retryPause = 500 * time.Millisecond
@@ -52,8 +47,8 @@ const (
 	farewell = 5 * time.Second
 )
 
-// Consume implements [connector.Source].
-func (s *Source) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
+// Consume implements [source.Consumer].
+func (s *Source) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	m := &member{Source: s, handle: handle, idle: make(chan struct{}, 1)}
 	client, err := kafkaclient.Open(s.Options.Options, s.ClientID, func(c *sarama.Config) {
 		s.tune(c)

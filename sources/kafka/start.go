@@ -6,7 +6,7 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 )
 
 // A start is what is known of a partition before it is read.
@@ -122,7 +122,7 @@ func (m *member) reset(claim sarama.ConsumerGroupClaim, committed int64) (int64,
 		m.Log.Error("the committed offset is past the end of the partition, which may have been recreated; starting as auto.offset.reset says",
 			"topic", topic, "partition", index, "offset", committed)
 	case m.OnGap == nil:
-		return 0, connector.LostRecords(topic, index, committed, oldest)
+		return 0, source.LostRecords(topic, index, committed, oldest)
 	default:
 		m.Log.Error("records were removed from the topic before they were read, so the store may lack them",
 			"topic", topic, "partition", index, "first_lost", committed, "last_lost", next-1)

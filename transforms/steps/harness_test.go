@@ -18,6 +18,7 @@ import (
 	"vecsink/connector"
 	"vecsink/converters"
 	"vecsink/idstrategy"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/transforms"
@@ -177,9 +178,13 @@ func (r *rig) stored(key string, field ...string) string {
 	return v.Text()
 }
 
-func (r *rig) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
+func (r *rig) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	return handle(ctx, r)
 }
+
+func (r *rig) Partitions() []source.Offset { return nil }
+
+func (r *rig) Lease() source.Lease { return nil }
 
 func (r *rig) Poll(ctx context.Context) ([]record.Message, error) {
 	if len(r.backlog) > 0 {

@@ -11,6 +11,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/pipeline/debezium"
 	"vecsink/internal/pipeline/rowstore"
+	"vecsink/internal/source"
 	"vecsink/internal/wake"
 	"vecsink/record"
 )
@@ -18,7 +19,7 @@ import (
 // An Ownership is what a tracker needs to know of its assignment.
 type Ownership struct {
 	// Partitions lists the assigned ones with their committed offsets, if the source can tell.
-	Partitions []connector.Offset
+	Partitions []source.Offset
 	// Shared says that other tasks may have partitions of the same topics.
 	Shared bool
 	// Window is how long a write may still land once it has been given up on, and Inherited how long an earlier owner's may.
@@ -35,7 +36,7 @@ type Ownership struct {
 //
 // Poll, Complete, Unreadable, Sweep and the Await methods are for the task's one converting goroutine.
 type Tracker struct {
-	inner connector.Assignment
+	inner source.Assignment
 	state *State
 	owned Ownership
 	finder
@@ -93,7 +94,7 @@ type partition struct {
 }
 
 // NewTracker returns a tracker, whose Run the task must run beside it. log may be nil.
-func NewTracker(config *Config, state *State, log Log, inner connector.Assignment, owned Ownership) *Tracker {
+func NewTracker(config *Config, state *State, log Log, inner source.Assignment, owned Ownership) *Tracker {
 	t := &Tracker{
 		inner: inner, state: state, owned: owned, notBefore: time.Now().Add(owned.Inherited), due: make(chan struct{}, 1),
 		partitions: map[place]*partition{}, pending: map[string]*update{},

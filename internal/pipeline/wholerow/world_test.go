@@ -23,6 +23,7 @@ import (
 	"vecsink/idstrategy"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowstore"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/transforms"
@@ -226,6 +227,7 @@ func (w *world) state() map[string]string {
 
 // A process is one task's view of the world. Once it is dead, nothing that it does has any effect.
 type process struct {
+	assigned []source.Offset
 	*world
 	owned []int
 	next  map[int]int64
@@ -271,13 +273,12 @@ func (w *world) start(shares ...[]int) *run {
 	r := &run{world: w, cancel: cancel}
 	for _, owned := range shares {
 		p := &process{world: w, owned: owned, next: map[int]int64{}}
-		var assigned []connector.Offset
 		w.mu.Lock()
 		for _, i := range owned {
 			p.next[i] = max(w.partitions[i].committed, w.partitions[i].start)
-			assigned = append(assigned, connector.Offset{Topic: topic, Partition: int32(i)})
+			p.assigned = append(p.assigned, source.Offset{Topic: topic, Partition: int32(i)})
 			if w.partitions[i].hasCommit {
-				assigned[len(assigned)-1].Next = new(p.next[i])
+				p.assigned[len(p.assigned)-1].Next = new(p.next[i])
 			}
 		}
 		w.mu.Unlock()
@@ -285,7 +286,7 @@ func (w *world) start(shares ...[]int) *run {
 		r.processes = append(r.processes, p)
 		r.ended.Go(func() {
 			err := plan.Run(ctx, task.Env{
-				Source: p, Assigned: func() []connector.Offset { return assigned }, DeadLetters: letters{p}, Log: log,
+				Source: p, DeadLetters: letters{p}, Log: log,
 				Counts: new(task.Counts), Stalls: &task.Stalls{Log: log, OnChange: func(error) {}}, Redact: func(s string) string { return s },
 			})
 			if err != nil {
@@ -306,7 +307,7 @@ func (r *run) crash() {
 	for _, p := range r.processes {
 		p.dead.Store(true)
 	}
-	r.cancel(connector.ErrAssignmentLost)
+	r.cancel(source.ErrAssignmentLost)
 	r.ended.Wait()
 }
 
@@ -344,9 +345,13 @@ func (w *world) drain(shares ...[]int) {
 	require.NoError(w.t, w.try(shares...))
 }
 
-func (p *process) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
+func (p *process) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	return handle(ctx, p)
 }
+
+func (p *process) Partitions() []source.Offset { return p.assigned }
+
+func (p *process) Lease() source.Lease { return nil }
 
 // Poll takes a few messages of each partition in turn, the last one first.
 func (p *process) Poll(ctx context.Context) ([]record.Message, error) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/sources/kafka"
 )
 
@@ -12,7 +12,7 @@ import (
 type Past struct {
 	Settings Settings
 	// Offsets are the committed ones.
-	Offsets []connector.Offset
+	Offsets []source.Offset
 	// Read says that it has read records, and so is taken to have stored them.
 	Read bool
 	// Letters says that it may have made dead letters.
@@ -49,7 +49,7 @@ func (s *Store) Adopt(ctx context.Context, past Past) error {
 	return s.write(ctx, 0, past.edit())
 }
 
-func checkpointsOf(offsets []connector.Offset) edit {
+func checkpointsOf(offsets []source.Offset) edit {
 	changes := edit{}
 	for _, o := range offsets {
 		name := checkpointEntry(o.Topic, o.Partition)
@@ -83,7 +83,7 @@ func (s *Store) Save(ctx context.Context, checkpoints []kafka.Checkpoint) error 
 }
 
 // Alter follows a user's change of offsets.
-func (s *Store) Alter(ctx context.Context, offsets []connector.Offset) error {
+func (s *Store) Alter(ctx context.Context, offsets []source.Offset) error {
 	b, err := s.Latest(ctx)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/record"
 )
 
@@ -18,7 +19,7 @@ const checkInterval = 10 * time.Second
 
 // A Watcher is a task's source, which fails if a collection loses its objects.
 type Watcher struct {
-	connector.Source
+	source.Consumer
 	Guard *Guard
 	// Reads reports whether the config asks for a topic.
 	Reads func(topic string) bool
@@ -26,8 +27,8 @@ type Watcher struct {
 	Leads bool
 }
 
-// Consume implements [connector.Source]. The sink must be open.
-func (w Watcher) Consume(ctx context.Context, handle func(context.Context, connector.Assignment) error) error {
+// Consume implements [source.Consumer]. The sink must be open.
+func (w Watcher) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	if err := w.checkAll(ctx, w.live(true), isMostlyMissing); err != nil {
 		return err
 	}
@@ -37,7 +38,7 @@ func (w Watcher) Consume(ctx context.Context, handle func(context.Context, conne
 	consuming, stop := context.WithCancel(ctx)
 	loss := make(chan error, 1)
 	go func() { loss <- w.watch(consuming, stop) }()
-	err := w.Source.Consume(consuming, handle)
+	err := w.Consumer.Consume(consuming, handle)
 	stop()
 	lost := <-loss
 	switch {
@@ -169,11 +170,11 @@ func (s Settings) namesCollections() bool {
 
 // DeadLetters are a task's, and note in the baseline that there are some.
 type DeadLetters struct {
-	connector.DeadLetters
+	source.DeadLetters
 	Guard *Guard
 }
 
-// Send implements [connector.DeadLetters].
+// Send implements [source.DeadLetters].
 func (d DeadLetters) Send(ctx context.Context, letters []record.Message) error {
 	if err := d.Guard.noteLetters(ctx); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/state"
 	"vecsink/sources/kafka"
@@ -28,7 +29,7 @@ func running(tasks int, busy seconds, blocked float64, lags ...int64) Facts {
 	pace := Reading{Outcomes: map[string]float64{"stored": 900, "filtered": 100}, In: map[string]float64{"convert": 1000}, Busy: busy, Blocked: blocked}
 	f.Figures = map[string]Figures{"a": {Totals: pace, Pace: pace}}
 	for i, lag := range lags {
-		f.Backlog.Partitions = append(f.Backlog.Partitions, connector.Span{Topic: "t", Partition: int32(i), Next: 7, End: 7 + lag})
+		f.Backlog.Partitions = append(f.Backlog.Partitions, source.Span{Topic: "t", Partition: int32(i), Next: 7, End: 7 + lag})
 	}
 	return f
 }

@@ -9,26 +9,26 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 )
 
-// A tenure is one session's hold on its partitions.
-type tenure struct {
+// A lease is one session's hold on its partitions.
+type lease struct {
 	window, inherited time.Duration
 
 	mu      sync.Mutex
 	until   time.Time // of the lease; zero once it has lapsed
-	settled time.Time // zero until Bequeath
+	settled time.Time // zero until HandOver
 }
 
-func (t *tenure) Window() time.Duration    { return t.window }
-func (t *tenure) Inherited() time.Duration { return t.inherited }
+func (t *lease) Window() time.Duration    { return t.window }
+func (t *lease) Inherited() time.Duration { return t.inherited }
 
-func (t *tenure) Held() bool { return t.renew(time.Time{}) }
+func (t *lease) Held() bool { return t.renew(time.Time{}) }
 
 // renew extends the lease to until, and reports false if it has lapsed.
-func (t *tenure) renew(until time.Time) bool {
+func (t *lease) renew(until time.Time) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// Only the wall clock runs while the machine is suspended.
@@ -42,20 +42,20 @@ func (t *tenure) renew(until time.Time) bool {
 	return true
 }
 
-func (t *tenure) lapse() {
+func (t *lease) lapse() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.until = time.Time{}
 }
 
-func (t *tenure) Bequeath(settled time.Time) {
+func (t *lease) HandOver(settled time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.settled = settled
 }
 
-// legacy is what the next owner inherits.
-func (t *tenure) legacy() time.Duration {
+// handover returns how long the next owner must expect late writes.
+func (t *lease) handover() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.settled.IsZero() {
@@ -69,7 +69,7 @@ func (t *tenure) legacy() time.Duration {
 //
 // The coordinator counts a session from when it got a heartbeat, which is after it was sent.
 // So the lease ends before the partitions can move.
-func (m *member) keep(ctx context.Context, t *tenure, session sarama.ConsumerGroupSession, lose context.CancelCauseFunc) {
+func (m *member) keep(ctx context.Context, t *lease, session sarama.ConsumerGroupSession, lose context.CancelCauseFunc) {
 	group := m.client.Config().Consumer.Group
 	for t.Held() {
 		if !kafkaclient.Sleep(ctx, group.Heartbeat.Interval) {
@@ -91,5 +91,5 @@ func (m *member) keep(ctx context.Context, t *tenure, session sarama.ConsumerGro
 		}
 	}
 	m.Log.Warn("another task may have the partitions by now; cutting off the writes in flight")
-	lose(connector.ErrAssignmentLost)
+	lose(source.ErrAssignmentLost)
 }
