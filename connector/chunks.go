@@ -2,7 +2,6 @@ package connector
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"vecsink/record"
@@ -32,12 +31,9 @@ type ChunkReader interface {
 
 // SearchDocuments is the sink's Search with one hit for each document, however many chunks
 // it has. A hit has the document's ID and properties, and its best chunk's score, text and index.
-func SearchDocuments(ctx context.Context, sink Sink, q Query) ([]Hit, error) {
-	searcher, ok := sink.(Searcher)
-	if !ok {
-		return nil, errors.ErrUnsupported
-	}
-	reader, _ := sink.(Reader)
+// The sink must have a Searcher.
+func SearchDocuments(ctx context.Context, sink *Capabilities, q Query) ([]Hit, error) {
+	searcher, reader := sink.Searcher, sink.Reader
 	const mostChunks = 10_000 // as many as stores give by default
 	limit := q.Limit
 	for ; ; q.Limit = min(4*q.Limit, mostChunks) {
@@ -53,7 +49,7 @@ func SearchDocuments(ctx context.Context, sink Sink, q Query) ([]Hit, error) {
 }
 
 type chunkSearch struct {
-	sink       Sink
+	sink       *Capabilities
 	reader     Reader
 	collection string
 }
@@ -88,7 +84,7 @@ func (s chunkSearch) documents(ctx context.Context, hits []Hit) ([]Hit, error) {
 	for i := range hits {
 		if id := s.documentOf(&hits[i].Object); id != hits[i].ID {
 			first := (&Object{Collection: hits[i].Collection, Tenant: hits[i].Tenant, ID: id}).Removal()
-			if err := Prepare(ctx, s.sink, first); err == nil {
+			if err := s.sink.Prepare(ctx, first); err == nil {
 				firsts, indexes = append(firsts, first), append(indexes, i)
 			} else if ClassOf(err, Transient) != BadRecord {
 				return nil, err

@@ -5,11 +5,12 @@ import (
 	"errors"
 )
 
-// An Indexer is a Sink whose store can keep an object and lose its index entries, when it
-// crashes or a write is cut off. The object can then be read by its ID, but no search finds
-// it. The task and verify use these methods to find such objects and to mend them.
+// An Indexer is for a store that can keep an object but lose its index entries, when it crashes or
+// a write is cut off. The object can then be read by its ID, but no search finds it. The task and
+// verify use these methods to find such objects and to repair them.
 //
-// It keeps objects under [Document.ID]. Its Write must itself leave a document with [Document.Repair] in the vector indexes.
+// The sink must keep objects under [Document.ID], and its Write must make sure that a document
+// with [Document.Repair] is in the vector indexes.
 type Indexer interface {
 	Reader
 	// Interruptions counts the calls so far that found the store gone, and the writes that failed.

@@ -63,6 +63,11 @@ type Rekeyer interface {
 	Rekeys() bool
 }
 
+// A Router is a Transform that may change a record's topic.
+type Router interface {
+	Routes() bool
+}
+
 // A Predicate decides whether a transform applies to a record.
 type Predicate interface {
 	Test(r *record.Record) bool

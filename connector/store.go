@@ -9,7 +9,6 @@ import (
 )
 
 // What a sink can do beyond writing. Each is optional, and may be called beside Writes.
-// A sink that wraps another returns [errors.ErrUnsupported] for what that one lacks.
 // Collections are named as in a config or as the store spells them; either works.
 
 // A Reader reads objects back. Chunk clean-up, unchanged texts and unchanged columns need it.

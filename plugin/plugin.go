@@ -71,13 +71,14 @@ func answer(sink connector.Plugin[connector.Sink], command string) error {
 			return err
 		}
 		p := connector.NewParser(values)
-		instance := build(p, sink)
-		if _, maps := instance.(connector.Mapper); maps {
+		can := connector.CapabilitiesOf(build(p, sink))
+		if can.Mapper != nil {
 			p.Fail(classKey, errors.New("a sink that maps records itself must be built into the worker"))
 		}
-		verdict := protocol.Verdict{Faults: p.Faults}
-		_, verdict.Prepares = instance.(connector.Preparer)
-		_, verdict.Reads = instance.(connector.Reader)
+		verdict := protocol.Verdict{
+			Faults: p.Faults, Prepares: can.Preparer != nil, Reads: can.Reader != nil,
+			Scans: can.Scanner != nil, Previews: can.Previewer != nil, Searches: can.Searcher != nil,
+		}
 		if sink.Implies != nil {
 			verdict.Implied = sink.Implies(p.Section("", sink.Keys))
 		}

@@ -54,5 +54,5 @@ func (s *fromText) AssignVectors(_ context.Context, doc *connector.Document) err
 }
 
 func (s *fromText) Wrap(inner connector.Sink) connector.Sink {
-	return &embeddingSink{fromText: s, inner: inner}
+	return &embeddingSink{fromText: s, inner: inner, can: connector.CapabilitiesOf(inner)}
 }

@@ -53,7 +53,8 @@ func (l *layout) count() int {
 
 // address returns a document that only names a chunk. Stored objects depend on these IDs.
 func (l *layout) address(index int) *connector.Document {
-	doc := &connector.Document{Collection: l.doc.Collection, Tenant: l.doc.Tenant, ID: l.doc.ID, IDField: l.doc.IDField, Record: l.doc.Record, Chunk: index, Repair: l.doc.Repair}
+	doc := &connector.Document{Collection: l.doc.Collection, Tenant: l.doc.Tenant, ID: l.doc.ID, Record: l.doc.Record, Repair: l.doc.Repair}
+	doc.IDField, doc.Chunk = l.doc.IDField, index
 	if index == 0 {
 		doc.Key, doc.Name = l.doc.Key, l.doc.Name
 	} else {

@@ -18,14 +18,26 @@ const slowBytes = 128 << 10
 type embeddingSink struct {
 	*fromText
 	inner  connector.Sink
-	reader connector.Reader // the inner sink, once it is open
+	can    connector.Capabilities // the inner sink's
+	reader connector.Reader       // the inner sink, once it is open
 	meter  *connector.Stage
+}
+
+// Declare withdraws what the inner sink lacks.
+func (s *embeddingSink) Declare(c *connector.Capabilities) {
+	c.Reader, c.Scanner, c.Indexer = s.can.Reader, s.can.Scanner, s.can.Indexer
+	if s.can.Previewer == nil {
+		c.Previewer = nil
+	}
+	if s.can.Searcher == nil {
+		c.Searcher = nil
+	}
 }
 
 func (s *embeddingSink) Open(ctx context.Context) error {
 	if s.reader == nil {
-		reader, ok := s.inner.(connector.Reader)
-		if !ok {
+		reader := s.can.Reader
+		if reader == nil {
 			return connector.Fatal.Mark(errors.New("this sink cannot read its objects back, so old chunks could not be removed; choose another vector.strategy"))
 		}
 		if err := s.inner.Open(ctx); err != nil {
@@ -42,7 +54,7 @@ func (s *embeddingSink) Close() error { return errors.Join(s.inner.Close(), s.em
 // and a bad record costs no embedding.
 func (s *embeddingSink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if doc.Delete {
-		return connector.Prepare(ctx, s.inner, doc)
+		return s.can.Prepare(ctx, doc)
 	}
 	if s.embedder.Dimensions() == 0 {
 		if err := s.measure(ctx, doc); err != nil {
@@ -95,7 +107,7 @@ func (s *embeddingSink) measure(ctx context.Context, doc *connector.Document) er
 }
 
 func (s *embeddingSink) prepare(ctx context.Context, chunk *connector.Document) error {
-	return s.blameModel(connector.Prepare(ctx, s.inner, chunk))
+	return s.blameModel(s.can.Prepare(ctx, chunk))
 }
 
 // blameModel makes a vector's wrong length fatal, as every other record's would be wrong too.
@@ -144,17 +156,10 @@ func (s *embeddingSink) Property(collection, field string) string {
 }
 
 func (s *embeddingSink) Scan(ctx context.Context, collection, tenant string, visit func([]connector.Object) error) error {
-	if scanner, ok := s.inner.(connector.Scanner); ok {
-		return scanner.Scan(ctx, collection, tenant, visit)
-	}
-	return errors.ErrUnsupported
+	return s.can.Scanner.Scan(ctx, collection, tenant, visit)
 }
 
 func (s *embeddingSink) Preview(ctx context.Context, doc *connector.Document) ([]connector.Object, error) {
-	previewer, ok := s.inner.(connector.Previewer)
-	if !ok {
-		return nil, errors.ErrUnsupported
-	}
 	l, err := s.layOut(doc)
 	if err != nil {
 		return nil, err
@@ -172,7 +177,7 @@ func (s *embeddingSink) Preview(ctx context.Context, doc *connector.Document) ([
 		if err := s.prepare(ctx, chunk); err != nil {
 			return nil, err
 		}
-		previewed, err := previewer.Preview(ctx, chunk)
+		previewed, err := s.can.Previewer.Preview(ctx, chunk)
 		if err != nil {
 			return nil, err
 		}
@@ -185,10 +190,7 @@ func (s *embeddingSink) Preview(ctx context.Context, doc *connector.Document) ([
 }
 
 func (s *embeddingSink) Layout(ctx context.Context, collection string) ([]connector.Column, error) {
-	if previewer, ok := s.inner.(connector.Previewer); ok {
-		return previewer.Layout(ctx, collection)
-	}
-	return nil, errors.ErrUnsupported
+	return s.can.Previewer.Layout(ctx, collection)
 }
 
 func (s *embeddingSink) EmbedQuery(ctx context.Context, text string) (connector.Vector, error) {
@@ -197,9 +199,6 @@ func (s *embeddingSink) EmbedQuery(ctx context.Context, text string) (connector.
 }
 
 func (s *embeddingSink) Search(ctx context.Context, q connector.Query) (_ []connector.Hit, err error) {
-	if _, ok := s.inner.(connector.Searcher); !ok {
-		return nil, errors.ErrUnsupported
-	}
 	if q.Vector.Dimensions() == 0 {
 		q.Vector, err = s.EmbedQuery(ctx, q.Text)
 		if err != nil {
@@ -209,5 +208,5 @@ func (s *embeddingSink) Search(ctx context.Context, q connector.Query) (_ []conn
 	if q.Vector.Name == "" {
 		q.Vector.Name = s.vectorName
 	}
-	return connector.SearchDocuments(ctx, s.inner, q)
+	return connector.SearchDocuments(ctx, &s.can, q)
 }

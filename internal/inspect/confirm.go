@@ -152,17 +152,17 @@ func (r *run) readBack(ctx context.Context, s *worker.Session, batch []*comparis
 			asked, askers = append(asked, (&connector.Object{Collection: in.collection, Tenant: in.tenant, ID: id}).Removal()), append(askers, c)
 		}
 	}
-	var objects []*connector.Object
-	err := errors.ErrUnsupported
-	if reader, reads := s.Sink().(connector.Reader); reads {
-		objects, err = reader.Read(ctx, asked)
-	}
-	if errors.Is(err, errors.ErrUnsupported) && r.replay {
+	reader := s.Capabilities().Reader
+	if reader == nil {
+		if !r.replay {
+			return errors.New("this sink cannot read its objects back, so it cannot be verified")
+		}
 		for _, c := range batch {
 			c.unread = true
 		}
 		return nil
 	}
+	objects, err := reader.Read(ctx, asked)
 	for i := 0; i < len(objects) && err == nil; i++ {
 		c, o := askers[i], objects[i]
 		// Another document's chunk is that document's business.

@@ -39,7 +39,7 @@ var errNotSearched = errors.New("it was not checked that all objects can be foun
 
 // checkIndexes searches for a sample, and for every object if that shows a loss.
 func (r *run) checkIndexes(ctx context.Context) error {
-	if r.replay || r.dry.Indexer() == nil {
+	if r.replay || r.dry.Capabilities().Indexer == nil {
 		return nil
 	}
 	everything := r.searchAll || r.Objects <= sampleSize
@@ -99,7 +99,7 @@ func (r *run) searchStore(ctx context.Context) error {
 	r.begin("Searching for every object", r.Objects)
 	r.Searched = 0
 	for _, in := range r.shards {
-		err := r.dry.Sink().(connector.Scanner).Scan(ctx, in.collection, in.tenant, func(page []connector.Object) error {
+		err := r.dry.Capabilities().Scanner.Scan(ctx, in.collection, in.tenant, func(page []connector.Object) error {
 			lost, err := r.lostAmong(ctx, page)
 			if err == nil && r.writes {
 				lost, err = r.reindex(ctx, lost)
@@ -127,11 +127,11 @@ func readAgain(ctx context.Context, s *worker.Session, objects []connector.Objec
 	for i := range objects {
 		docs[i] = objects[i].Removal() // which names the object
 	}
-	return patiently(ctx, func() ([]connector.Object, error) { return connector.ReadExisting(ctx, s.Indexer(), docs) })
+	return patiently(ctx, func() ([]connector.Object, error) { return connector.ReadExisting(ctx, s.Capabilities().Indexer, docs) })
 }
 
 func unfindable(ctx context.Context, s *worker.Session, objects []connector.Object) (map[int]string, error) {
-	return patiently(ctx, func() (map[int]string, error) { return s.Indexer().Unfindable(ctx, objects) })
+	return patiently(ctx, func() (map[int]string, error) { return s.Capabilities().Indexer.Unfindable(ctx, objects) })
 }
 
 // lostAmong passes over objects with a record in flight, as a write stores an object before it indexes it.
@@ -194,16 +194,16 @@ func (r *run) reindex(ctx context.Context, lost []lostObject) ([]lostObject, err
 	}
 	var refused map[int]error
 	err = r.underHold(ctx, func(ctx context.Context) (err error) {
-		refused, err = r.real.Indexer().Reindex(ctx, mendable)
+		refused, err = r.real.Capabilities().Indexer.Reindex(ctx, mendable)
 		if err == nil && len(mendable) > 0 {
-			_ = r.real.Indexer().Flush(ctx, mendable[0].Collection, mendable[0].Tenant) // a precaution, which may be forbidden
+			_ = r.real.Capabilities().Indexer.Flush(ctx, mendable[0].Collection, mendable[0].Tenant) // a precaution, which may be forbidden
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	missedBy, err := r.real.Indexer().Unfindable(ctx, mendable)
+	missedBy, err := r.real.Capabilities().Indexer.Unfindable(ctx, mendable)
 	if err != nil && !errors.Is(err, connector.ErrIndexing) {
 		return nil, err
 	}

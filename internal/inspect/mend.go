@@ -133,7 +133,7 @@ func (r *run) write(ctx context.Context, batch []*comparison) error {
 		for _, o := range c.stored {
 			if c.fault == nil && !c.expects(o.ID) && (c.doc == nil || c.doc.StoreID() != o.ID) {
 				removal := (&connector.Object{Collection: in.collection, Tenant: in.tenant, ID: o.ID}).Removal()
-				if err := connector.Prepare(ctx, r.real.Sink(), removal); err != nil {
+				if err := r.real.Capabilities().Prepare(ctx, removal); err != nil {
 					return err
 				}
 				strays.add(c, removal)
@@ -143,7 +143,7 @@ func (r *run) write(ctx context.Context, batch []*comparison) error {
 			continue
 		}
 		if c.doc.Barrier { // a write since it was prepared may have lifted that
-			c.fault = connector.Prepare(ctx, r.real.Sink(), c.doc)
+			c.fault = r.real.Capabilities().Prepare(ctx, c.doc)
 			if connector.IsRecordsFault(c.fault) {
 				continue
 			} else if c.fault != nil {

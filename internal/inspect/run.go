@@ -198,7 +198,7 @@ func (r *run) do(ctx context.Context) (_ *Result, err error) {
 	}
 	defer r.dry.Close()
 	r.dry.ReadWholeTopics()
-	if _, scans := r.dry.Sink().(connector.Scanner); !scans && !r.replay {
+	if r.dry.Capabilities().Scanner == nil && !r.replay {
 		return nil, errNoScan
 	}
 	if r.replay || r.dry.DeadLetterTopic != "" {

@@ -267,7 +267,7 @@ func (r *run) addEntry(at address, e *entry) error {
 func (r *run) scanStore(ctx context.Context) error {
 	r.begin("Reading the store", 0)
 	for _, in := range r.shards {
-		err := r.dry.Sink().(connector.Scanner).Scan(ctx, in.collection, in.tenant, func(page []connector.Object) error {
+		err := r.dry.Capabilities().Scanner.Scan(ctx, in.collection, in.tenant, func(page []connector.Object) error {
 			for i := range page {
 				r.offer(r.Objects+int64(i), r.addressOf(in, page[i].ID))
 				e := entry{Role: roleStored, text: page[i].ID, marks: marksOf(page[i:i+1], false, nil)}
@@ -279,9 +279,7 @@ func (r *run) scanStore(ctx context.Context) error {
 			r.advance(int64(len(page)))
 			return nil
 		})
-		if errors.Is(err, errors.ErrUnsupported) {
-			return errNoScan
-		} else if err != nil {
+		if err != nil {
 			return fmt.Errorf("listing %s: %w", in.collection, err)
 		}
 	}
@@ -303,6 +301,6 @@ func (r *run) chunkProperty(o *connector.Object, name string) string {
 	if !r.dry.Embeds() {
 		return ""
 	}
-	value, _ := record.Struct(o.Fields).Get(r.dry.Sink().(connector.Reader).Property(o.Collection, name))
+	value, _ := record.Struct(o.Fields).Get(r.dry.Capabilities().Reader.Property(o.Collection, name))
 	return value.Str()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -131,10 +130,10 @@ func (t *Trial) run(ctx context.Context, s *worker.Session, samples Samples) err
 			collections = append(collections, doc.Collection)
 		}
 	}
-	if previewer, ok := s.Sink().(connector.Previewer); ok {
+	if previewer := s.Capabilities().Previewer; previewer != nil {
 		for _, name := range collections {
 			columns, err := previewer.Layout(ctx, name)
-			if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			if err != nil {
 				return err
 			}
 			for i := range columns {

@@ -153,7 +153,7 @@ func TestARepairHoldsItsOffsetBackButNotTheStream(t *testing.T) {
 
 func TestARepairKeepsEveryChangeThatALaterOneDoesNotReplace(t *testing.T) {
 	d := newDoubts(&fakeLease{inherited: time.Minute})
-	whole, merged := &entry{}, &entry{doc: connector.Document{Append: true}}
+	whole, merged := &entry{}, &entry{doc: connector.Document{Scheduling: connector.Scheduling{Append: true}}}
 	replaced := &entry{size: 1}
 	require.Empty(t, d.keep(replaced))
 	require.Equal(t, []*entry{replaced}, d.keep(whole))

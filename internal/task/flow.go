@@ -59,7 +59,7 @@ func (e *entry) writes() bool { return e.stage != settled }
 func (plan *Plan) newFlow(rows completer) *flow {
 	const fitsCache = 64
 	f := &flow{plan: plan, rows: rows, window: fitsCache}
-	if _, ok := plan.sink.(connector.BatchPreparer); ok {
+	if plan.sink.PrepareBatch != nil {
 		f.window = math.MaxInt
 	}
 	add := func(name string, run func(context.Context, []*entry)) {
@@ -324,7 +324,7 @@ func (f *flow) document(ctx context.Context, e *entry) {
 
 // prepare is the last step before a document is batched. Its errors all have a class.
 func (plan *Plan) prepare(ctx context.Context, e *entry) error {
-	if err := connector.Prepare(ctx, plan.sink, &e.doc); err != nil {
+	if err := plan.sink.Prepare(ctx, &e.doc); err != nil {
 		return blame(e.message, putStage, plan.class, err, connector.Transient)
 	}
 	return plan.checkCollision(e)

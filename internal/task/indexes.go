@@ -68,7 +68,7 @@ type shard struct{ collection, tenant string }
 
 func newIndexWatch(l *lane) *indexWatch {
 	w := &indexWatch{
-		lane: l, store: l.plan.indexer, unflushed: map[shard]*[]uuid.UUID{}, shards: map[shard]bool{},
+		lane: l, store: l.plan.sink.Indexer, unflushed: map[shard]*[]uuid.UUID{}, shards: map[shard]bool{},
 		suspects: map[object]bool{}, lowest: map[partition]int64{},
 	}
 	if w.store != nil {
@@ -305,7 +305,7 @@ func (w *indexWatch) search(page []object) (stored, lost []connector.Object, err
 }
 
 func (w *indexWatch) read(ctx context.Context, docs []*connector.Document) ([]connector.Object, error) {
-	if chunked, ok := w.plan.sink.(connector.ChunkReader); ok {
+	if chunked, ok := w.plan.sink.Sink.(connector.ChunkReader); ok {
 		return chunked.ReadChunks(ctx, docs)
 	}
 	return connector.ReadExisting(ctx, w.store, docs)

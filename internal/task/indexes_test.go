@@ -62,6 +62,8 @@ func (s *crashingStore) Write(_ context.Context, batch []*connector.Document) (m
 	return nil, nil
 }
 
+func (s *crashingStore) Declare(c *connector.Capabilities) { c.Indexer = s }
+
 func (s *crashingStore) Interruptions() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -166,9 +166,9 @@ func (in *intake) admitAll(entries []entry, limit int) error {
 	start := time.Now()
 	in.waited = 0
 	defer func() { in.flow.prepare.Observe(in.prepared, 0, time.Since(start)-in.waited); in.prepared = 0 }()
-	batch, together := in.plan.sink.(connector.BatchPreparer)
+	together := in.plan.sink.PrepareBatch != nil
 	if together {
-		if err := in.retry(func() error { return in.prepareAll(batch, entries) }); err != nil {
+		if err := in.retry(func() error { return in.prepareAll(entries) }); err != nil {
 			return err
 		}
 	}
@@ -233,7 +233,7 @@ func (in *intake) retry(attempt func() error) error {
 }
 
 // prepareAll settles the entries that the sink refuses.
-func (in *intake) prepareAll(sink connector.BatchPreparer, entries []entry) error {
+func (in *intake) prepareAll(entries []entry) error {
 	var docs []*connector.Document
 	var owners []*entry
 	for i := range entries {
@@ -245,7 +245,7 @@ func (in *intake) prepareAll(sink connector.BatchPreparer, entries []entry) erro
 		return nil
 	}
 	in.prepared += len(docs)
-	failed, err := sink.PrepareAll(in.running, docs)
+	failed, err := in.plan.sink.PrepareBatch(in.running, docs)
 	for i, refusal := range failed {
 		owners[i].fail(blame(owners[i].message, putStage, in.plan.class, refusal, connector.BadRecord))
 		in.flow.prepare.ObserveRefusal()

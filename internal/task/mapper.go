@@ -47,7 +47,7 @@ func (t *template) of(topic string) string {
 	return t.result
 }
 
-func compileMapper(p *connector.Parser, plugins connector.Plugins, config connector.Config, sink connector.Sink) mapper {
+func compileMapper(p *connector.Parser, plugins connector.Plugins, config connector.Config, sink *connector.Capabilities) mapper {
 	m := mapper{
 		deletes:      config.Bool(deleteKey),
 		collection:   template{text: config.String(collectionKey)},
@@ -69,9 +69,8 @@ func compileMapper(p *connector.Parser, plugins connector.Plugins, config connec
 	var ok bool
 	m.vectors, _ = connector.Build(p, plugins.VectorStrategies, vectorStrategyKey, config.String(vectorStrategyKey), "")
 	m.ids, ok = connector.Build(p, plugins.IDStrategies, idStrategyKey, config.String(idStrategyKey), "")
-	m.own, _ = sink.(connector.Mapper)
-	own, mapsTombstones := sink.(connector.TombstoneMapper)
-	if ok && m.deletes && !m.ids.IdentifiesTombstones() && (!mapsTombstones || !own.IdentifiesTombstones()) {
+	m.own = sink.Mapper
+	if ok && m.deletes && !m.ids.IdentifiesTombstones() && !sink.MapsTombstones {
 		p.Fail(deleteKey, fmt.Errorf("a tombstone has only a key, so deletes need %s=KafkaIdStrategy", idStrategyKey))
 	}
 	if m.collection.text == "" {

@@ -10,10 +10,10 @@ import (
 // OpenWithoutStore is Open with a stand-in for the store, which holds nothing and takes
 // documents as they are. Texts are cut into chunks only if the embedding model can be had.
 func (plan *Plan) OpenWithoutStore(ctx context.Context) *Session {
-	plan.sink, plan.canRead = noStore{}, true
+	plan.sink = connector.CapabilitiesOf(noStore{})
 	if wrapper, ok := plan.mapper.vectors.(connector.Wrapper); ok {
 		if wrapped := wrapper.Wrap(noStore{}); wrapped.Open(ctx) == nil {
-			plan.sink = wrapped
+			plan.sink = connector.CapabilitiesOf(wrapped)
 		} else {
 			_ = wrapped.Close() // it holds nothing yet
 		}
@@ -44,5 +44,5 @@ func (noStore) Preview(_ context.Context, doc *connector.Document) ([]connector.
 }
 
 func (noStore) Layout(context.Context, string) ([]connector.Column, error) {
-	return nil, errors.ErrUnsupported
+	return nil, nil
 }

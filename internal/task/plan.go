@@ -43,9 +43,7 @@ type Plan struct {
 
 	config     connector.Config
 	class      string
-	sink       connector.Sink    // within the vector strategy's wrapper, if it has one
-	indexer    connector.Indexer // the sink within any wrapper, if it is one
-	canRead    bool
+	sink       connector.Capabilities        // of the vector strategy's wrapper, if it has one
 	converters [2]named[connector.Converter] // by connector.Part
 	transforms []step
 	mapper     mapper
@@ -91,20 +89,19 @@ func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[st
 	p.Host.OptionalFields = config.List(optionalFieldsKey)
 	plan.compileRowTopic(p)
 	if plan.class != "" {
-		plan.sink, _ = connector.Build(p, plugins.Sinks, ClassKey, plan.class, "")
+		sink, _ := connector.Build(p, plugins.Sinks, ClassKey, plan.class, "")
+		plan.sink = connector.CapabilitiesOf(sink)
 	}
 	for _, part := range []connector.Part{connector.KeyPart, connector.ValuePart} {
 		plan.converters[part] = compileConverter(p, plugins, part, config, workerConfig)
 	}
 	plan.transforms = compileTransforms(p, plugins, config)
-	plan.mapper = compileMapper(p, plugins, config, plan.sink)
+	plan.mapper = compileMapper(p, plugins, config, &plan.sink)
 	p.Host.Identity = plan.mapper.identity
 	plan.mapper.checksWhole = plan.mapper.placeholder != nil && len(plan.transforms) > 0
 	plan.checkTargets(p)
-	_, plan.canRead = plan.sink.(connector.Reader)
-	plan.indexer, _ = plan.sink.(connector.Indexer)
-	if wrapper, ok := plan.mapper.vectors.(connector.Wrapper); ok && plan.sink != nil {
-		plan.sink = wrapper.Wrap(plan.sink)
+	if wrapper, ok := plan.mapper.vectors.(connector.Wrapper); ok && plan.sink.Sink != nil {
+		plan.sink = connector.CapabilitiesOf(wrapper.Wrap(plan.sink.Sink))
 	}
 	return plan
 }

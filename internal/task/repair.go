@@ -3,7 +3,6 @@ package task
 import (
 	"strings"
 
-	"vecsink/connector"
 	"vecsink/record"
 )
 
@@ -18,7 +17,7 @@ func (l *lane) repairFor(e *entry, prepare bool) (r *entry, prepared bool) {
 	// What the sink prepared points into the message too. If it cannot do so again, that serves.
 	fresh := *doc
 	fresh.Prepared = nil
-	prepared = prepare && connector.Prepare(l.writing, l.plan.sink, &fresh) == nil
+	prepared = prepare && l.plan.sink.Prepare(l.writing, &fresh) == nil
 	if prepared {
 		doc.Prepared = fresh.Prepared
 	}

@@ -128,7 +128,7 @@ func (plan *Plan) storesRowsAsTheyAre() bool {
 		plain, ok := s.instance.(interface{ KeepsColumns() bool })
 		return !ok || !plain.KeepsColumns() || s.predicate != nil
 	}
-	return plan.canRead && plan.config.String(toleranceKey) != "all" && !plan.PassesLostRecords() && !slices.ContainsFunc(plan.transforms, alters)
+	return plan.sink.Reader != nil && plan.config.String(toleranceKey) != "all" && !plan.PassesLostRecords() && !slices.ContainsFunc(plan.transforms, alters)
 }
 
 // storedColumn implements [wholerow.Config.Stored].
@@ -147,14 +147,14 @@ func (plan *Plan) storedColumn(ctx context.Context, original *record.Record, col
 	doc.Delete, doc.Fields, doc.Vectors = true, nil, nil // preparing a delete changes nothing
 	ctx, cancel := context.WithTimeout(ctx, plan.config.Duration(writeTimeoutKey))
 	defer cancel()
-	reader := plan.sink.(connector.Reader)
+	reader := plan.sink.Reader
 	var objects []*connector.Object
-	err = connector.Prepare(ctx, plan.sink, &doc)
+	err = plan.sink.Prepare(ctx, &doc)
 	if err == nil {
 		objects, err = reader.Read(ctx, []*connector.Document{&doc})
 	}
 	switch {
-	case connector.IsRecordsFault(err), errors.Is(err, errors.ErrUnsupported):
+	case connector.IsRecordsFault(err):
 		return v, false, nil
 	case err != nil || objects[0] == nil:
 		return v, false, err

@@ -40,7 +40,7 @@ func (s *Session) Suppose(messages []record.Message) { s.rows.Suppose(messages) 
 // Open connects the plan's sink. The plan cannot be run afterwards.
 func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {
 	defer recoverInto(&err)
-	if err := plan.sink.Open(ctx); err != nil {
+	if err := plan.sink.Sink.Open(ctx); err != nil {
 		plan.close()
 		return nil, err
 	}
@@ -55,10 +55,10 @@ func (s *Session) Close() {
 }
 
 // Sink returns the sink as the task sees it.
-func (s *Session) Sink() connector.Sink { return s.sink }
+func (s *Session) Sink() connector.Sink { return s.sink.Sink }
 
-// Indexer returns the store's own sink if that is one, or else nil.
-func (s *Session) Indexer() connector.Indexer { return s.indexer }
+// Capabilities returns what that sink can do.
+func (s *Session) Capabilities() *connector.Capabilities { return &s.sink }
 
 // Collection returns the collection that a topic's records go to, unless a transform routes them.
 func (s *Session) Collection(topic string) string { return s.mapper.collectionOf(topic) }
@@ -145,10 +145,8 @@ func (plan *Plan) Converter(part connector.Part) string { return plan.converters
 // object is the document as it is.
 func (s *Session) Preview(ctx context.Context, doc *connector.Document) (objects []connector.Object, err error) {
 	defer recoverInto(&err)
-	if previewer, ok := s.sink.(connector.Previewer); ok {
-		if objects, err := previewer.Preview(ctx, doc); !errors.Is(err, errors.ErrUnsupported) {
-			return objects, err
-		}
+	if s.sink.Previewer != nil {
+		return s.sink.Previewer.Preview(ctx, doc)
 	}
 	return noStore{}.Preview(ctx, doc)
 }

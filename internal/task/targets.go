@@ -11,18 +11,17 @@ import (
 
 // checkTargets asks the sink about each target that is known before a record comes.
 func (plan *Plan) checkTargets(p *connector.Parser) {
-	checker, ok := plan.sink.(connector.TargetChecker)
-	if !ok {
-		return
-	}
 	for _, key := range []string{tenantFieldKey, tenantHeaderKey, tenantMappingKey} {
-		if plan.config.Has(key) {
-			p.Fail(key, checker.CheckTenants())
+		if plan.config.Has(key) && plan.sink.CheckTenants != nil {
+			p.Fail(key, plan.sink.CheckTenants())
 		}
+	}
+	if plan.sink.CheckCollection == nil {
+		return
 	}
 	listed, mapping := plan.mapper.collections, plan.mapper.collection
 	for _, topic := range slices.Sorted(maps.Keys(listed)) {
-		p.Fail(collectionMapKey, checker.CheckCollection(listed[topic]))
+		p.Fail(collectionMapKey, plan.sink.CheckCollection(listed[topic]))
 	}
 	if p.Failed(collectionKey) || strings.Contains(mapping.text, topicVariable) && slices.ContainsFunc(plan.transforms, step.routes) {
 		return
@@ -38,7 +37,7 @@ func (plan *Plan) checkTargets(p *connector.Parser) {
 	}
 	for _, topic := range topics {
 		if _, isListed := listed[topic]; !isListed {
-			p.Fail(collectionKey, checker.CheckCollection(mapping.of(topic)))
+			p.Fail(collectionKey, plan.sink.CheckCollection(mapping.of(topic)))
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (plan *Plan) Run(ctx context.Context, env Env) (err error) {
 				return fmt.Errorf("opening the dead letter topic: %w", err)
 			}
 		}
-		return plan.call(ctx, env, plan.sink.Open)
+		return plan.call(ctx, env, plan.sink.Sink.Open)
 	})
 	for _, step := range plan.transforms {
 		if err == nil {
@@ -89,7 +89,7 @@ func (s step) open(ctx context.Context) error {
 }
 
 func (plan *Plan) close() {
-	errs := []error{plan.sink.Close()}
+	errs := []error{plan.sink.Sink.Close()}
 	for _, step := range plan.transforms {
 		if opener, ok := step.instance.(connector.Opener); ok {
 			errs = append(errs, opener.Close())

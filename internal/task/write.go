@@ -9,7 +9,7 @@ import (
 // write is the one way by which documents reach the sink.
 func (plan *Plan) write(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
 	if plan.Intercept != nil {
-		return plan.Intercept(ctx, docs, plan.sink.Write)
+		return plan.Intercept(ctx, docs, plan.sink.Sink.Write)
 	}
-	return plan.sink.Write(ctx, docs)
+	return plan.sink.Sink.Write(ctx, docs)
 }

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,18 +46,18 @@ func (v View) search(ctx context.Context, session *Session, q connector.Query) (
 	if err := v.aim(session, &q); err != nil {
 		return nil, err
 	}
-	sink := session.Sink()
-	if embedding, ok := sink.(connector.QueryEmbedder); ok {
-		hits, err = embedding.Search(ctx, q)
+	sink := session.Capabilities()
+	if sink.Searcher == nil {
+		return nil, unanswerable("the target of %s cannot be searched", v.Name())
+	}
+	if session.Embeds() {
+		hits, err = sink.Searcher.Search(ctx, q)
 	} else {
 		hits, err = connector.SearchDocuments(ctx, sink, q)
 	}
-	if errors.Is(err, errors.ErrUnsupported) {
-		return nil, unanswerable("the target of %s cannot be searched", v.Name())
-	}
 	// A wrong name must not pass for a search that found nothing.
-	if previewer, ok := sink.(connector.Previewer); ok && err == nil && len(hits) == 0 && (named || session.MayRoute()) {
-		if columns, err := previewer.Layout(ctx, q.Collection); err == nil && len(columns) == 0 {
+	if sink.Previewer != nil && err == nil && len(hits) == 0 && (named || session.MayRoute()) {
+		if columns, err := sink.Previewer.Layout(ctx, q.Collection); err == nil && len(columns) == 0 {
 			return nil, unanswerable("there is no collection %q; either nothing is written to it yet, or the search must name another", q.Collection)
 		}
 	}

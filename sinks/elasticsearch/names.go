@@ -69,9 +69,6 @@ func (s *sink) Map(doc *connector.Document) error {
 	return nil
 }
 
-// IdentifiesTombstones holds where they are all refused.
-func (s *sink) IdentifiesTombstones() bool { return s.nulls == "fail" }
-
 // assignName makes the key itself the ID, and leaves a document without one its UUID.
 func assignName(doc *connector.Document) error {
 	if doc.Name == "" && !doc.Key.IsNull() {

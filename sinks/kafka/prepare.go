@@ -19,8 +19,6 @@ func (s *sink) Map(doc *connector.Document) error {
 	return nil
 }
 
-func (*sink) IdentifiesTombstones() bool { return true }
-
 func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if err := s.checkTarget(doc); err != nil {
 		return err

@@ -184,7 +184,7 @@ func TestFullManyFieldNamesTakeOneChangeOfTheTableAndSmallRows(t *testing.T) {
 		docs = append(docs, &connector.Document{Collection: "input", Fields: []record.Field{{Name: fmt.Sprint("f", i), Value: record.Int(1)}}})
 	}
 	docs = append(docs, &connector.Document{Collection: "input", Fields: []record.Field{{Name: "fresh", Value: record.Int(1)}, {Name: "f0", Value: record.String("x")}}})
-	failed, err := c.Sink().(connector.BatchPreparer).PrepareAll(t.Context(), docs)
+	failed, err := c.Capabilities().PrepareBatch(t.Context(), docs)
 	require.NoError(t, err)
 	require.Len(t, failed, 1)
 	require.ErrorContains(t, failed[names], "f0", "the first record decides a column's type, and a bad one adds no column")

@@ -43,8 +43,6 @@ func newSink(config connector.Config) (connector.Sink, error) {
 	return &sink{settings: s, tables: map[string]*table{}}, nil
 }
 
-func (s *sink) CheckCollection(string) error { return nil }
-
 func (s *sink) CheckTenants() error {
 	return errors.New("PostgreSQL has no tenants; keep the tenant as a field, or give each a table with collection.mapping")
 }

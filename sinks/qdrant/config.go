@@ -175,5 +175,3 @@ func (s *settings) CheckCollection(name string) error {
 func (*settings) CheckTenants() error {
 	return errors.New("Qdrant keeps no tenants apart, so one ID would be one point for all; make the tenant part of the key, and filter by a payload field")
 }
-
-func (s *settings) IdentifiesTombstones() bool { return s.points }

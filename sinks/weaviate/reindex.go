@@ -16,8 +16,6 @@ import (
 // request is cut off in between, they stay out of the indexes. Writing them again does not
 // help, since it passes over an object, or a vector, that has not changed.
 
-var _ connector.Indexer = (*sink)(nil)
-
 func (s *sink) Interruptions() int64 { return s.client.interruptions.Load() }
 
 // Flush makes a batch delete that changes nothing. Weaviate writes its logs out at the end

@@ -98,9 +98,5 @@ func (p *installed) newSink(config connector.Config) (connector.Sink, error) {
 	for _, fault := range verdict.Faults {
 		err = errors.Join(err, fault)
 	}
-	s := &sink{supervisor: &supervisor{plugin: p, host: config.Host, values: p.values(config)}, prepares: verdict.Prepares}
-	if verdict.Reads {
-		return &reader{sink: s}, err
-	}
-	return s, err
+	return &sink{supervisor: &supervisor{plugin: p, host: config.Host, values: p.values(config)}, verdict: verdict}, err
 }

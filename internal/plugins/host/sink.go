@@ -11,15 +11,36 @@ import (
 	"vecsink/internal/plugins/protocol"
 )
 
-// A sink passes each call on to a plugin's process. What the plugin cannot do is errors.ErrUnsupported.
+// A sink passes each call on to a plugin's process.
 type sink struct {
 	*supervisor
-	prepares bool
-	numbered atomic.Int64
+	verdict    protocol.Verdict
+	properties sync.Map // names, by collection and field
+	numbered   atomic.Int64
 }
 
 // A number stands for a prepared document that the plugin keeps. No process is given one twice.
 type number int64
+
+// Declare leaves the sink with the capabilities that its plugin has reported.
+func (s *sink) Declare(c *connector.Capabilities) {
+	*c = connector.Capabilities{Sink: s}
+	if s.verdict.Prepares {
+		c.Preparer, c.PrepareBatch = s, s.PrepareAll
+	}
+	if s.verdict.Reads {
+		c.Reader = s
+	}
+	if s.verdict.Scans {
+		c.Scanner = s
+	}
+	if s.verdict.Previews {
+		c.Previewer = s
+	}
+	if s.verdict.Searches {
+		c.Searcher = s
+	}
+}
 
 func (s *sink) Open(ctx context.Context) error {
 	_, err := s.call(ctx, &protocol.Request{Method: protocol.Open})
@@ -35,9 +56,6 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 }
 
 func (s *sink) PrepareAll(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
-	if !s.prepares {
-		return nil, nil
-	}
 	numbers := make([]int64, len(docs))
 	for i := range numbers {
 		numbers[i] = s.numbered.Add(1)
@@ -136,20 +154,14 @@ func (s *sink) Scan(ctx context.Context, collection, tenant string, visit func([
 	}
 }
 
-// A reader is a sink whose plugin can read objects back.
-type reader struct {
-	*sink
-	properties sync.Map // names, by collection and field
-}
-
-func (r *reader) Read(ctx context.Context, docs []*connector.Document) ([]*connector.Object, error) {
+func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connector.Object, error) {
 	addresses := make([]*connector.Document, len(docs))
 	for i, doc := range docs {
 		address := *doc // as a delete, for which Prepare does no more than place it
 		address.Delete, address.Fields, address.Vectors = true, nil, nil
 		addresses[i] = &address
 	}
-	reply, _, err := r.send(ctx, &protocol.Request{Method: protocol.Read, Docs: addresses})
+	reply, _, err := s.send(ctx, &protocol.Request{Method: protocol.Read, Docs: addresses})
 	if err != nil {
 		return nil, err
 	}
@@ -157,14 +169,14 @@ func (r *reader) Read(ctx context.Context, docs []*connector.Document) ([]*conne
 }
 
 // Property can return no error, and a guess would lose a stored value. So it fails the task if three processes do.
-func (r *reader) Property(collection, field string) string {
-	if name, known := r.properties.Load([2]string{collection, field}); known {
+func (s *sink) Property(collection, field string) string {
+	if name, known := s.properties.Load([2]string{collection, field}); known {
 		return name.(string)
 	}
 	for tries := 1; ; tries++ {
-		reply, err := r.call(context.Background(), &protocol.Request{Method: protocol.Property, Query: connector.Query{Collection: collection, Text: field}})
+		reply, err := s.call(context.Background(), &protocol.Request{Method: protocol.Property, Query: connector.Query{Collection: collection, Text: field}})
 		if err == nil {
-			r.properties.Store([2]string{strings.Clone(collection), strings.Clone(field)}, reply.Columns[0].Name)
+			s.properties.Store([2]string{strings.Clone(collection), strings.Clone(field)}, reply.Columns[0].Name)
 			return reply.Columns[0].Name
 		}
 		if tries == 3 {

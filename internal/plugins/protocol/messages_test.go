@@ -16,17 +16,18 @@ import (
 func TestEveryPartOfADocumentCrosses(t *testing.T) {
 	at := time.Unix(1, 2).UTC()
 	sent := &connector.Document{
-		Collection: "c", Tenant: "t", ID: record.NameUUID(nil), IDField: "id", Key: record.Int(1), Name: "n", Chunk: 2,
+		Collection: "c", Tenant: "t", ID: record.NameUUID(nil), Key: record.Int(1), Name: "n", Provenance: connector.Provenance{IDField: "id", Chunk: 2},
 		Record: &record.Record{Topic: "routed", Timestamp: at, Origin: &record.Message{Topic: "t", Partition: 3, Offset: 4, Timestamp: at, Key: []byte{}}},
 		Fields: []record.Field{{Name: "f", Value: record.Bool(true)}},
 		Vectors: []connector.Vector{
 			{Dense: []float32{1}}, {Name: "m", Multi: [][]float32{{2}}}, {Name: "s", Sparse: &connector.SparseVector{Indices: []uint32{1 << 31}, Values: []float32{3}}},
 		},
-		Delete: true, Repair: true, Barrier: true, Append: true,
+		Delete: true, Repair: true, Scheduling: connector.Scheduling{Barrier: true, Append: true},
 	}
 	// All but the first are newer than this version of the protocol, which plugins that are built already speak.
 	stayBehind := map[string]bool{"Prepared": true, "Positional": true, "Slow": true, "NullVectors": true}
-	for field, value := range reflect.ValueOf(*sent).Fields() {
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(*sent)) {
+		value := reflect.ValueOf(*sent).FieldByIndex(field.Index)
 		require.True(t, stayBehind[field.Name] || !value.IsZero(), "the protocol and this test must carry %s", field.Name)
 	}
 	var writer record.Coder

@@ -54,8 +54,8 @@ type Key struct {
 type Verdict struct {
 	Faults  []*connector.Fault
 	Implied map[string]string
-	// Whether the sink is a [connector.Preparer], and a [connector.Reader].
-	Prepares, Reads bool
+	// The sink's [connector.Capabilities].
+	Prepares, Reads, Scans, Previews, Searches bool
 }
 
 // A Handler answers a call. It fills in the reply's Err, never its own.

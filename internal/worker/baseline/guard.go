@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -179,7 +178,7 @@ func (g *Guard) checkFormer(ctx context.Context, collection string) error {
 		return g.store.write(ctx, b.epoch, changes)
 	}
 	missing, err := g.missing(ctx, witnesses)
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) && connector.ClassOf(err, connector.Transient) == connector.Transient {
+	if err != nil && connector.ClassOf(err, connector.Transient) == connector.Transient {
 		return err
 	}
 	if len(missing) == len(witnesses) {

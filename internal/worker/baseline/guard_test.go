@@ -81,7 +81,7 @@ func newRig() rig {
 
 // start returns the guard of a new task, with that ID strategy.
 func (r rig) start(t testing.TB, ids string) *Guard {
-	config := Config{Sink: r.sink, Settings: Settings{idStrategyKey: newSetting(idStrategyKey, connector.OnIDs, ids, ids)}}
+	config := Config{Sink: connector.CapabilitiesOf(r.sink), Settings: Settings{idStrategyKey: newSetting(idStrategyKey, connector.OnIDs, ids, ids)}}
 	store := Open(r, "c")
 	require.NoError(t, store.Adopt(t.Context(), Past{Settings: config.Settings}))
 	guard := NewGuard(store, config, slog.New(slog.DiscardHandler))

@@ -82,7 +82,7 @@ type Config struct {
 	// Accepted lists the codes in [task.AcceptKey].
 	Accepted []string
 	// Sink is the instance that writes to the store, without any wrapper.
-	Sink connector.Sink
+	Sink connector.Capabilities
 }
 
 // A reader turns a Source into Settings.
@@ -101,9 +101,8 @@ func Describe(source Source) Config {
 	for _, plugin := range slices.Concat(source.Converters, source.Parser.Built) {
 		r.plugins[plugin.ClassKey] = plugin
 	}
-	sink := r.plugins[task.ClassKey].Instance.(connector.Sink)
-	_, mapsItself := sink.(connector.Mapper)
-	r.keyed = mapsItself || r.plugins[idStrategyKey].Instance.(connector.IDStrategy).IdentifiesTombstones()
+	sink := connector.CapabilitiesOf(r.plugins[task.ClassKey].Instance.(connector.Sink))
+	r.keyed = sink.Mapper != nil || r.plugins[idStrategyKey].Instance.(connector.IDStrategy).IdentifiesTombstones()
 	vectors := connector.OnVectors
 	if _, wraps := r.plugins[vectorStrategyKey].Instance.(connector.Wrapper); wraps {
 		vectors = connector.OnChunks

@@ -145,7 +145,7 @@ func (w Watcher) sampleAdopted(ctx context.Context) error {
 		}
 		sampled[collection] = true
 		witnesses, err := g.sample(ctx, collection, c.Topic)
-		if err != nil && !errors.Is(err, errors.ErrUnsupported) && connector.ClassOf(err, connector.Transient) == connector.Transient {
+		if err != nil && connector.ClassOf(err, connector.Transient) == connector.Transient {
 			return err
 		}
 		if len(witnesses) > 0 && g.store.Get().witnesses[witnesses[0].Collection] == nil {

@@ -212,7 +212,7 @@ func (g *Guard) check(ctx context.Context, collection string, isLoss lossTest) (
 	}
 	start := time.Now()
 	missing, unread := g.missing(ctx, witnesses)
-	if w.noteCheck(time.Since(start), unread) && ctx.Err() == nil && !errors.Is(unread, errors.ErrUnsupported) {
+	if w.noteCheck(time.Since(start), unread) && ctx.Err() == nil && !errors.Is(unread, errCannotRead) {
 		g.log.Warn("cannot tell whether the collection still has its objects", "collection", collection, "cause", unread)
 	}
 	code := lostCode(witnesses)
@@ -274,6 +274,8 @@ func lostError(collection, code string) error {
 		"If you bring the objects back or correct the address, restart the task. To go on without them, set %s=%s", collection, task.AcceptKey, code))
 }
 
+var errCannotRead = connector.Fatal.Mark(errors.New("the sink cannot read its objects back"))
+
 // missing returns those of one collection's witnesses that the store does not have.
 func (g *Guard) missing(ctx context.Context, witnesses []Witness) (missing []Witness, err error) {
 	if len(witnesses) == 0 {
@@ -282,17 +284,17 @@ func (g *Guard) missing(ctx context.Context, witnesses []Witness) (missing []Wit
 	defer recoverInto(&err)
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	switch sink := g.config.Sink.(type) {
-	case connector.Prober:
+	switch sink := &g.config.Sink; {
+	case sink.Probe != nil:
 		var written bool
 		written, err = sink.Probe(ctx, witnesses[0].Collection)
 		if err == nil && !written {
 			missing = witnesses
 		}
-	case connector.Reader:
-		missing, err = g.read(ctx, sink, witnesses)
+	case sink.Reader != nil:
+		missing, err = g.read(ctx, sink.Reader, witnesses)
 	default:
-		err = connector.Fatal.Mark(errors.ErrUnsupported)
+		err = errCannotRead
 	}
 	if errors.Is(err, connector.ErrVanished) {
 		return witnesses, nil
@@ -304,7 +306,7 @@ func (g *Guard) read(ctx context.Context, reader connector.Reader, witnesses []W
 	docs := make([]*connector.Document, len(witnesses))
 	for i, w := range witnesses {
 		docs[i] = (&connector.Object{Collection: w.Collection, Tenant: w.Tenant, ID: w.ID}).Removal()
-		if err := connector.Prepare(ctx, g.config.Sink, docs[i]); err != nil {
+		if err := g.config.Sink.Prepare(ctx, docs[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -332,9 +334,8 @@ var errEnough = errors.New("one page is enough")
 // sample returns witnesses for a collection that was filled before there was a baseline.
 func (g *Guard) sample(ctx context.Context, collection, topic string) (witnesses []Witness, err error) {
 	defer recoverInto(&err)
-	scanner, scans := g.config.Sink.(connector.Scanner)
-	reader, reads := g.config.Sink.(connector.Reader)
-	if _, probes := g.config.Sink.(connector.Prober); probes || !scans || !reads {
+	scanner, reader := g.config.Sink.Scanner, g.config.Sink.Reader
+	if g.config.Sink.Probe != nil || scanner == nil || reader == nil {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
