@@ -47,7 +47,7 @@ func checkTokens(list string) error {
 	return checkResolved(list)
 }
 
-// checkResolved keeps the text of a reference to a missing provider, which is no secret, from serving as one.
+// checkResolved refuses a reference to a missing config provider. Its text is not secret, so it must not become a password.
 func checkResolved(list string) error {
 	if strings.Contains(list, "${") {
 		return errors.New("it holds a ${...} that none of the worker's config.providers resolves")
@@ -65,7 +65,7 @@ func newKeyring(secrets []string) (ring keyring) {
 	return ring
 }
 
-func (ring keyring) holds(secret string) bool {
+func (ring keyring) contains(secret string) bool {
 	digest, found := sha256.Sum256([]byte(secret)), 0
 	for _, known := range ring {
 		found |= subtle.ConstantTimeCompare(digest[:], known[:])
@@ -73,7 +73,7 @@ func (ring keyring) holds(secret string) bool {
 	return found == 1
 }
 
-// auth is who may use the API. With no credentials in it, that is everyone.
+// auth holds the credentials that may use the API. If it has none, everyone may.
 type auth struct {
 	users, tokens keyring
 	failures      *guesses.Limiter // by client; all listeners share it
@@ -97,14 +97,14 @@ func (a auth) required() bool { return len(a.users)+len(a.tokens) > 0 }
 
 func (a auth) admits(r *http.Request) bool {
 	if user, password, ok := r.BasicAuth(); ok {
-		return a.users.holds(user + ":" + password)
+		return a.users.contains(user + ":" + password)
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && a.tokens.holds(strings.TrimSpace(token))
+	return strings.EqualFold(scheme, "Bearer") && a.tokens.contains(strings.TrimSpace(token))
 }
 
-// throttle returns how long the client must wait before its credentials are judged. A request
-// without any, as a browser's first is, guesses nothing.
+// throttle returns how long the client must wait before its credentials are checked. A request
+// without credentials, such as a browser's first, does not count as a failed login.
 func (a auth) throttle(r *http.Request, admitted bool) time.Duration {
 	if r.Header.Get("Authorization") == "" {
 		return 0
@@ -112,10 +112,12 @@ func (a auth) throttle(r *http.Request, admitted bool) time.Duration {
 	return a.failures.Try(clientOf(r), admitted, time.Now())
 }
 
-// clientOf gives one name to the addresses that one machine can choose from. It trusts no header, as a client writes those.
+// clientOf identifies a client for rate limiting. One machine can use any loopback address, or any in its
+// IPv6 /64, so each of those ranges counts as one client. Headers are ignored, as the client writes them.
 func clientOf(r *http.Request) string {
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // the server's own text
-	switch address := peer.Addr().Unmap(); {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // net/http always sets a valid address
+	address := peer.Addr().Unmap()
+	switch {
 	case address.IsLoopback():
 		return "loopback"
 	case address.Is6():
@@ -126,8 +128,8 @@ func clientOf(r *http.Request) string {
 	}
 }
 
-// guard turns away all but health probes and those with credentials. A browser cannot send a token
-// until a page has asked for it, so the console's page comes with its refusal, and may load its code.
+// guard refuses requests without valid credentials, except health probes. A browser cannot send a token until
+// a page has asked the user for it, so the 401 carries the console's page, and its scripts need no login.
 func (a auth) guard(next http.Handler) http.Handler {
 	if !a.required() {
 		return next
@@ -164,7 +166,8 @@ func (a auth) guard(next http.Handler) http.Handler {
 	})
 }
 
-// checkExtensions holds for loopback too, where a proxy may rely on Java's basic auth extension.
+// checkExtensions refuses a config whose Java extensions may have been the API's only protection.
+// That includes loopback listeners, as a proxy in front of them may rely on Java's basic auth extension.
 func (c *Config) checkExtensions(p *connector.Parser) {
 	if !c.own.Has(extensionsKey) {
 		return

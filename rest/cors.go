@@ -20,7 +20,7 @@ var corsKeys = []connector.Key{
 	{Name: methodsKey, Type: connector.List, Doc: "The methods that those pages may use. Unset: `GET,POST,HEAD`."},
 }
 
-// cors is what pages of other origins may do.
+// cors holds the cross-origin rules.
 type cors struct{ origins, methods []string }
 
 func (c *Config) parseCORS() cors {

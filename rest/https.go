@@ -37,7 +37,7 @@ func httpsKeys(prefix tlsconfig.Prefix) []connector.Key {
 	return keys
 }
 
-// A store is the keys under one prefix.
+// A store is a key store or trust store, given by the config keys under one prefix.
 type store struct {
 	prefix tlsconfig.Prefix
 	config connector.Config
@@ -85,7 +85,7 @@ func (h *https) check() error {
 	return errors.Join(err, h.trust.prefix.Check(h.trust.config))
 }
 
-// load reads the stores.
+// load reads the key store and the trust store.
 func (h *https) load() (*tls.Config, error) {
 	identity, err := h.identity.prefix.Identity(h.identity.config)
 	if err != nil {

@@ -26,8 +26,8 @@ import (
 type Connector struct {
 	File   string
 	Config map[string]string
-	// State is RUNNING, PAUSED or STOPPED where the file keeps it so, and InitialState where
-	// the file only starts it so. Otherwise they are empty.
+	// State is enforced by every apply, and InitialState only when the connector is created.
+	// Each is RUNNING, PAUSED, STOPPED, or empty if the file does not say.
 	State, InitialState string
 }
 
@@ -47,10 +47,10 @@ func (p Problem) String() string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 
-// Problems is all that is wrong with some files.
+// Problems lists the faults and warnings of a set of files.
 type Problems []Problem
 
-// Faults counts those that are no warnings.
+// Faults counts the problems that are not warnings.
 func (ps Problems) Faults() int {
 	return len(slices.DeleteFunc(slices.Clone(ps), func(p Problem) bool { return p.Warning }))
 }
@@ -61,8 +61,8 @@ func (ps *Problems) add(c Connector, warning bool, messages ...string) {
 	}
 }
 
-// Load reads files, and the JSON and YAML files within folders, but for hidden ones. Finding
-// no connector at all is an error, or a wrong path could prune them all.
+// Load reads files, and the JSON and YAML files within folders, except hidden ones. Finding
+// no connector at all is an error, since a wrong path could otherwise prune them all.
 func Load(paths []string) (connectors []Connector, problems Problems, err error) {
 	var files []string
 	for _, path := range paths {

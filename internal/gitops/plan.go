@@ -24,7 +24,7 @@ type Refusal interface {
 	HTTPStatus() int
 }
 
-// What a step does.
+// The actions of a [Step].
 const (
 	Create    = "create"
 	Update    = "update"
@@ -34,7 +34,7 @@ const (
 	Keep = "keep"
 )
 
-// A Step brings one connector into line. It holds no secret in what JSON shows.
+// A Step makes one connector match its file. Its JSON form holds no secret.
 type Step struct {
 	Name    string             `json:"name"`
 	File    string             `json:"file,omitempty"`
@@ -65,7 +65,8 @@ func Plan(ctx context.Context, call Caller, connectors []Connector, prune bool) 
 		delete(others, c.Name())
 		var d worker.Difference
 		err := call(ctx, http.MethodPost, route(c.Name(), "/diff"), c.Config, &d)
-		switch refusal, refused := errors.AsType[Refusal](err); {
+		refusal, refused := errors.AsType[Refusal](err)
+		switch {
 		case refused && (refusal.HTTPStatus() == http.StatusBadRequest || refusal.HTTPStatus() == http.StatusRequestEntityTooLarge):
 			d.Errors = []string{err.Error()}
 		case err != nil:
@@ -94,7 +95,7 @@ func Plan(ctx context.Context, call Caller, connectors []Connector, prune bool) 
 	return steps, problems, nil
 }
 
-// Apply takes the step.
+// Apply makes the change on the worker.
 func (s *Step) Apply(ctx context.Context, call Caller) (err error) {
 	switch s.Action {
 	case Create:
@@ -113,10 +114,12 @@ func (s *Step) Apply(ctx context.Context, call Caller) (err error) {
 	return nil
 }
 
-// update orders its calls so that neither config runs where it is not meant to.
+// update orders its calls so that the new config never runs in a connector that is to be paused or
+// stopped, and the old config never runs in one that is to be resumed.
 func (s *Step) update(ctx context.Context, call Caller) error {
 	set := func(verb string) error { return call(ctx, http.MethodPut, route(s.Name, "/"+verb), nil, nil) }
-	if halt := map[string]string{state.StatePaused: "pause", state.StateStopped: "stop"}[s.State]; s.WasState != "" && halt != "" {
+	halt := map[string]string{state.StatePaused: "pause", state.StateStopped: "stop"}[s.State]
+	if s.WasState != "" && halt != "" {
 		if err := set(halt); err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ const strimziKind = "KafkaConnector"
 // specFields are those of Strimzi's KafkaConnector. The last four mean nothing here.
 var specFields = []string{"class", "tasksMax", "config", "state", "pause", "version", "autoRestart", "listOffsets", "alterOffsets"}
 
-// appendResource takes Strimzi's KafkaConnector, alone or in a list, and passes over other kinds.
+// appendResource takes Strimzi's KafkaConnector, alone or in a list, and skips other kinds.
 func appendResource(connectors []Connector, kind string, resource record.Value) (_ []Connector, err error) {
 	spec, _ := resource.Get("spec")
 	if items, _ := resource.Get("items"); strings.HasSuffix(kind, "List") {

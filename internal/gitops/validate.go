@@ -12,8 +12,8 @@ import (
 	"vecsink/internal/worker"
 )
 
-// judgesConfigs matches the worker's keys that have a say in whether a config is valid, and hold no login.
-var judgesConfigs = regexp.MustCompile(`^((key|value)\.converter|group\.id$|\w+\.storage\.topic$|connector\.)`)
+// validationKeys matches the worker's keys that affect whether a config is valid. None holds a secret.
+var validationKeys = regexp.MustCompile(`^((key|value)\.converter|group\.id$|\w+\.storage\.topic$|connector\.)`)
 
 // Validate checks connectors as a worker with those keys would; they may be nil. It reads no
 // secret and calls no server, so it cannot check a value that holds a provider's reference.
@@ -22,7 +22,7 @@ func Validate(connectors []Connector, workerKeys map[string]string, plugins conn
 	if keys == nil {
 		keys = map[string]string{folders.Key: "/"}
 	}
-	maps.DeleteFunc(keys, func(key, _ string) bool { return !judgesConfigs.MatchString(key) })
+	maps.DeleteFunc(keys, func(key, _ string) bool { return !validationKeys.MatchString(key) })
 	config, err := worker.ParseConfig(keys, plugins, nil)
 	if err != nil {
 		return nil, err

@@ -17,8 +17,8 @@ import (
 // parseYAML returns a file's documents. Every scalar keeps its spelling, so a password
 // such as 0123 or 1e3 stays as it was typed.
 func parseYAML(data []byte) (documents []record.Value, err error) {
-	const mostNodes = 1 << 18 // aliases can multiply them
-	decoder, room := yaml.NewDecoder(bytes.NewReader(data)), mostNodes
+	const maxNodes = 1 << 18 // aliases can multiply them
+	decoder, room := yaml.NewDecoder(bytes.NewReader(data)), maxNodes
 	for {
 		var node yaml.Node
 		switch err := decoder.Decode(&node); {
@@ -65,7 +65,7 @@ func fromNode(node *yaml.Node, depth int, room *int) (record.Value, error) {
 		if node.Tag == "!!null" {
 			return record.Value{}, nil
 		}
-		if !strings.HasPrefix(node.Tag, "!!") { // the rest of the value would pass for all of it
+		if !strings.HasPrefix(node.Tag, "!!") { // a value that starts with "!" would silently lose its first word
 			return record.Value{}, fmt.Errorf("the value at line %d begins with !; put it in quotes", node.Line)
 		}
 		return record.String(node.Value), nil

@@ -25,12 +25,12 @@ var static embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// The system's own table may be missing or wrong, and browsers refuse a module of another type.
+// The system's MIME table may be missing or wrong, and browsers refuse a module of another type.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
 }
 
-// A File is the page, or one that it loads. None holds anything of the worker's.
+// A File is the page, or one that it loads. They are static, and hold no data of the worker.
 type File struct {
 	name    string
 	content []byte

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/IBM/sarama"
-
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/kafka/membership"
 )
 
-func (m *Member) beat(ctx context.Context) {
+// sendHeartbeats runs until ctx ends. Each answer renews the lease under which the worker runs its tasks.
+func (m *Member) sendHeartbeats(ctx context.Context) {
 	for kafkaclient.Sleep(ctx, m.Heartbeat) {
 		m.mu.Lock()
 		id, generation := m.id, m.generation
@@ -20,10 +20,11 @@ func (m *Member) beat(ctx context.Context) {
 			continue
 		}
 		sent := time.Now()
-		err := m.beats.Heartbeat(ctx, m.Group, id, generation)
-		switch rebalancing := errors.Is(err, sarama.ErrRebalanceInProgress) || errors.Is(err, sarama.ErrIllegalGeneration); {
-		case errors.Is(err, sarama.ErrUnknownMemberId):
-			m.expelled(id)
+		err := m.group.Heartbeat(ctx, id, generation)
+		rebalancing := errors.Is(err, membership.ErrRebalancing) || errors.Is(err, membership.ErrOldGeneration)
+		switch {
+		case errors.Is(err, membership.ErrUnknownMember):
+			m.onRemoved(id)
 		case err == nil || rebalancing:
 			m.mu.Lock()
 			m.renewLease(sent)
@@ -36,8 +37,8 @@ func (m *Member) beat(ctx context.Context) {
 	}
 }
 
-// renewLease needs m.mu. The coordinator counts a session from when it got a request,
-// which is after it was sent. So the lease ends before anyone else gets this worker's tasks.
+// renewLease counts a session from when the answered request was sent. The coordinator counts from
+// when it arrived, so the lease ends before another worker gets these tasks. The caller must hold m.mu.
 func (m *Member) renewLease(sent time.Time) {
 	if m.lease != nil {
 		m.lease.Stop()
@@ -47,24 +48,24 @@ func (m *Member) renewLease(sent time.Time) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.lease == lease {
-			m.giveUp("Kafka has not answered for a whole session")
+			m.dropAssignment("Kafka has not answered for a whole session")
 		}
 	})
 	m.lease = lease
 }
 
-// expelled handles the coordinator's word that it does not know the member with that ID.
-func (m *Member) expelled(id string) {
+// onRemoved handles the coordinator's answer that it does not know the member with that ID.
+func (m *Member) onRemoved(id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.id == id {
 		m.id = ""
-		m.giveUp("the group has gone on without this worker")
+		m.dropAssignment("the group has gone on without this worker")
 	}
 }
 
-// giveUp needs m.mu.
-func (m *Member) giveUp(reason string) {
+// dropAssignment stops the worker's tasks, and makes the member rejoin. The caller must hold m.mu.
+func (m *Member) dropAssignment(reason string) {
 	if m.assignment == nil {
 		return
 	}

@@ -15,10 +15,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/IBM/sarama"
-
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/kafka/membership"
 	"vecsink/internal/wake"
 	"vecsink/internal/worker/state"
 )
@@ -37,7 +36,7 @@ type Config struct {
 	Session, Heartbeat, Rebalance time.Duration
 	Log                           *slog.Logger
 
-	// Work returns all units, in a fixed order, and the config offset that they are as of.
+	// Work returns all units, in a fixed order, and the config topic's offset at which they were read.
 	Work func() ([]state.Unit, int64)
 	// Sync brings Work up to date.
 	Sync func(context.Context) error
@@ -50,7 +49,7 @@ type Config struct {
 type Assignment struct {
 	Units  []state.Unit `json:"units"`
 	Leader bool         `json:"leader"`
-	// Which work was divided.
+	// ConfigOffset and Digest identify the set of units that the leader divided.
 	ConfigOffset int64  `json:"config_offset"`
 	Digest       uint64 `json:"digest"`
 }
@@ -59,62 +58,60 @@ type Assignment struct {
 type subscription struct {
 	WorkerID string       `json:"worker_id"`
 	Running  []state.Unit `json:"running"`
-	// ConfigOffset makes a follower's join after a config change differ, which starts a rebalance.
+	// ConfigOffset changes with each config record. The coordinator starts a rebalance for a
+	// follower's join only if its metadata has changed.
 	ConfigOffset int64 `json:"config_offset"`
 }
 
 // A Member is a worker in its group.
 type Member struct {
 	Config
-	// A join blocks its connection, and heartbeats must go on meanwhile.
-	joins, beats *kafkaclient.Client
-	wake         chan struct{}
+	group *membership.Client
+	wake  chan struct{}
 
 	mu         sync.Mutex
 	id         string
 	generation int32
 	assignment *Assignment // nil while not in the group
-	outdated   bool        // the generation is over
+	outdated   bool        // whether the group has begun a rebalance since
 	lease      *time.Timer
 }
 
 // Open checks that no other kind of worker is in the group. The caller must call Run or Close.
 func Open(ctx context.Context, config Config) (*Member, error) {
-	m := &Member{Config: config, wake: make(chan struct{}, 1)}
-	var err error
-	m.beats, err = kafkaclient.Open(m.Kafka, "vecsink-"+m.WorkerID, nil)
+	group, err := membership.Open(membership.Config{
+		Kafka: config.Kafka, ClientID: "vecsink-" + config.WorkerID, Group: config.Group,
+		ProtocolType: protocolType, Protocol: protocolName, SessionTimeout: config.Session, RebalanceTimeout: config.Rebalance,
+	})
 	if err != nil {
 		return nil, err
 	}
-	m.joins, err = kafkaclient.Open(m.Kafka, "vecsink-"+m.WorkerID, func(c *sarama.Config) { c.Net.ReadTimeout += m.Session })
-	if err != nil {
-		m.beats.Close()
-		return nil, err
+	m := &Member{Config: config, group: group, wake: make(chan struct{}, 1)}
+	err = group.CheckProtocol(ctx)
+	if errors.Is(err, membership.ErrOtherProtocol) {
+		err = m.foreignError()
 	}
-	if err := m.checkGroup(ctx); err != nil {
-		m.Close()
+	if err != nil {
+		group.Close()
 		return nil, err
 	}
 	return m, nil
 }
 
 // Close releases the member's connections.
-func (m *Member) Close() {
-	m.joins.Close()
-	m.beats.Close()
-}
+func (m *Member) Close() { m.group.Close() }
 
-// WorkChanged makes the member rejoin if there are other units now than were divided.
+// WorkChanged makes the member rejoin its group if the set of units has changed since the last rebalance.
 func (m *Member) WorkChanged() { wake.Signal(m.wake) }
 
 // Run keeps the worker in the group until ctx ends, and then leaves it.
 func (m *Member) Run(ctx context.Context) error {
-	var beating sync.WaitGroup
+	var heartbeats sync.WaitGroup
 	defer m.leave()
-	defer beating.Wait()
+	defer heartbeats.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	beating.Go(func() { m.beat(ctx) })
+	heartbeats.Go(func() { m.sendHeartbeats(ctx) })
 
 	var lastWarning time.Time
 	for ctx.Err() == nil {
@@ -125,9 +122,10 @@ func (m *Member) Run(ctx context.Context) error {
 			}
 			continue
 		}
-		switch err := m.join(ctx); {
-		case err == nil || ctx.Err() != nil || errors.Is(err, sarama.ErrRebalanceInProgress) || errors.Is(err, sarama.ErrMemberIdRequired):
-		case errors.Is(err, sarama.ErrInconsistentGroupProtocol):
+		err := m.rebalance(ctx)
+		switch {
+		case err == nil || ctx.Err() != nil || errors.Is(err, membership.ErrRebalancing) || errors.Is(err, membership.ErrIDRequired):
+		case errors.Is(err, membership.ErrOtherProtocol):
 			return m.foreignError()
 		case kafkaclient.IsFatal(err):
 			return fmt.Errorf("joining the group %s: %w", m.Group, err)

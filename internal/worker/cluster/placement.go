@@ -8,7 +8,7 @@ import (
 )
 
 // Place divides the units among workers, given what each runs now. No worker gets two
-// tasks more than another, a unit moves only when that demands it, and one
+// tasks more than another, a unit moves only when that balance requires it, and one
 // connector's tasks spread out where there is a choice.
 func Place(units []state.Unit, running [][]state.Unit) [][]state.Unit {
 	placed := make([][]state.Unit, len(running))
@@ -34,8 +34,8 @@ func (s *share) add(u state.Unit) {
 	s.byConnector[u.Connector]++
 }
 
-// shed gives up a unit of the connector that the worker has most of.
-func (s *share) shed() state.Unit {
+// removeOne takes away a unit of the connector that has the most units in this share.
+func (s *share) removeOne() state.Unit {
 	at := 0
 	for i, u := range s.units {
 		if s.byConnector[u.Connector] >= s.byConnector[s.units[at].Connector] {
@@ -63,7 +63,7 @@ func placeEvenly(units []state.Unit, running [][]state.Unit) [][]state.Unit {
 			}
 		}
 	}
-	// The workers that have most keep the remainder, so that fewest units move.
+	// The fullest workers get the remainder of the division, so that as few units as possible move.
 	fullestFirst := slices.SortedStableFunc(slices.Values(shares), func(a, b *share) int { return len(b.units) - len(a.units) })
 	for rank, s := range fullestFirst {
 		s.quota = len(units) / len(shares)
@@ -71,7 +71,7 @@ func placeEvenly(units []state.Unit, running [][]state.Unit) [][]state.Unit {
 			s.quota++
 		}
 		for len(s.units) > s.quota {
-			free[s.shed()] = true
+			free[s.removeOne()] = true
 		}
 	}
 	for _, u := range units {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,8 +12,8 @@ import (
 )
 
 // A connector's baseline is a set of named entries in the status topic. Each has the key and the
-// fields of an active topic, for a topic that cannot exist. Java workers read that in silence,
-// where they would log a key of our own, and leave it in place when they delete the connector.
+// fields of an active topic, for a topic that cannot exist. Java workers read that silently,
+// whereas they would log a key of our own, and leave it in place when they delete the connector.
 const (
 	baselineMark   = "(baseline)"
 	baselinePrefix = topicStatusPrefix + baselineMark
@@ -26,8 +27,8 @@ type baselines struct {
 	revisions map[string]int64
 }
 
-// take reports whether the record was a baseline's.
-func (b *baselines) take(m record.Message) bool {
+// apply takes in a record of the status topic, and reports whether it was a baseline entry.
+func (b *baselines) apply(m record.Message) bool {
 	rest, ours := bytes.CutPrefix(m.Key, []byte(baselinePrefix))
 	if !ours {
 		return false
@@ -59,6 +60,13 @@ func (s *Statuses) BaselineRevision(connector string) int64 {
 	s.baselines.mu.RLock()
 	defer s.baselines.mu.RUnlock()
 	return s.baselines.revisions[connector]
+}
+
+// BaselineOwners returns the names of the connectors that have a baseline, deleted ones included, in order.
+func (s *Statuses) BaselineOwners() []string {
+	s.baselines.mu.RLock()
+	defer s.baselines.mu.RUnlock()
+	return slices.Sorted(maps.Keys(s.baselines.entries))
 }
 
 // Baseline returns the entries of a connector's baseline, by name.

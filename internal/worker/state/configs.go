@@ -24,7 +24,7 @@ const (
 	Stopped Target = "STOPPED"
 )
 
-// A Connector is what the config topic says of one. Its maps must not be changed.
+// A Connector is one connector's state in the config topic. Its maps must not be changed.
 type Connector struct {
 	Name    string
 	Config  map[string]string
@@ -63,8 +63,8 @@ func (r Restart) Covers(u Unit, failed bool) bool {
 	return (u.Task == NoTask || r.IncludeTasks) && (failed || !r.OnlyFailed)
 }
 
-// Commands receives the records that are orders, not state. Those from before the
-// store was opened are passed over. The functions must not block.
+// Commands receives the records that are commands rather than state. Those written before the
+// store was opened are ignored. The functions must not block.
 type Commands struct {
 	Restart  func(connector string, r Restart)
 	LogLevel func(logger, level string)
@@ -87,7 +87,7 @@ type configValue struct {
 	State      Target     `json:"state,omitempty"`
 	StateV2    Target     `json:"state.v2,omitempty"`
 	Level      string     `json:"level,omitempty"`
-	HeldUntil  int64      `json:"held.until,omitempty"` // Java workers pass it over
+	HeldUntil  int64      `json:"held.until,omitempty"` // Java workers ignore it
 }
 
 // properties leaves out the nulls that Java workers store, so that such a key has its default.
@@ -112,29 +112,29 @@ type Configs struct {
 	topicLog
 
 	lock    *lock
-	lease   time.Duration       // of an edit's first ticket
+	lease   time.Duration       // the lease of an edit's first ticket
 	editing *semaphore.Weighted // held during an edit of this worker's
-	voided  chan struct{}       // of capacity 1; signals a void record
+	voided  chan struct{}       // signals a void record: one that arrived after its ticket had ended
 
-	mu         sync.RWMutex
-	commands   Commands
-	offset     int64
-	connectors map[string]Connector
-	targets    map[string]Target                    // may come before their connector
-	holds      map[string]int64                     // likewise
-	pending    map[string]map[int]map[string]string // task configs before their commit
-	misstated  map[string]bool                      // connectors with a void record, not yet restated
+	mu          sync.RWMutex
+	commands    Commands
+	offset      int64
+	connectors  map[string]Connector
+	targets     map[string]Target                    // may come before their connector
+	holds       map[string]int64                     // may come before their connector too
+	pending     map[string]map[int]map[string]string // task configs before their commit
+	overwritten map[string]bool                      // connectors whose last record is void, until their state is written again
 }
 
 func newConfigs(at Location) *Configs {
 	c := &Configs{
 		lock: newLock(), lease: firstLease, editing: semaphore.NewWeighted(1), voided: make(chan struct{}, 1),
 		offset: -1, connectors: map[string]Connector{}, targets: map[string]Target{}, holds: map[string]int64{},
-		pending: map[string]map[int]map[string]string{}, misstated: map[string]bool{},
+		pending: map[string]map[int]map[string]string{}, overwritten: map[string]bool{},
 	}
 	c.topicLog = topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, SinglePartition: true, Apply: func(m record.Message) {
-		if !c.lock.take(m) && c.admit(m) {
-			c.take(string(m.Key), m.Value, m.Offset)
+		if !c.lock.apply(m) && c.admit(m) {
+			c.apply(string(m.Key), m.Value, m.Offset)
 			at.Changed()
 		}
 	}}}
@@ -153,7 +153,7 @@ func OpenConfigs(ctx context.Context, at Location, commands Commands) (*Configs,
 	return c, nil
 }
 
-func (c *Configs) take(key string, raw []byte, offset int64) {
+func (c *Configs) apply(key string, raw []byte, offset int64) {
 	var value struct {
 		configValue
 		Restart
@@ -166,7 +166,7 @@ func (c *Configs) take(key string, raw []byte, offset int64) {
 	}
 	c.mu.Lock()
 	c.offset = offset
-	c.takeState(key, raw == nil, value.configValue)
+	c.applyState(key, raw == nil, value.configValue)
 	commands := c.commands
 	c.mu.Unlock()
 
@@ -178,7 +178,7 @@ func (c *Configs) take(key string, raw []byte, offset int64) {
 	}
 }
 
-func (c *Configs) takeState(key string, tombstone bool, value configValue) {
+func (c *Configs) applyState(key string, tombstone bool, value configValue) {
 	if name, ok := strings.CutPrefix(key, connectorPrefix); ok {
 		switch known, exists := c.connectors[name]; {
 		case tombstone:
@@ -299,12 +299,12 @@ func (ch Change) Delete(name string) Change {
 	return append(ch, newRecord(connectorPrefix+name, nil), newRecord(targetPrefix+name, nil))
 }
 
-// Restart orders a restart.
+// Restart requests a restart.
 func (ch Change) Restart(name string, r Restart) Change {
 	return append(ch, newRecord(restartPrefix+name, r))
 }
 
-// LogLevel orders every worker to set a logger's level.
+// LogLevel tells every worker to set a logger's level.
 func (ch Change) LogLevel(logger, level string) Change {
 	return append(ch, newRecord(loggerPrefix+logger, configValue{Level: level}))
 }

@@ -39,7 +39,7 @@ func (e *KafkaError) Error() string {
 
 var errRevoked = errors.New("another worker has taken the lock")
 
-// Edit is one read-modify-write, with no other worker's in between. decide reads the store and returns
+// Edit runs one read-modify-write, during which no other worker writes. decide reads the store and returns
 // the change. It is called again if it was so slow that another worker took the lock, so it must have no
 // effect of its own. Edit returns once the store holds the change. Its error is decide's or a [KafkaError].
 func (c *Configs) Edit(ctx context.Context, decide func() (Change, error)) error {
@@ -111,31 +111,32 @@ func (c *Configs) withdraw(ctx context.Context, t ticket) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTime)
 	defer cancel()
-	_ = c.Write(ctx, []record.Message{t.end(withdrawn)}) // see withdrawTime
+	_ = c.Write(ctx, []record.Message{t.end(withdrawn)}) // if this fails, the ticket's lease runs out
 }
 
-// admit reports whether a record that is not the lock's counts, and notes the connectors that need restating.
+// admit reports whether a config record is valid. It is void if its ticket had already ended, and
+// the state of its connector must then be written again; see [Configs.Restate].
 func (c *Configs) admit(m record.Message) bool {
 	void := c.lock.outcome(header(m, ticketHeader)) != ""
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !void {
-		delete(c.misstated, header(m, restatesHeader))
+		delete(c.overwritten, header(m, restatesHeader))
 		return true
 	}
 	for _, prefix := range []string{connectorPrefix, commitPrefix, targetPrefix} { // task records come with a commit
 		if name, ok := strings.CutPrefix(string(m.Key), prefix); ok {
-			c.misstated[name] = true
+			c.overwritten[name] = true
 			wake.Signal(c.voided)
 		}
 	}
 	return false
 }
 
-// restatements returns records that give each misstated connector the state that it has.
+// restatements returns records that give each overwritten connector its valid state again.
 func (c *Configs) restatements() (all Change) {
 	c.mu.RLock()
-	names := slices.Sorted(maps.Keys(c.misstated))
+	names := slices.Sorted(maps.Keys(c.overwritten))
 	c.mu.RUnlock()
 	for _, name := range names {
 		change := Change{}.Delete(name)

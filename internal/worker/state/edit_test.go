@@ -42,7 +42,7 @@ func mustPatch(t *testing.T, c *Configs, key string) {
 func (s stateTopic) withoutTickets() map[string]Connector {
 	c := newConfigs(s.Location)
 	for _, m := range s.kafka.ReadAll(s.t, s.Topic.Name) {
-		c.take(string(m.Key), m.Value, m.Offset)
+		c.apply(string(m.Key), m.Value, m.Offset)
 	}
 	return stateOf(c)
 }

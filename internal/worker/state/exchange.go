@@ -14,22 +14,22 @@ import (
 	"vecsink/record"
 )
 
-// Workers ask each other for their figures through the status topic. A question or an answer is
+// Workers ask each other for their metrics through the status topic. A question or an answer is
 // a tombstone for an active topic that cannot exist, with its content in a header. Java workers
-// pass over that in silence, where they would log a key of our own, and compaction removes it.
+// ignore it silently, whereas they would log a key of our own, and compaction removes it.
 const (
 	exchangePrefix = topicStatusPrefix + "(figures)" + topicStatusSeparator
 	questionHeader = "vecsink.question.1"
 	answerHeader   = "vecsink.figures.1" // JSON, in gzip
 
-	// QuestionPause is the least time between two questions, whoever asks.
+	// QuestionPause is the minimum time between two questions, whoever asks.
 	QuestionPause = 5 * time.Second
-	// An answer counts for this long.
+	// answerLife is how long an answer is used.
 	answerLife     = 3 * QuestionPause
 	maxAnswerBytes = 32 << 20
 )
 
-// An exchange is what this worker has heard. Its times are all of this worker's clock.
+// An exchange holds the questions and answers that this worker has read. Its times are from this worker's clock.
 type exchange struct {
 	mu       sync.Mutex
 	asked    time.Time
@@ -37,19 +37,19 @@ type exchange struct {
 	question chan struct{}     // of capacity 1; nil while the topic's history is read
 }
 
-// An Answer is one worker's figures.
+// An Answer is one worker's metrics.
 type Answer struct {
 	Heard  time.Time
 	packed []byte
 }
 
-// Decode reads the figures into what was given to [Statuses.Answer].
-func (a Answer) Decode(figures any) error {
+// Decode reads the metrics into what was given to [Statuses.Answer].
+func (a Answer) Decode(metrics any) error {
 	text, err := gzip.NewReader(bytes.NewReader(a.packed))
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(io.LimitReader(text, maxAnswerBytes)).Decode(figures)
+	return json.NewDecoder(io.LimitReader(text, maxAnswerBytes)).Decode(metrics)
 }
 
 func (x *exchange) open() {
@@ -58,8 +58,8 @@ func (x *exchange) open() {
 	x.answers, x.question = map[string]Answer{}, make(chan struct{}, 1)
 }
 
-// take reports whether the record was the exchange's.
-func (x *exchange) take(m record.Message) bool {
+// apply takes in a record of the status topic, and reports whether it was a question or an answer.
+func (x *exchange) apply(m record.Message) bool {
 	worker, ours := strings.CutPrefix(string(m.Key), exchangePrefix)
 	if !ours {
 		return false
@@ -78,10 +78,10 @@ func (x *exchange) take(m record.Message) bool {
 	return true
 }
 
-// Questions signals that some worker wants the others' figures.
+// Questions signals that some worker wants the others' metrics.
 func (s *Statuses) Questions() <-chan struct{} { return s.exchange.question }
 
-// Ask asks all workers for their figures, unless one has just done so. It returns when that was.
+// Ask asks all workers for their metrics, unless some worker has just done so. It returns the time of the question.
 func (s *Statuses) Ask(ctx context.Context, worker string) (asked time.Time, err error) {
 	x := &s.exchange
 	x.mu.Lock()
@@ -97,11 +97,11 @@ func (s *Statuses) Ask(ctx context.Context, worker string) (asked time.Time, err
 	return asked, err
 }
 
-// Answer publishes this worker's figures.
-func (s *Statuses) Answer(ctx context.Context, worker string, figures any) error {
+// Answer publishes this worker's metrics.
+func (s *Statuses) Answer(ctx context.Context, worker string, metrics any) error {
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	if err := json.NewEncoder(packer).Encode(figures); err != nil {
+	if err := json.NewEncoder(packer).Encode(metrics); err != nil {
 		return err
 	}
 	if err := packer.Close(); err != nil {
@@ -110,7 +110,7 @@ func (s *Statuses) Answer(ctx context.Context, worker string, figures any) error
 	return s.Write(ctx, exchangeRecord(worker, answerHeader, packed.Bytes()))
 }
 
-// Answers returns the recent ones, by worker.
+// Answers returns the recent answers, by worker.
 func (s *Statuses) Answers() map[string]Answer {
 	x := &s.exchange
 	x.mu.Lock()

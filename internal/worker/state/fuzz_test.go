@@ -17,9 +17,9 @@ func FuzzRecords(f *testing.F) {
 		quiet := topicLog{Location: Location{Log: slog.New(slog.DiscardHandler), Changed: func() {}}}
 		configs := newConfigs(quiet.Location)
 		statuses := &Statuses{topicLog: quiet, units: map[Unit]Status{}, topics: map[string]map[string]bool{}}
-		configs.take("connector-kept", []byte(sinkConfig), 0)
-		configs.take(key, value, 1)
-		statuses.take(key, value, time.Time{})
+		configs.apply("connector-kept", []byte(sinkConfig), 0)
+		configs.apply(key, value, 1)
+		statuses.apply(key, value, time.Time{})
 		_, kept := configs.Get("kept")
 		require.True(t, kept || key == "connector-kept")
 	})

@@ -15,7 +15,7 @@ import (
 // also a fencing token: each record of a change names it, and is void if the ticket has ended.
 //
 // A lock record is a tombstone for the target state of a connector that cannot exist, as a name has
-// no control characters. Java workers pass over that in silence, and compaction removes it.
+// no control characters. Java workers ignore it silently, and compaction removes it.
 const (
 	ticketPrefix = targetPrefix + "\tlock-"
 
@@ -23,7 +23,7 @@ const (
 	endHeader    = "vecsink.end.1"    // ends a ticket; an outcome
 	ticketHeader = "vecsink.ticket.1" // on each record of a change
 
-	// endedTickets is how many are remembered at the least. A late write is far fewer behind.
+	// endedTickets is the minimum number of ended tickets that are remembered. A late write is far fewer tickets behind.
 	endedTickets = 10_000
 )
 
@@ -38,7 +38,7 @@ const (
 
 type ticket struct {
 	id string
-	// lease is how long the others wait once it holds the lock. Each times that on its own clock.
+	// lease is how long the others wait once it holds the lock. Each measures it on its own clock.
 	lease time.Duration
 }
 
@@ -83,8 +83,8 @@ type lock struct {
 
 func newLock() *lock { return &lock{moved: make(chan struct{}), ended: map[string]outcome{}} }
 
-// take reports whether the record was the lock's.
-func (l *lock) take(m record.Message) bool {
+// apply updates the lock from a record of the config topic, and reports whether it was a lock record.
+func (l *lock) apply(m record.Message) bool {
 	id, ours := strings.CutPrefix(string(m.Key), ticketPrefix)
 	if !ours {
 		return false

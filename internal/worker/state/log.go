@@ -14,7 +14,7 @@ type Location struct {
 	Kafka kafkaclient.Options
 	Topic kafkaclient.Topic
 	Log   *slog.Logger
-	// Changed is called after each record that the store has taken in. It must not block.
+	// Changed is called after each record that the store has applied. It must not block.
 	Changed func()
 }
 

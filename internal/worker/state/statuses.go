@@ -39,15 +39,15 @@ const (
 	topicStatusSeparator  = ":connector-"
 )
 
-// Statuses is the status topic. The last record for a key counts, whoever wrote it: a
-// unit's owner writes again whenever it finds something other than the truth.
+// Statuses is the status topic. The last record for a key counts, whoever wrote it. A
+// unit's owner writes its status again whenever the topic shows another.
 type Statuses struct {
 	topicLog
 
 	mu     sync.RWMutex
 	units  map[Unit]Status
 	topics map[string]map[string]bool    // the topics that each connector has read from
-	traces map[string]connector.Incident // each connector's latest, which may be over
+	traces map[string]connector.Incident // each connector's latest error, even if it has recovered
 
 	exchange  exchange
 	baselines baselines
@@ -57,8 +57,8 @@ type Statuses struct {
 func OpenStatuses(ctx context.Context, at Location) (*Statuses, error) {
 	s := &Statuses{units: map[Unit]Status{}, topics: map[string]map[string]bool{}, traces: map[string]connector.Incident{}}
 	s.topicLog = topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, Apply: func(m record.Message) {
-		if !s.exchange.take(m) && !s.baselines.take(m) {
-			s.take(string(m.Key), m.Value, m.Timestamp)
+		if !s.exchange.apply(m) && !s.baselines.apply(m) {
+			s.apply(string(m.Key), m.Value, m.Timestamp)
 			at.Changed()
 		}
 	}}}
@@ -69,7 +69,7 @@ func OpenStatuses(ctx context.Context, at Location) (*Statuses, error) {
 	return s, nil
 }
 
-func (s *Statuses) take(key string, raw []byte, written time.Time) {
+func (s *Statuses) apply(key string, raw []byte, written time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if rest, ok := strings.CutPrefix(key, topicStatusPrefix); ok {
@@ -107,7 +107,7 @@ func (s *Statuses) take(key string, raw []byte, written time.Time) {
 	}
 }
 
-// LastTrace returns the latest trace of the connector or any of its tasks, even if it is over.
+// LastTrace returns the latest trace of the connector or any of its tasks, even if the error has since cleared.
 func (s *Statuses) LastTrace(name string) (connector.Incident, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -123,14 +123,14 @@ func (s *Statuses) Get(u Unit) (Status, bool) {
 	return status, ok
 }
 
-// Units returns all that have a status.
+// Units returns the units that have a status.
 func (s *Statuses) Units() []Unit {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.Collect(maps.Keys(s.units))
 }
 
-// Topics returns those that the connector has read from, in order.
+// Topics returns the topics that the connector has read from, in order.
 func (s *Statuses) Topics(connector string) []string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -180,14 +180,14 @@ func topicKey(connector, topic string) string {
 	return topicStatusPrefix + topic + topicStatusSeparator + connector
 }
 
-// Topic notes that a task has read from the topic.
+// Topic records that a task has read from the topic.
 func (r Report) Topic(u Unit, topic string) Report {
 	return append(r, newRecord(topicKey(u.Connector, topic), map[string]any{"topic": map[string]any{
 		"name": topic, "connector": u.Connector, "task": u.Task, "discoverTimestamp": time.Now().UnixMilli(),
 	}}))
 }
 
-// ForgetTopics removes such notes.
+// ForgetTopics removes topics from those that the connector has read from.
 func (r Report) ForgetTopics(connector string, topics []string) Report {
 	for _, topic := range topics {
 		r = append(r, newRecord(topicKey(connector, topic), nil))
