@@ -16,7 +16,7 @@ import (
 )
 
 // Main runs the command that the process was started with, and returns its exit code.
-// SIGINT or SIGTERM stops it in good order, and a second one at once.
+// SIGINT or SIGTERM stops it gracefully, and a second one at once.
 func Main(plugins connector.Plugins) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -130,7 +130,7 @@ func (c *workerClient) stream(ctx context.Context, method, path string, body any
 	return nil, refusalOf(response)
 }
 
-// refusalOf gives a worker's own words, and for any other server's the address that was asked.
+// refusalOf turns an error response into an error. It quotes a worker's message; for any other server it names the address.
 func refusalOf(response *http.Response) *apiError {
 	const longest = 4 << 20
 	body, _ := io.ReadAll(io.LimitReader(response.Body, longest))

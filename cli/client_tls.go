@@ -20,7 +20,7 @@ var tlsVariables = map[string]string{
 	"ssl.keystore.password":   "VECSINK_KEYSTORE_PASSWORD",
 }
 
-// newTransport returns one with the stores that the environment names.
+// newTransport returns an HTTP transport with the key store and trust store that the environment names.
 func newTransport() (*http.Transport, error) {
 	values := map[string]string{}
 	for key, variable := range tlsVariables {
@@ -35,7 +35,7 @@ func newTransport() (*http.Transport, error) {
 	return transport, err
 }
 
-// whyUnanswered tells a worker that is there, but not trusted or trusting, from none.
+// whyUnanswered explains a failed request. It tells a failed TLS handshake from a worker that is not there.
 func whyUnanswered(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch op, _ := errors.AsType[*net.OpError](err); {

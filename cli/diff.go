@@ -68,7 +68,7 @@ type planReport struct {
 	NotReady   []gitops.Straggler `json:"not_ready,omitempty"`
 }
 
-// plan fails, once it has said why, if any file has a fault.
+// plan returns the changes to make. If a file is invalid, it prints the errors and fails.
 func (p *planner) plan(cmd *cobra.Command, args []string) (*planReport, error) {
 	connectors, problems, err := p.files.load(cmd, args)
 	if err != nil {

@@ -38,8 +38,8 @@ The exit code is 0 if they were listed, and 2 if not.`,
 	}
 	client := newWorkerClient(cmd)
 	cmd.ValidArgsFunction = client.completeConnector
-	cmd.Flags().IntVar(&limit, "limit", 10_000, "how many of each partition's newest letters to look at")
-	cmd.Flags().IntVar(&examples, "examples", 3, "how many letters to show for each cause")
+	cmd.Flags().IntVar(&limit, "limit", 10_000, "how many of each partition's newest dead letters to read")
+	cmd.Flags().IntVar(&examples, "examples", 3, "how many dead letters to show for each cause")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var letters inspect.DeadLetters
 		path := connectorPath(args[0], fmt.Sprintf("/dead-letters?limit=%d&examples=%d", limit, examples))
@@ -70,10 +70,10 @@ func printDeadLetters(out io.Writer, letters inspect.DeadLetters) {
 		}
 	}
 	if letters.Others > 0 {
-		letters.Notes = append(letters.Notes, fmt.Sprintf("the topic also holds %s of other connectors", counted(letters.Others, "letter")))
+		letters.Notes = append(letters.Notes, fmt.Sprintf("the topic also holds %s of other connectors", counted(letters.Others, "dead letter")))
 	}
 	if letters.Truncated {
-		letters.Notes = append(letters.Notes, "older letters were not looked at; raise --limit")
+		letters.Notes = append(letters.Notes, "older dead letters were not read; raise --limit")
 	}
 	if len(letters.Notes) > 0 {
 		fmt.Fprintln(out)
@@ -90,12 +90,12 @@ func dlqReplayCommand() *cobra.Command {
 objects' newest version. This reads the connector's topics whole, and pauses its tasks
 while it writes. It never overwrites a newer version, and running it twice does no harm.
 
-The exit code is 0 if every letter is dealt with, 1 if some are still bad or cannot be
+The exit code is 0 if every dead letter is dealt with, 1 if some are still bad or cannot be
 placed, and 2 if the replay could not be made.`,
 		Example: "  vecsink dlq replay books --dry-run\n  vecsink dlq replay books",
 	}
 	f := newFollower(cmd)
-	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would become of each letter, and write nothing")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would become of each dead letter, and write nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		result, err := f.follow(cmd, connectorPath(args[0], "/dead-letters/replay"), options)
 		if err != nil {

@@ -42,7 +42,7 @@ KafkaConnector resources. A folder stands for the .json, .yaml and .yml files be
 
 var configExtensions = []string{"json", "yaml", "yml", "properties"}
 
-// connectorFiles are the paths of -f, and of the arguments, as which a shell's pattern gives most of them.
+// connectorFiles are the paths given with -f or as arguments. A shell expands `-f *.json` into both kinds.
 type connectorFiles struct{ paths []string }
 
 func newConnectorFiles(cmd *cobra.Command) *connectorFiles {

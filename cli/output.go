@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// An exitCode ends a command that has said all there is to say.
+// An exitCode ends a command with that code, and prints no further message.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
@@ -47,10 +47,10 @@ func oneLine(text string) string {
 	}, text)
 }
 
-// shorten cuts text to at most so many characters.
-func shorten(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
+// shorten cuts text to at most maxRunes characters.
+func shorten(text string, maxRunes int) string {
+	if runes := []rune(text); len(runes) > maxRunes {
+		return string(runes[:maxRunes-1]) + "…"
 	}
 	return text
 }

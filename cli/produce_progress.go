@@ -56,7 +56,7 @@ func (p *progress) show(status string) {
 	}
 }
 
-// say prints a line that stays.
+// say prints a line above the progress line, which does not overwrite it.
 func (p *progress) say(line string) {
 	p.stop()
 	fmt.Fprintln(p.out, line)

@@ -78,7 +78,7 @@ with the text, and print the nearest documents, best first.`,
 		return printHits(cmd.OutOrStdout(), hits, show)
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&request.Limit, "limit", 10, "the most documents to show")
+	flags.IntVar(&request.Limit, "limit", 10, "the maximum number of documents to show")
 	flags.StringArrayVar(&filters, "filter", nil, "a `condition` on a property, with =, <, <=, > or >=; may be repeated")
 	flags.StringSliceVar(&show, "show", nil, "the `properties` for the table's columns (default: a few short ones, and the text)")
 	flags.StringVar(&request.Collection, "collection", "", "the collection's `name`, if the connector writes to several")
@@ -110,7 +110,7 @@ func printHits(out io.Writer, hits []searchHit, columns []string) error {
 		return err
 	}
 	if columns == nil {
-		columns = tellingColumns(hits)
+		columns = defaultColumns(hits)
 	}
 	rows := [][]string{slices.Concat([]string{"score"}, columns, []string{"id"})}
 	for _, hit := range hits {
@@ -145,9 +145,9 @@ func (h searchHit) cell(name string) string {
 	}
 }
 
-// tellingColumns picks a name if there is one, a few short properties, and the text that matched or else the longest.
-func tellingColumns(hits []searchHit) []string {
-	const mostShort = 4
+// defaultColumns picks a name if there is one, a few short properties, and the text that matched or else the longest.
+func defaultColumns(hits []searchHit) []string {
+	const maxShortColumns = 4
 	widths := map[string]int{}
 	for _, hit := range hits {
 		for name := range hit.Properties {
@@ -168,7 +168,7 @@ func tellingColumns(hits []searchHit) []string {
 	for _, name := range slices.Sorted(maps.Keys(widths)) {
 		switch {
 		case name == connector.ChunkText:
-		case widths[name] <= shortCell && len(columns) < mostShort:
+		case widths[name] <= shortCell && len(columns) < maxShortColumns:
 			take(name)
 		case widths[connector.ChunkText] == 0 && widths[name] > cmp.Or(widths[text], shortCell):
 			text = name

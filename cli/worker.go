@@ -43,7 +43,7 @@ SIGTERM finishes the writes in flight and commits them.`,
 				args = args[1:]
 			}
 			maps.Copy(values, worker.Environment(os.Environ()))
-			// Until the keys are known to be valid. Their faults come masked.
+			// This logger is used until the keys are known to be valid. Errors about them are already masked.
 			logsJSON := strings.EqualFold(strings.TrimSpace(values["log.format"]), "json")
 			redact := func(text string) string { return text }
 			if err == nil {

@@ -69,7 +69,7 @@ func (byPosition) IdentifiesTombstones() bool { return false }
 type byKey struct{ keepUUID bool }
 
 func (s byKey) AssignID(r *record.Record, doc *connector.Document) error {
-	if isHollow(r.Key) {
+	if hasOnlyNulls(r.Key) {
 		return fmt.Errorf("the key %s has no value to make an ID from; if ValueToKey made it, check that transform's fields", r.Key.Text())
 	}
 	if !connector.AssignKeyID(r, doc, s.keepUUID) {
@@ -87,7 +87,7 @@ type byField struct {
 
 func (s byField) AssignID(r *record.Record, doc *connector.Document) error {
 	v, _ := r.Value.Lookup(s.name)
-	if v.IsNull() || isHollow(v) {
+	if v.IsNull() || hasOnlyNulls(v) {
 		return record.InField(s.name, errors.New("the ID is missing or null; check "+fieldNameKey))
 	}
 	doc.ID, doc.Key, doc.IDField = connector.IDOf(v, s.keepUUID), v, s.name
@@ -99,9 +99,9 @@ func (s byField) IDField() string { return s.name }
 
 func (byField) IdentifiesTombstones() bool { return false }
 
-// isHollow reports whether v is an object of nothing but nulls. As an ID it would make
+// hasOnlyNulls reports whether v is an object of nothing but nulls. As an ID it would make
 // all records that lack one overwrite each other.
-func isHollow(v record.Value) bool {
+func hasOnlyNulls(v record.Value) bool {
 	return v.Kind() == record.KindStruct &&
-		!slices.ContainsFunc(v.Fields(), func(f record.Field) bool { return !f.Value.IsNull() && !isHollow(f.Value) })
+		!slices.ContainsFunc(v.Fields(), func(f record.Field) bool { return !f.Value.IsNull() && !hasOnlyNulls(f.Value) })
 }

@@ -23,7 +23,7 @@ func hasTooManyDigits(literal []byte) bool {
 }
 
 // hasOnlyShortItems reports whether a list of numbers is sure to keep to the limit on digits. A longer
-// number would fill one of these stretches, so a vector costs only a few looks.
+// number would fill one of these stretches, so a vector costs only a few checks.
 func hasOnlyShortItems(list []byte) bool {
 	const stretch = record.MaxDecimalDigits / 2
 	for ; len(list) >= stretch; list = list[stretch:] {

@@ -32,13 +32,13 @@ func StartBrokerOn(listener net.Listener, opts ...kfake.Opt) (*Broker, error) {
 	listen := func(network, address string) (net.Listener, error) {
 		if unclaimed != nil {
 			unclaimed = nil
-			return newPatientListener(listener), nil
+			return newHalfOpenListener(listener), nil
 		}
 		added, err := net.Listen(network, address)
 		if err != nil {
 			return nil, err
 		}
-		return newPatientListener(added), nil
+		return newHalfOpenListener(added), nil
 	}
 	cluster, err := kfake.NewCluster(append([]kfake.Opt{
 		kfake.NumBrokers(1),

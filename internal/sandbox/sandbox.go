@@ -19,7 +19,7 @@ type Ports struct {
 // Options configure [Start].
 type Options struct {
 	Ports Ports
-	// Progress hears how the first build of Weaviate is going. It may be nil.
+	// Progress receives reports on the first build of Weaviate. It may be nil.
 	Progress io.Writer
 }
 

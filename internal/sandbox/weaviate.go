@@ -31,7 +31,7 @@ type WeaviateOptions struct {
 	Version string
 	// Env holds NAME=value settings for the server, which override the sandbox's.
 	Env []string
-	// Progress hears how the first build of Weaviate is going. It may be nil.
+	// Progress receives reports on the first build of Weaviate. It may be nil.
 	Progress io.Writer
 }
 
@@ -56,7 +56,7 @@ type Weaviate struct {
 	closed   bool
 }
 
-// StartWeaviate installs Weaviate if need be, starts it and returns when it is
+// StartWeaviate installs Weaviate if needed, starts it and returns when it is
 // ready. ctx bounds only that; the server runs until Close.
 func StartWeaviate(ctx context.Context, opts WeaviateOptions) (*Weaviate, error) {
 	w := &Weaviate{APIKey: rand.Text()}
@@ -175,7 +175,7 @@ func (w *Weaviate) ready(ctx context.Context) bool {
 	return reply.StatusCode == http.StatusOK
 }
 
-// Stop shuts the server down in good order, and keeps its data and ports for Start.
+// Stop shuts the server down gracefully, and keeps its data and ports for Start.
 func (w *Weaviate) Stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()

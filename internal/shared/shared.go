@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// A Pool holds each thing for as long as it has a user. The zero value is ready.
+// A Pool holds each value for as long as it has a user. The zero value is ready.
 type Pool[T interface{ Close() }] struct {
 	mu    sync.Mutex
 	slots map[string]*slot[T]
@@ -19,7 +19,7 @@ type slot[T any] struct {
 	thing T
 }
 
-// Acquire returns the thing with that name, which it opens unless another user has.
+// Acquire returns the value with that name, and opens it if nobody holds it yet.
 // Unless it fails, release must be called once.
 func (p *Pool[T]) Acquire(ctx context.Context, name string, open func(context.Context) (T, error)) (thing T, release func(), err error) {
 	s := p.join(name)

@@ -1,4 +1,4 @@
-// Package wake tells a goroutine to look again, without waiting for it.
+// Package wake tells a goroutine that there is new work, without blocking the sender.
 package wake
 
 // Signal leaves one wake-up in a channel of capacity 1, however often it is called.

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// maxGuessers bounds the memory. While that many have wrong guesses to their name, all others share one allowance.
+// maxGuessers bounds the memory. Once that many guessers have made wrong guesses, all others share one allowance.
 const maxGuessers = 10_000
 
 // A Limiter allows each guesser Free wrong guesses at once, and then one for each Cost that passes.

@@ -27,7 +27,7 @@ func (f Finder) resemblesSecret(name string) bool {
 	return shortForSecret.MatchString(name) || slices.ContainsFunc(f.endings, func(ending string) bool { return endsNearly(squeezed, ending) })
 }
 
-// endsNearly allows one slip of the keyboard, or two in a long ending. Two letters that changed places are one slip.
+// endsNearly allows one typo, or two in a long ending. Two swapped letters count as one typo.
 func endsNearly(name, ending string) bool {
 	slips := 1
 	if len(ending) >= 8 {

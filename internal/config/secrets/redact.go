@@ -16,7 +16,7 @@ import (
 
 var labelledValue = regexp.MustCompile(`^[^=]*=\s*(?:(?:Bearer|Basic) )?(.+)`)
 
-// Secrets returns those in config.
+// Secrets returns the secret values in config.
 func (f Finder) Secrets(config map[string]string) []string {
 	var found []string
 	for key, value := range config {
@@ -70,7 +70,7 @@ type Redactor struct {
 	forms []string
 }
 
-// NewRedactor returns one that knows these secrets, also as Go, JSON and URLs escape them.
+// NewRedactor returns a Redactor for these secrets, and for their escaped forms in Go strings, JSON and URLs.
 func NewRedactor(secrets []string) Redactor {
 	var forms []string
 	for _, secret := range secrets {

@@ -10,7 +10,7 @@ import (
 	"vecsink/internal/kafka/jaas"
 )
 
-// Mask stands in for a secret, as in Connect's validation replies.
+// Mask replaces a secret, as in Connect's validation replies.
 const Mask = "[hidden]"
 
 const reference = `\$\{[^}:]+:[^}]*\}`

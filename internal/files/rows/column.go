@@ -48,8 +48,8 @@ func (c *column) observe(line int, cell, decimal string) {
 	}
 }
 
-// decide makes the column text unless all its cells are of one other kind. It fails where
-// they would be, if only the user said what some of them mean.
+// decide makes the column text unless all its cells are of one other kind. It fails if the type
+// depends on what some cells mean, such as "N/A" among numbers, and names the flag that says so.
 func (c *column) decide(t *table) error {
 	var types []kind
 	for k := kindNumber; k <= kindObject; k++ {
@@ -85,7 +85,7 @@ func (c *column) decide(t *table) error {
 	case cells[kindBrokenList].seen():
 		return doubt(cells[kindBrokenList], "is not a JSON array; write it whole, with commas and without NaN, as json.dumps(v.tolist()) does")
 	case cells[kindFormatted].seen() && t.options.Decimal != "":
-		return doubt(cells[kindFormatted], "is not a number with --decimal "+t.options.Decimal+"; mend it")
+		return doubt(cells[kindFormatted], "is not a number with --decimal "+t.options.Decimal+"; correct it")
 	case cells[kindFormatted].seen():
 		return doubt(cells[kindFormatted], "may be a number; "+chooseMark)
 	case len(types) == 0:

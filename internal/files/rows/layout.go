@@ -107,7 +107,7 @@ func bestSample(top []byte, d dialect) (sample, error) {
 	return best, nil
 }
 
-// findHeader passes over titles: rows with only their first cell filled. One that is neither
+// findHeader skips titles: rows with only their first cell filled. One that is neither
 // padded to the table's width nor set off by an empty line may be a single column's name.
 func (s sample) findHeader() (int, error) {
 	at := slices.IndexFunc(s.rows, func(r row) bool { return slices.ContainsFunc(r.cells[1:], filled) })

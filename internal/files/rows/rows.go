@@ -99,7 +99,7 @@ func NewReader(o Options) (*Reader, error) {
 // NeedsCheck reports whether Read works only after Check, as a column's type depends on all its cells.
 func (r *Reader) NeedsCheck() bool { return r.options.Format == CSV || r.options.Format == TSV }
 
-// Check finds every fault that Read would. Each call of open must start the input anew.
+// Check finds every fault that Read would. Each call of open must start the input from its beginning.
 // The notes tell the user of choices that they may not expect.
 func (r *Reader) Check(open func() io.Reader) (notes []string, err error) {
 	if r.NeedsCheck() {

@@ -65,7 +65,7 @@ func (t *table) each(text io.Reader, visit func(row) error) error {
 			return nil
 		}
 		if n := len(t.columns); len(r.cells) < n || slices.ContainsFunc(r.cells[n:], filled) {
-			return fmt.Errorf("line %d: %s has %d cells, but the header on line %d has %d; mend or remove the row, put quotes around a cell that holds %q, or %s",
+			return fmt.Errorf("line %d: %s has %d cells, but the header on line %d has %d; correct or remove the row, put quotes around a cell that holds %q, or %s",
 				r.line, quote(strings.Join(r.cells, string(t.delimiter))), len(r.cells), t.header.line, n, t.delimiter, moveHeader)
 		}
 		r.cells = r.cells[:len(t.columns)]

@@ -12,7 +12,7 @@ import (
 )
 
 // TokenRefusal tells an OAuth token endpoint's refusal from its outage. It takes no body, since
-// that may repeat the request and its secret. check names what to look at after a refusal.
+// that may repeat the request and its secret. check names the config keys that the user should check.
 func TokenRefusal(status int, check string) error {
 	err := fmt.Errorf("the token endpoint answered %d %s", status, http.StatusText(status))
 	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {

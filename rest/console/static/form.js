@@ -199,7 +199,7 @@ class Form {
 
     patch(this.warnings, notes(warnings));
     const wrong = configs.filter((verdict) => verdict.value.errors.length > 0).map((verdict) => verdict.definition.name);
-    if (error_count > 0) this.say("errors", `${counted(wrong.length, "key")} to mend: ${wrong.join(", ")}`);
+    if (error_count > 0) this.say("errors", `${counted(wrong.length, "key")} to fix: ${wrong.join(", ")}`);
     else this.say("valid", "The config is valid.");
   }
 

@@ -19,7 +19,7 @@ function causeItem({ cause, count: letters, last, examples }) {
     "li",
     { class: "item" },
     h("h3", {}, cause),
-    h("p", { class: "muted" }, `${counted(letters, "letter")}, the last ${ago(last)}`),
+    h("p", { class: "muted" }, `${counted(letters, "dead letter")}, the last ${ago(last)}`),
     h("details", {}, h("summary", {}, "Examples"), shown),
   );
 }
@@ -40,7 +40,7 @@ async function replay(name, output) {
       return;
     }
   }
-  throw new Error("The worker broke off. It is safe to replay again.");
+  throw new Error("The connection to the worker was lost. It is safe to replay again.");
 }
 
 /**
@@ -58,7 +58,7 @@ export function lettersView(name) {
     patch(content);
     patch(
       content,
-      h("p", {}, `${found.truncated ? "The newest " : ""}${counted(found.letters, "letter")} in ${found.topic}.`),
+      h("p", {}, `${found.truncated ? "The newest " : ""}${counted(found.letters, "dead letter")} in ${found.topic}.`),
       notes(found.notes),
       found.letters > 0 && [h("div", { class: "actions" }, button, h("p", { class: "muted" }, about)), output],
       h("ol", {}, (found.causes ?? []).map(causeItem)),

@@ -68,7 +68,7 @@ function content(c) {
       ["Rate", perSecond(c.rate)],
       ["Lag", count(c.lag)],
       ["Catch-up", catchUp(c)],
-      ["Delay, 99 in 100", c.delay_seconds ? `≤ ${duration(c.delay_seconds.p99)}` : duration(null)],
+      ["p99 latency", c.delay_seconds ? `≤ ${duration(c.delay_seconds.p99)}` : duration(null)],
     ]),
     h("div", { class: "columns" }, card("Records a second", chart(c.name, "rate")), card("Lag, in records", chart(c.name, "lag"))),
     card("Pipeline", pipeline(c), advice),

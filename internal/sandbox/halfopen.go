@@ -6,41 +6,41 @@ import (
 	"time"
 )
 
-// A patientListener's connections notice that a client has gone only once its request is answered,
+// A halfOpenListener's connections notice that a client has gone only once its request is answered,
 // as Apache Kafka's do. The embedded broker starts a member's session when it sends the answer
 // to its join, so a member that died while it waited would keep its partitions for ever.
-type patientListener struct {
+type halfOpenListener struct {
 	net.Listener
 	closed chan struct{}
 	once   sync.Once
 }
 
-func newPatientListener(l net.Listener) *patientListener {
-	return &patientListener{Listener: l, closed: make(chan struct{})}
+func newHalfOpenListener(l net.Listener) *halfOpenListener {
+	return &halfOpenListener{Listener: l, closed: make(chan struct{})}
 }
 
-func (l *patientListener) Accept() (net.Conn, error) {
+func (l *halfOpenListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	c := &patientConn{Conn: conn, closed: l.closed, answered: make(chan struct{}, 1)}
+	c := &halfOpenConn{Conn: conn, closed: l.closed, answered: make(chan struct{}, 1)}
 	c.answered <- struct{}{}
 	return c, nil
 }
 
-func (l *patientListener) Close() error {
+func (l *halfOpenListener) Close() error {
 	l.once.Do(func() { close(l.closed) })
 	return l.Listener.Close()
 }
 
-type patientConn struct {
+type halfOpenConn struct {
 	net.Conn
 	closed   <-chan struct{}
 	answered chan struct{} // holds a token unless something was read since the last write
 }
 
-func (c *patientConn) Read(b []byte) (int, error) {
+func (c *halfOpenConn) Read(b []byte) (int, error) {
 	n, err := c.Conn.Read(b)
 	if err == nil {
 		select {
@@ -59,17 +59,17 @@ func (c *patientConn) Read(b []byte) (int, error) {
 	return n, err
 }
 
-func (c *patientConn) Write(b []byte) (int, error) {
+func (c *halfOpenConn) Write(b []byte) (int, error) {
 	c.answer()
 	return c.Conn.Write(b)
 }
 
-func (c *patientConn) Close() error {
+func (c *halfOpenConn) Close() error {
 	c.answer()
 	return c.Conn.Close()
 }
 
-func (c *patientConn) answer() {
+func (c *halfOpenConn) answer() {
 	select {
 	case c.answered <- struct{}{}:
 	default:
