@@ -5,9 +5,8 @@ package vecsink
 import "embed"
 
 // SDK is what `vecsink plugin new` copies into a new module, which so builds against
-// exactly this version and needs no checkout. The last two lines are what those of the first import.
+// exactly this version and needs no checkout. The last line is what those of the first import.
 //
 //go:embed LICENSE go.mod go.sum record/*.go connector/*.go connector/sinktest/*.go plugin/*.go internal/plugins/protocol/*.go
-//go:embed internal/embedding/*.go internal/embedding/*/*.go internal/embedding/internal/*/*.go internal/embedding/local/internal/*/*.go internal/embedding/local/internal/kernel/*.s vectorstrategy/*.go
-//go:embed internal/files/cache/*.go internal/pipeline/fieldnames/*.go internal/files/folders/*.go internal/jsonvalue/*.go test/tcpproxy/*.go test/embeddingtest/*.go internal/network/webclient/*.go
+//go:embed internal/jsonvalue/*.go internal/limits/*.go internal/pipeline/rowcodec/*.go test/tcpproxy/*.go
 var SDK embed.FS

@@ -8,6 +8,7 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/task"
 	"vecsink/record"
 )
@@ -83,7 +84,7 @@ func ExamplePlugins() {
 	plugins.VectorStrategies = append(plugins.VectorStrategies, named[connector.VectorStrategy]("com.example.Width", width{}))
 	plugins.Sinks = append(plugins.Sinks, named[connector.Sink]("com.example.Printer", printer{}))
 
-	config := connector.NewParser(map[string]string{
+	config := configparser.New(map[string]string{
 		"name": "own", "topics": "items", "connector.class": "Printer", "key.converter": "StringConverter", "value.converter": "Pairs",
 		"transforms": "loud", "transforms.loud.type": "Shout", "document.id.strategy": "AnyCase", "vector.strategy": "Width",
 	})

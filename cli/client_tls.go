@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/network/tlsconfig"
 )
 
@@ -26,7 +27,7 @@ func newTransport() (*http.Transport, error) {
 	for key, variable := range tlsVariables {
 		values[key] = os.Getenv(variable)
 	}
-	config, err := tlsconfig.New(connector.NewParser(values).Section("", tlsconfig.Keys))
+	config, err := tlsconfig.New(configparser.New(values).Section("", tlsconfig.Keys))
 	if fault, ok := errors.AsType[*connector.Fault](err); ok {
 		err = fmt.Errorf("%s: %s", tlsVariables[fault.Key], fault.Message)
 	}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/record"
 )
@@ -17,7 +17,7 @@ func openProducer(brokers string) (*kafkaclient.Client, error) {
 }
 
 func openClient(settings map[string]string) (*kafkaclient.Client, error) {
-	p := connector.NewParser(settings)
+	p := configparser.New(settings)
 	options := kafkaclient.ParseOptions(p)
 	if err := p.Err(); err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ import (
 	"vecsink/internal/files/folders"
 	"vecsink/internal/files/rows"
 	"vecsink/internal/inspect"
+	"vecsink/internal/limits"
 	"vecsink/internal/logging"
 	"vecsink/internal/task"
 	"vecsink/internal/worker"
@@ -104,7 +105,7 @@ func (f tryFlags) samples(ctx context.Context) (samples inspect.Samples, notes [
 		return samples, nil, err
 	}
 	defer in.close()
-	f.Format, f.MaxBytes = cmp.Or(f.Format, rows.FormatOf(f.records), rows.JSONLines), record.MaxBytes
+	f.Format, f.MaxBytes = cmp.Or(f.Format, rows.FormatOf(f.records), rows.JSONLines), limits.MaxBytes
 	reader, err := rows.NewReader(f.Options)
 	if err == nil && in.whole == nil {
 		err = in.spool(in.stream(ctx, nil))

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/logging"
 	"vecsink/internal/plugins/host"
 	"vecsink/internal/sandbox"
@@ -90,7 +91,7 @@ type node struct {
 func newNode(values map[string]string, plugins connector.Plugins, log io.Writer) (*node, error) {
 	plugins, skipped := host.Load(context.Background(), plugins, values)
 	var restConfig rest.Config
-	config, err := worker.ParseConfig(values, plugins, func(p *connector.Parser) { restConfig = rest.ParseConfig(p) })
+	config, err := worker.ParseConfig(values, plugins, func(p *configparser.Parser) { restConfig = rest.ParseConfig(p) })
 	if err != nil {
 		return nil, err
 	}

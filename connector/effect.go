@@ -1,7 +1,5 @@
 package connector
 
-import "slices"
-
 // An Effect is what a key decides about stored objects. Once a connector has stored some, a worker
 // refuses to change a key that has one. The values are kept in Kafka, so they may never change.
 type Effect string
@@ -23,12 +21,3 @@ const (
 	OnTenants     Effect = "tenants"
 	OnIDs         Effect = "ids"
 )
-
-// Affecting returns copies of the keys with that effect.
-func Affecting(effect Effect, keys ...Key) []Key {
-	keys = slices.Clone(keys)
-	for i := range keys {
-		keys[i].Affects = effect
-	}
-	return keys
-}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Type is a key's type, under Connect's name for it.
@@ -96,74 +95,4 @@ func (k Key) parse(value string) (string, error) {
 		return value, k.Check(value)
 	}
 	return value, nil
-}
-
-// A Fault is what is wrong with one key.
-type Fault struct {
-	Key     string
-	Message string
-}
-
-func (f *Fault) Error() string { return f.Key + ": " + f.Message }
-
-// Faultf returns a [Fault] for the key.
-func Faultf(key, format string, args ...any) error {
-	return &Fault{Key: key, Message: fmt.Sprintf(format, args...)}
-}
-
-// A Config holds checked values for a list of keys, with their defaults filled in.
-// Asking it for a key that was not declared is a bug, and panics.
-type Config struct {
-	values, given map[string]string
-
-	// Prefix is what stands before the keys' names, such as "transforms.clean.".
-	Prefix string
-	Host   *Host
-}
-
-// String returns the key's value, or "" if it has none.
-func (c Config) String(key string) string {
-	value, ok := c.values[key]
-	if !ok {
-		panic("config key " + key + " is not declared")
-	}
-	return value
-}
-
-// Has reports whether the key has a value, from the user or by default.
-func (c Config) Has(key string) bool { return c.String(key) != "" }
-
-// Given reports whether the user set a key, by its full name. The key may be anybody's.
-func (c Config) Given(name string) bool { return c.GivenAs(name) != "" }
-
-// GivenAs returns what the user set such a key to, unchecked.
-func (c Config) GivenAs(name string) string { return strings.TrimSpace(c.given[name]) }
-
-// Bool returns a Boolean's value.
-func (c Config) Bool(key string) bool { return c.String(key) == "true" }
-
-// Int returns an Int's or Long's value, or 0 if it has none.
-func (c Config) Int(key string) int {
-	n, _ := strconv.Atoi(c.String(key))
-	return n
-}
-
-// Duration returns the value of a key that holds milliseconds, or 0 if it has none.
-func (c Config) Duration(key string) time.Duration {
-	return time.Duration(c.Int(key)) * time.Millisecond
-}
-
-// List returns a comma-separated value's items.
-func (c Config) List(key string) []string { return SplitList(c.String(key)) }
-
-// SplitList returns the trimmed, non-empty items of a comma-separated value.
-func SplitList(value string) []string {
-	var items []string
-	for item := range strings.SplitSeq(value, ",") {
-		item = strings.TrimSpace(item)
-		if item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }

@@ -1,8 +1,8 @@
 package connector
 
 import (
-	"fmt"
-	"strings"
+	"errors"
+	"slices"
 )
 
 // A Plugin describes one class that a config can name.
@@ -34,35 +34,25 @@ type Plugins struct {
 	VectorStrategies []Plugin[VectorStrategy]
 }
 
-// SimpleName returns the part of a class name after its last dot.
-func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
-
-// Lookup returns the plugin that a user's class name means. As in Connect, a simple
-// name may leave off a "Connector" or "Converter" at its end.
-func Lookup[T any](plugins []Plugin[T], class string) (Plugin[T], bool) {
-	class = strings.TrimSpace(class)
-	for _, p := range plugins {
-		for _, name := range append([]string{p.Class}, p.Aliases...) {
-			rest, isPrefix := strings.CutPrefix(SimpleName(name), class)
-			if class == name || isPrefix && class != "" && (rest == "" || rest == "Connector" || rest == "Converter") {
-				return p, true
-			}
-		}
-	}
-	return Plugin[T]{}, false
+// New makes an instance of a plugin from plain values, as a test or a program would.
+// Its error joins a [Fault] for each mistake in the values.
+func New[T any](plugin Plugin[T], values map[string]string) (T, error) {
+	return NewWithHost(NewHost(), plugin, values)
 }
 
-// Find is Lookup with an error that says what there is instead.
-func Find[T any](plugins []Plugin[T], class string) (Plugin[T], error) {
-	if p, ok := Lookup(plugins, class); ok {
-		return p, nil
+// NewWithHost is [New] with a host of the caller's choice. An error of the plugin's that names no key
+// is a fault of connector.class.
+func NewWithHost[T any](host *Host, plugin Plugin[T], values map[string]string) (instance T, err error) {
+	config, faults := ParseConfig(host, "", plugin.Keys, values)
+	lacksRequired := slices.ContainsFunc(plugin.Keys, func(key Key) bool { return key.Required && !config.Has(key.Name) })
+	if lacksRequired {
+		return instance, faults
 	}
-	names := make([]string, len(plugins))
-	for i, p := range plugins {
-		names[i] = SimpleName(p.Class)
+	// Other faulty keys have their defaults, so New can still find the faults between keys.
+	instance, err = plugin.New(config)
+	var errs []error
+	for _, fault := range FaultsOf(errors.Join(faults, err), "connector.class") {
+		errs = append(errs, fault)
 	}
-	if near := Nearest(SimpleName(class), names); near != "" {
-		return Plugin[T]{}, fmt.Errorf("there is no class %q; did you mean %s?", class, near)
-	}
-	return Plugin[T]{}, fmt.Errorf("there is no class %q; use one of: %s", class, strings.Join(names, ", "))
+	return instance, errors.Join(errs...)
 }

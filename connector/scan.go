@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -46,12 +47,14 @@ func passes(o *Object, f Filter) bool {
 	return holds(v) || slices.ContainsFunc(v.Items(), holds)
 }
 
+var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+
 // compare reads the wanted value as the stored one's type.
 func compare(stored, wanted record.Value) (order int, ordered bool) {
 	text := wanted.Literal()
 	switch {
 	case stored.IsNumber():
-		if text == "" || record.NumberLength([]byte(text)) != len(text) {
+		if !jsonNumber.MatchString(text) {
 			return 0, false
 		}
 		x, ok := stored.Exact()

@@ -63,20 +63,9 @@ type Rekeyer interface {
 	Rekeys() bool
 }
 
-// A Router is a Transform that may change a record's topic.
-type Router interface {
-	Routes() bool
-}
-
 // A Predicate decides whether a transform applies to a record.
 type Predicate interface {
 	Test(r *record.Record) bool
-}
-
-// A FalliblePredicate may have no answer for a record. The task calls Decide, not Test.
-type FalliblePredicate interface {
-	Predicate
-	Decide(r *record.Record) (bool, error)
 }
 
 // An IDStrategy decides which object a record is.

@@ -10,6 +10,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"vecsink/internal/jsonvalue"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -36,8 +37,8 @@ func (r *envelopeReader) open(data []byte) (*record.Schema, []byte, error) {
 	if schema, ok := r.schemas[string(schemaJSON)]; ok {
 		return schema, payload, nil
 	}
-	if len(schemaJSON) > record.MaxSchemaBytes {
-		return nil, nil, record.ErrSchemaTooLarge
+	if len(schemaJSON) > limits.MaxSchemaBytes {
+		return nil, nil, limits.ErrSchemaTooLarge
 	}
 	schemaJSON = bytes.Clone(schemaJSON) // the schema's names point into it, and outlive data
 	declared, err := r.decoder.Decode(schemaJSON)

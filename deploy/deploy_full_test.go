@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"vecsink/builtin"
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/worker"
 	"vecsink/rest"
 	"vecsink/test/testenv"
@@ -48,7 +48,7 @@ func TestFullTheChartsVariablesMakeAValidWorker(t *testing.T) {
 	require.Subset(t, keys, map[string]string{
 		"consumer.fetch.max.bytes": "52428800", "group.id": "shop", "log.format": "text", "topic.tracking.enable": "false", "plugin.path": "/a,/b", "admin.listeners": "",
 	})
-	config, err := worker.ParseConfig(keys, builtin.Plugins(), func(p *connector.Parser) { rest.ParseConfig(p) })
+	config, err := worker.ParseConfig(keys, builtin.Plugins(), func(p *configparser.Parser) { rest.ParseConfig(p) })
 	require.NoError(t, err)
 	require.Empty(t, config.Warnings)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -30,9 +31,9 @@ var None = connector.Plugin[connector.IDStrategy]{
 var Key = connector.Plugin[connector.IDStrategy]{
 	Class: javaPackage + "KafkaIdStrategy",
 	Doc:   "The ID comes from the record's key.",
-	Keys:  []connector.Key{connector.KeepUUID},
+	Keys:  []connector.Key{objectid.KeepUUID},
 	New: func(config connector.Config) (connector.IDStrategy, error) {
-		return byKey{keepUUID: config.Bool(connector.KeepUUID.Name)}, nil
+		return byKey{keepUUID: config.Bool(objectid.KeepUUID.Name)}, nil
 	},
 }
 
@@ -42,10 +43,10 @@ var Field = connector.Plugin[connector.IDStrategy]{
 	Doc:   "The ID comes from a field of the record's value.",
 	Keys: []connector.Key{
 		{Name: fieldNameKey, Type: connector.String, Default: "id", Doc: "The field that holds the ID. Dots lead into nested objects."},
-		connector.KeepUUID,
+		objectid.KeepUUID,
 	},
 	New: func(config connector.Config) (connector.IDStrategy, error) {
-		return byField{name: config.String(fieldNameKey), keepUUID: config.Bool(connector.KeepUUID.Name)}, nil
+		return byField{name: config.String(fieldNameKey), keepUUID: config.Bool(objectid.KeepUUID.Name)}, nil
 	},
 }
 
@@ -72,7 +73,7 @@ func (s byKey) AssignID(r *record.Record, doc *connector.Document) error {
 	if hasOnlyNulls(r.Key) {
 		return fmt.Errorf("the key %s has no value to make an ID from; if ValueToKey made it, check that transform's fields", r.Key.Text())
 	}
-	if !connector.AssignKeyID(r, doc, s.keepUUID) {
+	if !objectid.AssignFromKey(r, doc, s.keepUUID) {
 		return errors.New("the record has no key to make its ID from; give it one, or use another document.id.strategy")
 	}
 	return nil
@@ -90,7 +91,7 @@ func (s byField) AssignID(r *record.Record, doc *connector.Document) error {
 	if v.IsNull() || hasOnlyNulls(v) {
 		return record.InField(s.name, errors.New("the ID is missing or null; check "+fieldNameKey))
 	}
-	doc.ID, doc.Key, doc.IDField = connector.IDOf(v, s.keepUUID), v, s.name
+	doc.ID, doc.Key, doc.IDField = objectid.Of(v, s.keepUUID), v, s.name
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -33,7 +34,7 @@ func TestIDsAreTheJavaConnectors(t *testing.T) {
 
 func TestAUUIDIsKeptOnlyOnRequest(t *testing.T) {
 	const id, hash = "11111111-2222-4333-8444-555555555555", "11111111222243338444555555555555"
-	keep := map[string]string{connector.KeepUUID.Name: "true"}
+	keep := map[string]string{objectid.KeepUUID.Name: "true"}
 	require.NotEqual(t, id, assign(t, Key, nil, record.Record{Key: record.String(id)}))
 	require.Equal(t, id, assign(t, Key, keep, record.Record{Key: record.String(id)}))
 	require.NotEqual(t, id, assign(t, Key, keep, record.Record{Key: record.String(hash)}))

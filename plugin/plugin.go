@@ -70,17 +70,18 @@ func answer(sink connector.Plugin[connector.Sink], command string) error {
 		if err := json.NewDecoder(os.Stdin).Decode(&values); err != nil {
 			return err
 		}
-		p := connector.NewParser(values)
-		can := connector.CapabilitiesOf(build(p, sink))
+		instance, err := connector.New(sink, values)
+		can := connector.CapabilitiesOf(instance)
 		if can.Mapper != nil {
-			p.Fail(classKey, errors.New("a sink that maps records itself must be built into the worker"))
+			err = errors.Join(err, errors.New("a sink that maps records itself must be built into the worker"))
 		}
 		verdict := protocol.Verdict{
-			Faults: p.Faults, Prepares: can.Preparer != nil, Reads: can.Reader != nil,
+			Faults: connector.FaultsOf(err, classKey), Prepares: can.Preparer != nil, Reads: can.Reader != nil,
 			Scans: can.Scanner != nil, Previews: can.Previewer != nil, Searches: can.Searcher != nil,
 		}
 		if sink.Implies != nil {
-			verdict.Implied = sink.Implies(p.Section("", sink.Keys))
+			config, _ := connector.ParseConfig(connector.NewHost(), "", sink.Keys, values)
+			verdict.Implied = sink.Implies(config)
 		}
 		return out.Encode(verdict)
 	default:
@@ -89,11 +90,6 @@ func answer(sink connector.Plugin[connector.Sink], command string) error {
 }
 
 const classKey = "connector.class"
-
-func build(p *connector.Parser, sink connector.Plugin[connector.Sink]) connector.Sink {
-	instance, _ := connector.Build(p, []connector.Plugin[connector.Sink]{sink}, classKey, sink.Class, "")
-	return instance
-}
 
 func describe(sink connector.Plugin[connector.Sink]) protocol.Description {
 	d := protocol.Description{Protocol: protocol.Version, Class: sink.Class, Doc: sink.Doc}

@@ -132,10 +132,10 @@ func (s *server) open(ctx context.Context, request *protocol.Request) error {
 		for _, f := range request.Config {
 			values[f.Name] = f.Value.Str()
 		}
-		p := connector.NewParser(values)
-		p.Host.Connector, p.Host.DryRun, p.Host.Log = request.Connector, request.DryRun, s.log
-		sink := build(p, s.plugin)
-		if err := p.Err(); err != nil {
+		host := connector.NewHost()
+		host.Connector, host.DryRun, host.Log = request.Connector, request.DryRun, s.log
+		sink, err := connector.NewWithHost(host, s.plugin, values)
+		if err != nil {
 			return connector.Fatal.Mark(err)
 		}
 		s.sink = sink

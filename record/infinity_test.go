@@ -41,17 +41,11 @@ func TestInfinitiesAreKnownAndKeepTheirText(t *testing.T) {
 		{"ZonedTimestamp", String("-0043-03-15T12:00:00Z"), 0, "-0043-03-15T12:00:00Z"},
 		{"ZonedTimestamp", String("0000-00-00 00:00:00"), 0, "0000-00-00 00:00:00"},
 	} {
-		var writer Coder
 		v := interpret(t, c.name, c.sent)
-		writer.Value(&v)
-		var read Value
-		NewReader(writer.Written()).Value(&read)
-		for _, v := range []Value{v, read} {
-			require.Equal(t, c.text, v.Text())
-			require.Equal(t, c.sign, v.InfinitySign(), c.text)
-			if c.sign != 0 {
-				require.Equal(t, c.sign, v.Instant().Compare(time.Unix(0, 0)), c.text)
-			}
+		require.Equal(t, c.text, v.Text())
+		require.Equal(t, c.sign, v.InfinitySign(), c.text)
+		if c.sign != 0 {
+			require.Equal(t, c.sign, v.Instant().Compare(time.Unix(0, 0)), c.text)
 		}
 	}
 }

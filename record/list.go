@@ -33,7 +33,7 @@ func Float32s(f []float32) Value { return packed(packedFloat32s, f) }
 // Float64s returns a packed list. f must never change afterwards.
 func Float64s(f []float64) Value { return packed(packedFloat64s, f) }
 
-// literals are JSON numbers. Most such lists are vectors, so they are read as float32s
+// literals are JSON numbers. Most such lists are vectors, so converters read them as float32s
 // at once; the text is kept for those that must be exact.
 type literals struct {
 	text    []byte
@@ -42,18 +42,40 @@ type literals struct {
 
 var comma = []byte{','}
 
-// NumberList reads the JSON array at the start of text, if it holds one or more numbers
-// and nothing else. It returns a packed list and the array's length in bytes, or 0.
-func NumberList(text []byte) (Value, int) {
-	end := bytes.IndexByte(text, ']')
-	if end < 0 || bytes.IndexByte(text[1:end], '[') >= 0 {
-		return Value{}, 0
+// NumberList returns a packed list of JSON numbers, each of which stays exact. text is what stood between the
+// array's brackets, and must be valid and not empty. rounded has the same numbers as float32s, or is nil if the
+// caller has not read them. Neither may change afterwards.
+func NumberList(text []byte, rounded []float32) Value {
+	count := len(rounded)
+	if rounded == nil {
+		count = bytes.Count(text, comma) + 1
 	}
-	list := &literals{text: text[1:end], rounded: make([]float32, bytes.Count(text[:end], comma)+1)}
-	if !scanFloat32s(list.rounded, text[1:]) {
-		return Value{}, 0
+	return Value{tag: tag{kind: KindList, packing: packedLiterals}, bits: uint64(count), data: unsafe.Pointer(&literals{text, rounded})}
+}
+
+// NumberText returns the text that was given to [NumberList], or nil for any other value. It must not be changed.
+func (v Value) NumberText() []byte {
+	if v.packing != packedLiterals {
+		return nil
 	}
-	return Value{tag: tag{kind: KindList, packing: packedLiterals}, bits: uint64(len(list.rounded)), data: unsafe.Pointer(list)}, end + 1
+	return (*literals)(v.data).text
+}
+
+// Float32s returns the slice that was given to [Float32s], and whether v was made that way.
+// [Value.Vector] converts any list of numbers.
+func (v Value) Float32s() ([]float32, bool) {
+	if v.packing != packedFloat32s {
+		return nil, false
+	}
+	return sliceOf[float32](v), true
+}
+
+// Float64s returns the slice that was given to [Float64s], and whether v was made that way.
+func (v Value) Float64s() ([]float64, bool) {
+	if v.packing != packedFloat64s {
+		return nil, false
+	}
+	return sliceOf[float64](v), true
 }
 
 // Items returns a list's items. For a packed list they are a copy, so wrap
@@ -87,7 +109,7 @@ func (v Value) Items() []Value {
 	return items
 }
 
-// IsPacked reports whether v is a list known to hold only numbers, without a look at them.
+// IsPacked reports whether v is a list known to hold only numbers, without checking each.
 func (v Value) IsPacked() bool { return v.packing != unpacked }
 
 // Vector returns a list of numbers as float32s, which must not be changed. It
@@ -97,12 +119,12 @@ func (v Value) Vector() ([]float32, error) {
 		return nil, fmt.Errorf("%s is not a list of numbers", v.Describe())
 	}
 	var vector []float32
-	switch v.packing {
-	case packedFloat32s:
+	switch {
+	case v.packing == packedFloat32s:
 		vector = sliceOf[float32](v)
-	case packedLiterals:
+	case v.packing == packedLiterals && (*literals)(v.data).rounded != nil:
 		vector = (*literals)(v.data).rounded
-	case packedFloat64s:
+	case v.packing == packedFloat64s:
 		vector = make([]float32, v.Len())
 		for i, f := range sliceOf[float64](v) {
 			vector[i] = float32(f)

@@ -71,6 +71,9 @@ func (v Value) Literal() string {
 	}
 }
 
+// HasLiteral reports whether v is a float that [Number] made, and so remembers how its source spelt it.
+func (v Value) HasLiteral() bool { return v.kind == KindFloat && v.extra > 0 }
+
 // Exact returns a finite number's Literal as a fraction. It fails past MaxDecimalDigits.
 func (v Value) Exact() (*big.Rat, bool) {
 	literal := v.Literal()

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/guesses"
 	"vecsink/rest/console"
 )
@@ -79,7 +80,7 @@ type auth struct {
 	failures      *guesses.Limiter // by client; all listeners share it
 }
 
-func parseAuth(p *connector.Parser, config connector.Config) auth {
+func parseAuth(p *configparser.Parser, config connector.Config) auth {
 	mode := config.String(authKey)
 	for _, scheme := range []struct{ mode, key string }{{"basic", usersKey}, {"bearer", tokensKey}} {
 		switch {
@@ -168,7 +169,7 @@ func (a auth) guard(next http.Handler) http.Handler {
 
 // checkExtensions refuses a config whose Java extensions may have been the API's only protection.
 // That includes loopback listeners, as a proxy in front of them may rely on Java's basic auth extension.
-func (c *Config) checkExtensions(p *connector.Parser) {
+func (c *Config) checkExtensions(p *configparser.Parser) {
 	if !c.own.Has(extensionsKey) {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/network/loopback"
 )
 
@@ -56,7 +57,7 @@ type listener struct {
 }
 
 // ParseConfig reads Keys from p, which collects the faults.
-func ParseConfig(p *connector.Parser) Config {
+func ParseConfig(p *configparser.Parser) Config {
 	c := Config{own: p.Section("", ownKeys)}
 	c.auth = parseAuth(p, c.own)
 	c.cors = c.parseCORS()
@@ -79,7 +80,7 @@ func ParseConfig(p *connector.Parser) Config {
 	return c
 }
 
-func (c *Config) addListeners(p *connector.Parser, key string, addresses []string, template listener) {
+func (c *Config) addListeners(p *configparser.Parser, key string, addresses []string, template listener) {
 	for _, address := range addresses {
 		l := template
 		var err error

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 )
 
 // parseLines reads key=value lines that have spaces between them.
@@ -19,7 +19,7 @@ func parseLines(lines string) (Config, error) {
 		key, value, _ := strings.Cut(line, "=")
 		values[key] = value
 	}
-	p := connector.NewParser(values)
+	p := configparser.New(values)
 	config := ParseConfig(p)
 	return config, p.Err()
 }

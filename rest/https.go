@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/network/tlsconfig"
 )
 
@@ -50,7 +51,7 @@ type https struct {
 }
 
 // parseHTTPS takes the key store, the trust store and ssl.client.auth each from the first prefix that has it.
-func parseHTTPS(p *connector.Parser, prefixes ...tlsconfig.Prefix) *https {
+func parseHTTPS(p *configparser.Parser, prefixes ...tlsconfig.Prefix) *https {
 	h := &https{}
 	for _, prefix := range slices.Backward(prefixes) {
 		config := p.Section("", httpsKeys(prefix))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/task"
 	"vecsink/internal/version"
 	"vecsink/internal/worker"
@@ -69,13 +70,13 @@ func define(key connector.Key, order int) keyDefinition {
 func (a *api) pluginConfig(r *http.Request) (reply, error) {
 	all, class := a.worker.Plugins, param(r, "plugin")
 	var keys []connector.Key
-	if _, found := connector.Lookup(all.Sinks, class); found {
+	if _, found := configparser.Lookup(all.Sinks, class); found {
 		keys = a.worker.SinkKeys(class)
-	} else if p, found := connector.Lookup(all.Converters, class); found {
+	} else if p, found := configparser.Lookup(all.Converters, class); found {
 		keys = p.Keys
-	} else if p, found := connector.Lookup(all.Transforms, class); found {
+	} else if p, found := configparser.Lookup(all.Transforms, class); found {
 		keys = p.Keys
-	} else if p, found := connector.Lookup(all.Predicates, class); found {
+	} else if p, found := configparser.Lookup(all.Predicates, class); found {
 		keys = p.Keys
 	} else {
 		return reply{}, failf(http.StatusNotFound, "Unknown plugin %s", class)
@@ -158,7 +159,7 @@ func classes[T any](plugins []connector.Plugin[T]) []string {
 
 // checkClass refuses a sink that this worker lacks. kcctl knows the message by its start.
 func (a *api) checkClass(class string) error {
-	if _, err := connector.Find(a.worker.Plugins.Sinks, class); class != "" && err != nil {
+	if _, err := configparser.Find(a.worker.Plugins.Sinks, class); class != "" && err != nil {
 		return failf(http.StatusBadRequest, "Failed to find any class that implements Connector for %s: %v", task.ClassKey, err)
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/converters"
+	"vecsink/internal/config/configparser"
 	"vecsink/record"
 )
 
@@ -137,14 +138,14 @@ func fromJSON(t testing.TB, text string) record.Value {
 func (e *example) run(t *testing.T) result {
 	t.Helper()
 	r := e.record(t)
-	if found, err := connector.Find(Predicates(), e.class); err == nil {
+	if found, err := configparser.Find(Predicates(), e.class); err == nil {
 		predicate, err := connector.New(found, settings(e.config))
 		if err != nil {
 			return result{Verdict: "invalid", Message: err.Error()}
 		}
 		return result{Verdict: fmt.Sprint(predicate.Test(r))}
 	}
-	found, err := connector.Find(All(), e.class)
+	found, err := configparser.Find(All(), e.class)
 	require.NoError(t, err)
 	transform, err := connector.New(found, settings(e.config))
 	if err != nil {
@@ -210,10 +211,10 @@ func TestEveryClassHasAnExampleThatAgreesWithJava(t *testing.T) {
 func javaClasses() map[string]string {
 	classes := map[string]string{}
 	for _, p := range All() {
-		classes[connector.SimpleName(p.Class)] = p.Class
+		classes[configparser.SimpleName(p.Class)] = p.Class
 	}
 	for _, p := range Predicates() {
-		classes[connector.SimpleName(p.Class)] = p.Class
+		classes[configparser.SimpleName(p.Class)] = p.Class
 	}
 	maps.DeleteFunc(classes, func(_, class string) bool { return strings.HasPrefix(class, "vecsink.") })
 	return classes
@@ -224,7 +225,7 @@ func chain(t testing.TB, classesAndConfigs ...string) func(*record.Record) (bool
 	t.Helper()
 	var steps []connector.Transform
 	for pair := range slices.Chunk(classesAndConfigs, 2) {
-		found, err := connector.Find(All(), pair[0])
+		found, err := configparser.Find(All(), pair[0])
 		require.NoError(t, err)
 		step, err := connector.New(found, settings(pair[1]))
 		require.NoError(t, err)

@@ -8,6 +8,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/pipeline/debezium"
+	"vecsink/internal/pipeline/traits"
 	"vecsink/record"
 	"vecsink/transforms/internal/extjson"
 )
@@ -74,8 +75,7 @@ func newDocumentUnwrapper(config connector.Config) (connector.Transform, error) 
 func (*documentUnwrapper) Rekeys() bool { return true }
 
 func (u *documentUnwrapper) Routes() bool {
-	router, ok := u.rows.(connector.Router)
-	return ok && router.Routes()
+	return traits.Routes(u.rows)
 }
 
 func (u *documentUnwrapper) Apply(ctx context.Context, r *record.Record) (bool, error) {

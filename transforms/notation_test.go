@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/record"
 )
 
@@ -98,7 +98,7 @@ func render(v record.Value) string {
 	}
 	label := s.Type.String()
 	if s.Name != "" {
-		label = connector.SimpleName(s.Name)
+		label = configparser.SimpleName(s.Name)
 	}
 	if s.Version > 0 {
 		label += "#" + strconv.Itoa(s.Version)

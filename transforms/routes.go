@@ -1,6 +1,6 @@
 package transforms
 
-// The transforms that are a [connector.Router].
+// The transforms that may change a record's topic, as package traits asks them.
 
 func (*byRegex) Routes() bool { return true }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/limits"
 	"vecsink/internal/pipeline/fieldnames"
 	"vecsink/record"
 )
@@ -86,8 +87,8 @@ func (f fromFields) AssignVectors(_ context.Context, doc *connector.Document) er
 		var value record.Value
 		value, doc.Fields = record.Take(doc.Fields, s.field)
 		vector, err := readVector(value)
-		if n := vector.Dimensions(); n > record.MaxDimensions {
-			err = fmt.Errorf("the vector has %d dimensions, and the limit is %d", n, record.MaxDimensions)
+		if n := vector.Dimensions(); n > limits.MaxDimensions {
+			err = fmt.Errorf("the vector has %d dimensions, and the limit is %d", n, limits.MaxDimensions)
 		}
 		if err != nil {
 			return record.InField(s.field, err)

@@ -59,21 +59,14 @@ func (f *fixture) via(address string) string {
 	return f.proxies[address].Addr
 }
 
-func (f *fixture) parser(dryRun bool, extra map[string]string) *connector.Parser {
+// open returns one more instance of the sink, as another task would have.
+func (f *fixture) open(dryRun bool, extra map[string]string) store {
 	host := connector.NewHost()
 	host.Connector, host.DryRun = f.collection, dryRun
 	values := maps.Clone(f.Config(f.T, host, f.via))
 	maps.Copy(values, extra)
-	p := connector.NewParser(values)
-	p.Host = host
-	return p
-}
-
-// open returns one more instance of the sink, as another task would have.
-func (f *fixture) open(dryRun bool, extra map[string]string) store {
-	p := f.parser(dryRun, extra)
-	sink, _ := connector.Build(p, []connector.Plugin[connector.Sink]{f.Plugin}, "connector.class", f.Plugin.Class, "")
-	require.NoError(f, p.Err())
+	sink, err := connector.NewWithHost(host, f.Plugin, values)
+	require.NoError(f, err)
 	f.Cleanup(func() { require.NoError(f, sink.Close()) })
 	require.NoError(f, sink.Open(f.bounded()))
 	require.Implements(f, (*store)(nil), sink)
@@ -219,6 +212,6 @@ func (f *fixture) requireAsPreviewed(doc *connector.Document) {
 	stored := f.read(doc.Key.Str())
 	require.NotNil(f, stored)
 	require.Equal(f, previewed[0].ID, stored.ID)
-	require.Equal(f, previewed[0].Content(), stored.Content())
-	require.True(f, previewed[0].SameVectors(stored), "previewed %v, stored %v", previewed[0].Vectors, stored.Vectors)
+	require.Equal(f, content(previewed[0].Fields), content(stored.Fields))
+	f.requireVectors(previewed[0].Vectors, stored)
 }

@@ -40,7 +40,6 @@ func Run(t *testing.T, target Target) {
 		{"the target is created and grows", testEvolution},
 		{"a dry run changes nothing", testDryRun},
 		{"a search ranks and filters", testSearch},
-		{"chunks follow their document", testChunks},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(newFixture(t, target)) })
 	}

@@ -43,7 +43,7 @@ func testTypes(f *fixture) {
 		again.Fields = append(again.Fields, record.Field{Name: field.Name, Value: f.field(stored, field.Name)})
 	}
 	f.write(again)
-	require.Equal(f, stored.Content(), f.read("a").Content(), "what was read can be written again")
+	require.Equal(f, content(stored.Fields), content(f.read("a").Fields), "what was read can be written again")
 
 	f.write(f.doc("b", `{"rev": "11111111-2222-4333-8444-555555555555", "due": "2024-10-04T00:00:00Z", "count": 1}`))
 	f.write(f.doc("c", `{"rev": "draft-2", "due": "soon", "count": 1.5}`))
@@ -107,7 +107,7 @@ func testDryRun(f *fixture) {
 	require.Empty(f, columns, "the collection was not created")
 
 	f.write(f.doc("b", `{"title": "Desk"}`), f.doc("a", value))
-	require.Equal(f, previewed[0].Content(), f.read("a").Content())
+	require.Equal(f, content(previewed[0].Fields), content(f.read("a").Fields))
 	columns, err = f.open(false, nil).Layout(f.bounded(), f.collection)
 	require.NoError(f, err)
 	require.ElementsMatch(f, planned, columns)

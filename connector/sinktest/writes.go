@@ -24,7 +24,7 @@ func testUpsert(f *fixture) {
 
 	stored := f.read("a")
 	require.True(f, f.field(stored, "color").IsNull(), "a field that the update lacks is gone")
-	require.True(f, stored.SameVectors(&connector.Object{Vectors: update.Vectors}), "stored: %v", stored.Vectors)
+	f.requireVectors(update.Vectors, stored)
 	require.Equal(f, []string{"Desk", "Tall lamp"}, f.texts("title"))
 	f.requireAsPreviewed(update)
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"vecsink/converters/internal/unpack"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -167,8 +168,8 @@ func (d *decoder) union(n *node, depth int) (record.Value, error) {
 
 func (d *decoder) container(n *node, depth int) (record.Value, error) {
 	switch {
-	case depth > record.MaxDepth:
-		return record.Value{}, record.ErrTooDeep
+	case depth > limits.MaxDepth:
+		return record.Value{}, limits.ErrTooDeep
 	case n.encoding == asRecord:
 		return d.record(n, depth)
 	case n.encoding == asMap:

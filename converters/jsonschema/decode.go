@@ -6,6 +6,7 @@ import (
 
 	"vecsink/converters/internal/unpack"
 	"vecsink/internal/jsonvalue"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -29,8 +30,8 @@ func (d *decoder) value(n *node, v record.Value, depth int) (_ record.Value, err
 	switch {
 	case n == nil:
 		return v, nil
-	case depth > record.MaxDepth:
-		return v, record.ErrTooDeep
+	case depth > limits.MaxDepth:
+		return v, limits.ErrTooDeep
 	case v.IsNull():
 		return jsonvalue.Conform(v, n.schema, d.NullMeansDefault)
 	case n.branches != nil:

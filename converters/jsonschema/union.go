@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"vecsink/converters/internal/unpack"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -41,7 +42,7 @@ func (d *decoder) fit(n *node, v record.Value, depth int) int {
 	switch {
 	case n == nil:
 		return 0
-	case depth > record.MaxDepth || d.budget.Spend(1) != nil:
+	case depth > limits.MaxDepth || d.budget.Spend(1) != nil:
 		return noFit
 	case v.IsNull() && (n.schema.Optional || !n.schema.Default.IsNull()):
 		return 0

@@ -14,6 +14,7 @@ import (
 
 	"vecsink/converters/internal/registry"
 	"vecsink/converters/internal/unpack"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -128,8 +129,8 @@ func byGroup(a, b occurrence) int { return cmp.Compare(a.field.group, b.field.gr
 
 func (d *decoder) message(m *message, pieces []occurrence, depth int) (record.Value, error) {
 	depth++
-	if depth > record.MaxDepth {
-		return record.Value{}, record.ErrTooDeep
+	if depth > limits.MaxDepth {
+		return record.Value{}, limits.ErrTooDeep
 	}
 	if err := d.budget.Spend(1 + len(m.blank)); err != nil {
 		return record.Value{}, err

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/state"
 	"vecsink/record"
@@ -30,7 +30,7 @@ func appendResource(connectors []Connector, kind string, resource record.Value) 
 		return connectors, nil
 	}
 	if kind != strimziKind {
-		if class, _ := spec.Get("class"); !class.IsNull() && connector.Nearest(kind, []string{strimziKind}) != "" {
+		if class, _ := spec.Get("class"); !class.IsNull() && configparser.Nearest(kind, []string{strimziKind}) != "" {
 			return nil, fmt.Errorf("the kind is %q; did you mean %s?", kind, strimziKind)
 		}
 		return connectors, nil

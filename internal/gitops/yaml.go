@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -43,7 +44,7 @@ func parseYAML(data []byte) (documents []record.Value, err error) {
 
 func fromNode(node *yaml.Node, depth int, room *int) (record.Value, error) {
 	*room--
-	if *room < 0 || depth > record.MaxDepth {
+	if *room < 0 || depth > limits.MaxDepth {
 		return record.Value{}, errors.New("it is nested too deeply, or its aliases make it too large")
 	}
 	switch node.Kind {

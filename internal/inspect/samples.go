@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/worker"
 	"vecsink/record"
 	"vecsink/sources/kafka"
@@ -76,7 +77,7 @@ func (s Samples) readAsTyped(config map[string]string, converters map[connector.
 		maps.DeleteFunc(config, func(name, _ string) bool { return strings.HasPrefix(name, key+".") })
 		config[key] = class
 		notes = append(notes, fmt.Sprintf("the samples are text, so %s reads their %ss in place of %s; types that only a schema gives will differ",
-			class, part, connector.SimpleName(converters[part])))
+			class, part, configparser.SimpleName(converters[part])))
 	}
 	return notes
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -57,8 +58,8 @@ func (c *conformer) absent(s *record.Schema) (record.Value, error) {
 	if s != nil {
 		c.filled += s.Default.Count()
 	}
-	if c.filled > record.MaxValues {
-		return record.Value{}, record.ErrTooMany
+	if c.filled > limits.MaxValues {
+		return record.Value{}, limits.ErrTooMany
 	}
 	if s == nil {
 		return record.Value{}, nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -58,7 +59,7 @@ func (d *Decoder) Decode(data []byte) (record.Value, error) {
 
 // peek skips white space and returns the next byte, or 0 at the end.
 func (d *Decoder) peek() byte {
-	d.at = record.SkipSpace(d.data, d.at)
+	d.at = skipSpace(d.data, d.at)
 	if d.at < len(d.data) {
 		return d.data[d.at]
 	}
@@ -84,10 +85,10 @@ func (d *Decoder) expected(what string) error {
 func (d *Decoder) value(depth int) (record.Value, error) {
 	d.values++
 	switch c := d.peek(); {
-	case d.values > record.MaxValues+1: // the outermost is not within itself
-		return record.Value{}, record.ErrTooMany
-	case (c == '{' || c == '[') && depth == record.MaxDepth:
-		return record.Value{}, record.ErrTooDeep
+	case d.values > limits.MaxValues+1: // the outermost is not within itself
+		return record.Value{}, limits.ErrTooMany
+	case (c == '{' || c == '[') && depth == limits.MaxDepth:
+		return record.Value{}, limits.ErrTooDeep
 	case c == '{':
 		return d.object(depth + 1)
 	case c == '[':
@@ -102,7 +103,7 @@ func (d *Decoder) value(depth int) (record.Value, error) {
 			return record.Bool(c == 't'), nil
 		}
 	default:
-		if length := record.NumberLength(d.data[d.at:]); length > 0 {
+		if length := NumberLength(d.data[d.at:]); length > 0 {
 			if !d.LongNumbers && hasTooManyDigits(d.data[d.at:d.at+length]) {
 				return record.Value{}, errTooManyDigits
 			}
@@ -160,7 +161,6 @@ func (d *Decoder) text() (string, error) {
 
 // plainLength counts the bytes before the first quote, backslash or control character, eight at a time.
 func plainLength(text []byte) int {
-	const ones = 0x0101010101010101
 	at := 0
 	for ; at+8 <= len(text); at += 8 {
 		word := binary.LittleEndian.Uint64(text[at:])
@@ -200,11 +200,11 @@ func (d *Decoder) array(depth int) (record.Value, error) {
 	whole := d.data[d.at:]
 	d.at++
 	if d.peek() == '-' || d.peek()-'0' <= 9 {
-		if numbers, length := record.NumberList(whole); length > 0 && hasOnlyShortItems(whole[:length]) {
+		if numbers, length := NumberList(whole); length > 0 && hasOnlyShortItems(whole[:length]) {
 			d.at = len(d.data) - len(whole) + length
 			d.values += numbers.Len()
-			if d.values > record.MaxValues+1 {
-				return record.Value{}, record.ErrTooMany
+			if d.values > limits.MaxValues+1 {
+				return record.Value{}, limits.ErrTooMany
 			}
 			return numbers, nil
 		}
@@ -234,10 +234,10 @@ func pop[T any](stack *[]T, start int) []T {
 // Explain turns a Decode error into a message for the user.
 func Explain(data []byte, err error) error {
 	switch {
-	case errors.Is(err, record.ErrTooDeep):
-		return record.ErrTooDeep
-	case errors.Is(err, record.ErrTooMany):
-		return record.ErrTooMany
+	case errors.Is(err, limits.ErrTooDeep):
+		return limits.ErrTooDeep
+	case errors.Is(err, limits.ErrTooMany):
+		return limits.ErrTooMany
 	case errors.Is(err, errTooManyDigits):
 		return err
 	case len(bytes.TrimSpace(data)) == 0:

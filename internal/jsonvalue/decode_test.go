@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -57,7 +58,7 @@ func FuzzDecodeAgreesWithEncodingJSON(f *testing.F) {
 	var decoder Decoder
 	f.Fuzz(func(t *testing.T, data []byte) {
 		v, err := decoder.Decode(data)
-		if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > record.MaxDepth {
+		if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > limits.MaxDepth {
 			return
 		}
 		data = TrimByteOrderMark(data)
@@ -72,11 +73,11 @@ func FuzzDecodeAgreesWithEncodingJSON(f *testing.F) {
 
 func TestNestingIsLimited(t *testing.T) {
 	nested := func(depth int) []byte { return []byte(strings.Repeat("[1,", depth) + "1" + strings.Repeat("]", depth)) }
-	_, err := new(Decoder).Decode(nested(record.MaxDepth))
+	_, err := new(Decoder).Decode(nested(limits.MaxDepth))
 	require.NoError(t, err)
-	for _, depth := range []int{record.MaxDepth + 1, 100_000} {
+	for _, depth := range []int{limits.MaxDepth + 1, 100_000} {
 		_, err = new(Decoder).Decode(nested(depth))
-		require.ErrorIs(t, err, record.ErrTooDeep)
+		require.ErrorIs(t, err, limits.ErrTooDeep)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/limits"
+	"vecsink/internal/pipeline/traits"
 	"vecsink/internal/pipeline/wholerow"
 	"vecsink/record"
 )
@@ -207,13 +209,13 @@ func (plan *Plan) convert(ctx context.Context, m *record.Message, part connector
 		return record.Value{}, nil
 	}
 	converter := plan.converters[part]
-	if m.Size() > record.MaxBytes {
-		return record.Value{}, blame(m, converterStages[connector.ValuePart], converter.class, record.ErrTooLarge, connector.BadRecord)
+	if m.Size() > limits.MaxBytes {
+		return record.Value{}, blame(m, converterStages[connector.ValuePart], converter.class, limits.ErrTooLarge, connector.BadRecord)
 	}
 	v, err := converter.instance.Convert(ctx, m, part)
 	// Converters count as they go, but for packed numbers, each of which takes a byte or more.
-	if len(part.Of(m)) > record.MaxValues/2 && v.Count() > record.MaxValues {
-		v, err = record.Value{}, record.ErrTooMany
+	if len(part.Of(m)) > limits.MaxValues/2 && v.Count() > limits.MaxValues {
+		v, err = record.Value{}, limits.ErrTooMany
 	}
 	if err != nil {
 		err = fmt.Errorf("%s.converter: %w", part, err)
@@ -223,19 +225,18 @@ func (plan *Plan) convert(ctx context.Context, m *record.Message, part connector
 }
 
 func (s *step) applies(r *record.Record) (bool, error) {
-	if fallible, ok := s.predicate.(connector.FalliblePredicate); ok {
-		holds, err := fallible.Decide(r)
-		if err != nil {
-			return false, fmt.Errorf("its predicate: %w", err)
-		}
-		return holds != s.negate, nil
+	if s.predicate == nil {
+		return true, nil
 	}
-	return s.predicate == nil || s.predicate.Test(r) != s.negate, nil
+	holds, err := traits.Test(s.predicate, r)
+	if err != nil {
+		return false, fmt.Errorf("its predicate: %w", err)
+	}
+	return holds != s.negate, nil
 }
 
 func (s *step) rekeys() bool {
-	rekeyer, ok := s.instance.(connector.Rekeyer)
-	return ok && rekeyer.Rekeys()
+	return traits.Rekeys(s.instance)
 }
 
 func (f *flow) transform(ctx context.Context, s step, e *entry) {

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"vecsink/connector"
+	"vecsink/internal/kafka/topicname"
 )
 
 // The keys that mean the same for every sink.
@@ -119,7 +120,7 @@ var KeyGroups = []KeyGroup{
 	guaranteeKeys,
 	{"Bad records", []connector.Key{
 		{Name: toleranceKey, Type: connector.String, Default: "none", Choices: []string{"none", "all"}, Prominent: true, Doc: "`none` fails the task at a bad record; `all` skips it."},
-		{Name: DeadLetterTopicKey, Type: connector.String, Check: connector.CheckTopic, Doc: "The topic that gets a copy of each bad record. It is created if missing."},
+		{Name: DeadLetterTopicKey, Type: connector.String, Check: topicname.Check, Doc: "The topic that gets a copy of each bad record. It is created if missing."},
 		{Name: deadReplicasKey, Type: connector.Int, Check: connector.Between(-1, math.MaxInt16), Doc: "Replicas of that topic, if it is created. Unset: 3, or the number of brokers if that is less."},
 		{Name: contextHeadersKey, Type: connector.Boolean, Default: "false", Doc: "Whether dead letters get Connect's `__connect.errors.*` headers, which say where they came from and why."},
 		{Name: logEnableKey, Type: connector.Boolean, Default: "false", Doc: "Whether every skipped record is logged. Otherwise one a second is."},
@@ -166,7 +167,7 @@ func checkName(name string) error {
 func checkTopics(list string) error {
 	var errs []error
 	for _, topic := range connector.SplitList(list) {
-		errs = append(errs, connector.CheckTopic(topic))
+		errs = append(errs, topicname.Check(topic))
 	}
 	return errors.Join(errs...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/pipeline/debezium"
 	"vecsink/record"
 )
@@ -47,7 +48,7 @@ func (t *template) of(topic string) string {
 	return t.result
 }
 
-func compileMapper(p *connector.Parser, plugins connector.Plugins, config connector.Config, sink *connector.Capabilities) mapper {
+func compileMapper(p *configparser.Parser, plugins connector.Plugins, config connector.Config, sink *connector.Capabilities) mapper {
 	m := mapper{
 		deletes:      config.Bool(deleteKey),
 		collection:   template{text: config.String(collectionKey)},
@@ -67,8 +68,8 @@ func compileMapper(p *connector.Parser, plugins connector.Plugins, config connec
 		p.Section("", plugin.Keys)
 	}
 	var ok bool
-	m.vectors, _ = connector.Build(p, plugins.VectorStrategies, vectorStrategyKey, config.String(vectorStrategyKey), "")
-	m.ids, ok = connector.Build(p, plugins.IDStrategies, idStrategyKey, config.String(idStrategyKey), "")
+	m.vectors, _ = configparser.Build(p, plugins.VectorStrategies, vectorStrategyKey, config.String(vectorStrategyKey), "")
+	m.ids, ok = configparser.Build(p, plugins.IDStrategies, idStrategyKey, config.String(idStrategyKey), "")
 	m.own = sink.Mapper
 	if ok && m.deletes && !m.ids.IdentifiesTombstones() && !sink.MapsTombstones {
 		p.Fail(deleteKey, fmt.Errorf("a tombstone has only a key, so deletes need %s=KafkaIdStrategy", idStrategyKey))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 )
 
@@ -66,7 +67,7 @@ type step struct {
 
 // Compile reads a connector's config from p, which collects the faults; the plan may
 // be run only if there are none. workerConfig supplies the default converters.
-func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[string]string) *Plan {
+func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map[string]string) *Plan {
 	var keys []connector.Key
 	for _, group := range KeyGroups {
 		keys = append(keys, group.Keys...)
@@ -89,7 +90,7 @@ func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[st
 	p.Host.OptionalFields = config.List(optionalFieldsKey)
 	plan.compileRowTopic(p)
 	if plan.class != "" {
-		sink, _ := connector.Build(p, plugins.Sinks, ClassKey, plan.class, "")
+		sink, _ := configparser.Build(p, plugins.Sinks, ClassKey, plan.class, "")
 		plan.sink = connector.CapabilitiesOf(sink)
 	}
 	for _, part := range []connector.Part{connector.KeyPart, connector.ValuePart} {
@@ -107,15 +108,15 @@ func Compile(p *connector.Parser, plugins connector.Plugins, workerConfig map[st
 }
 
 // imply lets the sink's own keys choose the defaults of the common ones.
-func imply(p *connector.Parser, plugins connector.Plugins) {
+func imply(p *configparser.Parser, plugins connector.Plugins) {
 	trial := p.Trial()
 	class := trial.Section("", []connector.Key{{Name: ClassKey, Type: connector.String}}).String(ClassKey)
-	if plugin, ok := connector.Lookup(plugins.Sinks, class); ok && plugin.Implies != nil {
+	if plugin, ok := configparser.Lookup(plugins.Sinks, class); ok && plugin.Implies != nil {
 		p.Imply(plugin.Implies(trial.Section("", plugin.Keys)))
 	}
 }
 
-func (plan *Plan) compileTopics(p *connector.Parser) {
+func (plan *Plan) compileTopics(p *configparser.Parser) {
 	plan.Topics = slices.Compact(slices.Sorted(slices.Values(plan.config.List(TopicsKey))))
 	pattern := plan.config.String(topicsRegexKey)
 	if pattern != "" {
@@ -146,13 +147,13 @@ func (plan *Plan) matches(topic string) bool {
 
 // compileConverter follows Connect: a connector that names no converter gets the
 // worker's with the worker's options, and one that does inherits none of them.
-func compileConverter(p *connector.Parser, plugins connector.Plugins, part connector.Part, config connector.Config, workerConfig map[string]string) named[connector.Converter] {
+func compileConverter(p *configparser.Parser, plugins connector.Plugins, part connector.Part, config connector.Config, workerConfig map[string]string) named[connector.Converter] {
 	key := part.String() + ".converter"
 	class, options := config.String(key), p
 	if class == "" {
-		class, options = workerConfig[key], connector.NewParser(workerConfig)
+		class, options = workerConfig[key], configparser.New(workerConfig)
 	}
-	converter, _ := connector.Build(options, plugins.Converters, key, class, key+".")
+	converter, _ := configparser.Build(options, plugins.Converters, key, class, key+".")
 	if options != p {
 		for _, fault := range options.Faults {
 			p.Fail(key, fmt.Errorf("the worker's default is invalid: %s", fault.Error()))
@@ -161,13 +162,13 @@ func compileConverter(p *connector.Parser, plugins connector.Plugins, part conne
 	return named[connector.Converter]{converter, class}
 }
 
-func compileTransforms(p *connector.Parser, plugins connector.Plugins, config connector.Config) []step {
+func compileTransforms(p *configparser.Parser, plugins connector.Plugins, config connector.Config) []step {
 	predicates := map[string]connector.Predicate{}
 	for _, alias := range aliases(p, config, predicatesKey) {
 		prefix := predicatesKey + "." + alias + "."
 		predicates[alias] = nil
 		if class := p.Section(prefix, []connector.Key{typeKey}).String(typeKey.Name); class != "" {
-			predicates[alias], _ = connector.Build(p, plugins.Predicates, prefix+typeKey.Name, class, prefix)
+			predicates[alias], _ = configparser.Build(p, plugins.Predicates, prefix+typeKey.Name, class, prefix)
 		}
 	}
 	var steps []step
@@ -177,7 +178,7 @@ func compileTransforms(p *connector.Parser, plugins connector.Plugins, config co
 		next := step{alias: alias, negate: own.Bool("negate")}
 		next.class = own.String(typeKey.Name)
 		if next.class != "" {
-			next.instance, _ = connector.Build(p, plugins.Transforms, prefix+typeKey.Name, next.class, prefix)
+			next.instance, _ = configparser.Build(p, plugins.Transforms, prefix+typeKey.Name, next.class, prefix)
 		}
 		predicate, listed := predicates[own.String("predicate")]
 		switch {
@@ -192,7 +193,7 @@ func compileTransforms(p *connector.Parser, plugins connector.Plugins, config co
 	return steps
 }
 
-func aliases(p *connector.Parser, config connector.Config, key string) []string {
+func aliases(p *configparser.Parser, config connector.Config, key string) []string {
 	const most = 100
 	list := config.List(key)
 	if len(list) > most {
@@ -209,7 +210,7 @@ func aliases(p *connector.Parser, config connector.Config, key string) []string 
 
 // Warnings returns what is legal in the config that p read, but probably a mistake.
 // Keys for which ignore returns true are somebody else's to judge.
-func (plan *Plan) Warnings(p *connector.Parser, ignore func(key string) bool) []string {
+func (plan *Plan) Warnings(p *configparser.Parser, ignore func(key string) bool) []string {
 	var warnings []string
 	unknown := p.Warnings(func(key string) bool {
 		for _, converterKey := range []string{keyConverterKey, valueConverterKey} {

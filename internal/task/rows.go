@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/kafka/topicname"
 	"vecsink/internal/pipeline/debezium"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/pipeline/wholerow"
@@ -42,7 +44,7 @@ var rowKeys = KeyGroup{"Change events", []connector.Key{
 			"`exact` fails the task and `partial` deletes the rest. `ignore` passes the event on like any record.",
 	},
 	{
-		Name: rowTopicKey, Type: connector.String, Check: connector.CheckTopic,
+		Name: rowTopicKey, Type: connector.String, Check: topicname.Check,
 		Doc: "The compacted topic for the row state, which is created when it is first needed. Unset: `" + kafkaclient.RowStatePrefix + "<connector>`.",
 	},
 }}
@@ -66,7 +68,7 @@ type completer interface {
 	Unreadable(context.Context, *record.Record) error
 }
 
-func (plan *Plan) compileRowTopic(p *connector.Parser) {
+func (plan *Plan) compileRowTopic(p *configparser.Parser) {
 	plan.RowTopic = cmp.Or(plan.config.String(rowTopicKey), kafkaclient.RowStateTopic(plan.Name))
 	if plan.Reads(plan.RowTopic) || plan.RowTopic == plan.DeadLetterTopic || p.Host.Reserved(plan.RowTopic) {
 		p.Fail(rowTopicKey, fmt.Errorf("the topic %s has another use; choose one for the row state alone", plan.RowTopic))

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
+	"vecsink/internal/kafka/topicname"
+	"vecsink/internal/pipeline/traits"
 )
 
 // checkTargets asks the sink about each target that is known before a record comes.
-func (plan *Plan) checkTargets(p *connector.Parser) {
+func (plan *Plan) checkTargets(p *configparser.Parser) {
 	for _, key := range []string{tenantFieldKey, tenantHeaderKey, tenantMappingKey} {
 		if plan.config.Has(key) && plan.sink.CheckTenants != nil {
 			p.Fail(key, plan.sink.CheckTenants())
@@ -29,7 +31,7 @@ func (plan *Plan) checkTargets(p *connector.Parser) {
 	topics := plan.Topics
 	if plan.TopicPattern != nil {
 		pattern, _ := syntax.Parse(plan.TopicPattern.String(), syntax.Perl) // it has been compiled
-		if sample := sampleOf(pattern); connector.CheckTopic(sample) == nil && plan.Reads(sample) {
+		if sample := sampleOf(pattern); topicname.Check(sample) == nil && plan.Reads(sample) {
 			topics = []string{sample}
 		} else if !strings.Contains(mapping.text, topicVariable) {
 			topics = []string{""}
@@ -43,8 +45,7 @@ func (plan *Plan) checkTargets(p *connector.Parser) {
 }
 
 func (s step) routes() bool {
-	router, ok := s.instance.(connector.Router)
-	return ok && router.Routes()
+	return traits.Routes(s.instance)
 }
 
 // sampleOf returns a text that the pattern is likely to match.

@@ -23,6 +23,7 @@ import (
 	"vecsink/connector"
 	"vecsink/converters"
 	"vecsink/idstrategy"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/source"
 	"vecsink/record"
 	"vecsink/vectorstrategy"
@@ -78,7 +79,7 @@ func (w *world) run(ctx context.Context, extra map[string]string) error {
 		"retry.interval": "0", "key.converter": "String", "value.converter": "Json",
 	}
 	maps.Copy(config, extra)
-	p := connector.NewParser(config)
+	p := configparser.New(config)
 	plan := Compile(p, connector.Plugins{
 		Sinks:            []connector.Plugin[connector.Sink]{{Class: "World", New: func(connector.Config) (connector.Sink, error) { return cmp.Or[connector.Sink](w.sink, w), nil }}},
 		Converters:       []connector.Plugin[connector.Converter]{converters.JSON, converters.String},

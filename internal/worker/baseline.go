@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 	"vecsink/internal/task"
@@ -27,10 +28,10 @@ func (c Compiler) describe(of compiled) baseline.Config {
 	if of.plan.Source == task.FluvioSource {
 		from.Keys = append(from.Keys, fluvio.Keys...)
 	}
-	defaults := connector.NewParser(c.Config.values)
+	defaults := configparser.New(c.Config.values)
 	for _, part := range []connector.Part{connector.KeyPart, connector.ValuePart} {
 		key := part.String() + ".converter"
-		connector.Build(defaults, c.Plugins.Converters, key, c.Config.values[key], key+".")
+		configparser.Build(defaults, c.Plugins.Converters, key, c.Config.values[key], key+".")
 	}
 	from.Converters = defaults.Built
 	return baseline.Describe(from)

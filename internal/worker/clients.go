@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/task"
 	"vecsink/sources/fluvio"
@@ -39,7 +40,7 @@ func isOverride(key string) (clientKey string, ok bool) {
 
 // policyName takes Java's class names too.
 func policyName(value string) string {
-	return strings.TrimSuffix(strings.ToLower(connector.SimpleName(value)), "connectorclientconfigoverridepolicy")
+	return strings.TrimSuffix(strings.ToLower(configparser.SimpleName(value)), "connectorclientconfigoverridepolicy")
 }
 
 func checkPolicy(value string) error {
@@ -77,7 +78,7 @@ type clients struct {
 }
 
 // compileClients reads a connector's overrides from p, which collects the faults.
-func (c *Config) compileClients(p *connector.Parser, config map[string]string) clients {
+func (c *Config) compileClients(p *configparser.Parser, config map[string]string) clients {
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		if clientKey, ok := isOverride(key); ok && !c.mayOverride(clientKey) {
 			p.Fail(key, fmt.Errorf("the worker's %s does not allow a connector to set %s", policyKey, clientKey))
@@ -114,8 +115,8 @@ func (c *Config) compileClients(p *connector.Parser, config map[string]string) c
 }
 
 // parseClient notes the client's faults in p, under the keys with which a connector could mend them.
-func parseClient[T any](c *Config, p *connector.Parser, from client, parse func(*connector.Parser) T) T {
-	own := connector.NewParser(from.settings)
+func parseClient[T any](c *Config, p *configparser.Parser, from client, parse func(*configparser.Parser) T) T {
+	own := configparser.New(from.settings)
 	options := parse(own)
 	for _, fault := range own.Faults {
 		key, message := from.kind.override()+fault.Key, fault.Message

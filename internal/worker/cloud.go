@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 )
 
 const (
@@ -39,7 +40,7 @@ type cloudLogin struct {
 	key, secret string
 }
 
-func parseCloudLogin(p *connector.Parser) cloudLogin {
+func parseCloudLogin(p *configparser.Parser) cloudLogin {
 	config := p.Section("", CloudKeys)
 	if config.String(cloudModeKey) != apiKeyMode {
 		return cloudLogin{}
@@ -60,7 +61,7 @@ func (c Compiler) lendRegistry(values map[string]string) {
 		return
 	}
 	for _, converter := range []string{keyConverterKey, valueConverterKey} {
-		plugin, _ := connector.Lookup(c.Plugins.Converters, values[converter])
+		plugin, _ := configparser.Lookup(c.Plugins.Converters, values[converter])
 		declared := slices.DeleteFunc(slices.Clone(plugin.Keys), func(key connector.Key) bool { return !registryKey.MatchString(key.Name) })
 		if slices.ContainsFunc(declared, func(key connector.Key) bool { return values[converter+"."+key.Name] != "" }) {
 			continue

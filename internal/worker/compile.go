@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/config/secrets"
 	"vecsink/internal/task"
@@ -50,7 +51,7 @@ type compiled struct {
 	clients
 	plan     *task.Plan
 	redactor secrets.Redactor
-	parser   *connector.Parser
+	parser   *configparser.Parser
 	// references holds the values that config providers have filled in, as they were typed, by key.
 	references map[string]string
 }
@@ -71,8 +72,8 @@ type Compiler struct {
 // Validate checks a config as a worker would before it stores it.
 func (c Compiler) Validate(config map[string]string) Validation { return c.compile(config).Validation }
 
-func (c Compiler) read(values map[string]string) (*connector.Parser, *task.Plan, clients) {
-	p := connector.NewParser(values)
+func (c Compiler) read(values map[string]string) (*configparser.Parser, *task.Plan, clients) {
+	p := configparser.New(values)
 	p.Host.Folders = c.Config.own.List(foldersKey)
 	p.Host.Reserved = func(topic string) bool { return topic != "" && slices.Contains(c.Config.stateTopics(), topic) }
 	plan := task.Compile(p, c.Plugins, c.Config.values)
@@ -138,7 +139,7 @@ func (c Compiler) compile(config map[string]string) compiled {
 	return result
 }
 
-func (c Compiler) checkAgainstWorker(p *connector.Parser, plan *task.Plan, clients clients) {
+func (c Compiler) checkAgainstWorker(p *configparser.Parser, plan *task.Plan, clients clients) {
 	if clients.consumer.Group(plan.Name) == c.Config.own.String(groupKey) {
 		p.Fail(task.NameKey, errors.New("the connector's consumer group would be the workers' own group; choose another name or group"))
 	}
@@ -160,13 +161,13 @@ func (c Compiler) finder(config map[string]string) secrets.Finder {
 
 // runs reports whether the config's class is one that this worker has.
 func (c Compiler) runs(config map[string]string) bool {
-	_, ok := connector.Lookup(c.Plugins.Sinks, config[task.ClassKey])
+	_, ok := configparser.Lookup(c.Plugins.Sinks, config[task.ClassKey])
 	return ok
 }
 
 // taskConfigs returns the records that a Java worker would write for the connector's tasks.
 func (c Compiler) taskConfigs(config map[string]string, count int) []map[string]string {
-	plugin, _ := connector.Lookup(c.Plugins.Sinks, config[task.ClassKey])
+	plugin, _ := configparser.Lookup(c.Plugins.Sinks, config[task.ClassKey])
 	own := maps.Clone(config)
 	own["task.class"] = strings.TrimSuffix(plugin.Class, "Connector") + "Task"
 	return slices.Repeat([]map[string]string{own}, count)
@@ -184,7 +185,7 @@ func declaredTasks(config map[string]string) (int, bool) {
 
 // SinkKeys returns what a connector of the sink's class takes, whatever else its config says.
 func (c Compiler) SinkKeys(class string) []connector.Key {
-	p := connector.NewParser(map[string]string{task.ClassKey: class})
+	p := configparser.New(map[string]string{task.ClassKey: class})
 	task.Compile(p, c.Plugins, c.Config.values)
 	return p.Keys
 }
@@ -194,7 +195,7 @@ func (c Compiler) Converters(config map[string]string) (classes map[connector.Pa
 	compiled := c.compile(config)
 	classes = map[connector.Part]string{}
 	for _, part := range []connector.Part{connector.KeyPart, connector.ValuePart} {
-		plugin, _ := connector.Lookup(c.Plugins.Converters, compiled.plan.Converter(part))
+		plugin, _ := configparser.Lookup(c.Plugins.Converters, compiled.plan.Converter(part))
 		classes[part] = plugin.Class
 	}
 	return classes, compiled.Err()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/config/secrets"
 	"vecsink/internal/kafka/kafkaclient"
@@ -104,14 +105,14 @@ func Environment(environ []string) map[string]string {
 
 // ParseConfig checks a worker's keys, and reports all faults at once. others reads the
 // keys that are not the worker's own, such as the REST server's.
-func ParseConfig(given map[string]string, plugins connector.Plugins, others func(*connector.Parser)) (*Config, error) {
+func ParseConfig(given map[string]string, plugins connector.Plugins, others func(*configparser.Parser)) (*Config, error) {
 	c := &Config{}
-	unresolved := connector.NewParser(given)
+	unresolved := configparser.New(given)
 	c.providers = providers.Parse(unresolved, connector.SplitList(given[providers.ListKey]))
 	resolved := c.providers.Resolve(given)
 	c.values = resolved.Values
 
-	p := connector.NewParser(c.values)
+	p := configparser.New(c.values)
 	p.Faults = slices.Concat(unresolved.Faults, resolved.Faults)
 	p.Section("", unresolved.Keys)
 	c.own = p.Section("", Keys)
@@ -123,10 +124,10 @@ func ParseConfig(given map[string]string, plugins connector.Plugins, others func
 	for _, key := range []string{keyConverterKey, valueConverterKey} {
 		// A converter that we lack fails only the connectors that rely on it.
 		c.values[key] = c.own.String(key)
-		if _, err := connector.Find(plugins.Converters, c.values[key]); err != nil {
+		if _, err := configparser.Find(plugins.Converters, c.values[key]); err != nil {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %v", key, err))
 		} else {
-			connector.Build(p, plugins.Converters, key, c.values[key], key+".")
+			configparser.Build(p, plugins.Converters, key, c.values[key], key+".")
 		}
 	}
 	if c.own.String(groupKey) == "" {

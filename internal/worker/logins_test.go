@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 )
 
@@ -80,7 +81,7 @@ func TestAReferenceCannotFetchTheWorkersLoginForAnotherAddress(t *testing.T) {
 }
 
 func clientFaults(c *Config, config clientKeys) error {
-	p := connector.NewParser(config)
+	p := configparser.New(config)
 	c.compileClients(p, config)
 	return p.Err()
 }
@@ -121,7 +122,7 @@ func TestAConnectorsErrorsConfirmNoGuessAtTheAPIsSecrets(t *testing.T) {
 	c, err := ParseConfig(securedWorker.With(clientKeys{
 		"rest.password": "api-secret", "rest.token": "${env:API_TOKEN}", "client.id": "${env:CLIENT}",
 		"config.providers": "env", "config.providers.env.class": "EnvVarConfigProvider",
-	}, ""), connector.Plugins{}, func(p *connector.Parser) {
+	}, ""), connector.Plugins{}, func(p *configparser.Parser) {
 		p.Section("rest.", []connector.Key{{Name: "password", Type: connector.Password}, {Name: "token", Type: connector.Password}})
 	})
 	require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
 )
@@ -86,9 +87,9 @@ func TestFullOffsetsAreNotVersions(t *testing.T) {
 func TestFullAVersionHeaderSkipsAndCountsOlderChanges(t *testing.T) {
 	onNewIndexes(t, func(t *testing.T, x index) {
 		host := connector.NewHost()
-		p := connector.NewParser(keys{"connection.url": x.URL, "external.version.header": "rev"})
+		p := configparser.New(keys{"connection.url": x.URL, "external.version.header": "rev"})
 		p.Host = host
-		sink, _ := connector.Build(p, []connector.Plugin[connector.Sink]{x.plugin}, "class", x.plugin.Class, "")
+		sink, _ := configparser.Build(p, []connector.Plugin[connector.Sink]{x.plugin}, "class", x.plugin.Class, "")
 		require.NoError(t, sink.Open(t.Context()))
 		defer sink.Close()
 		var docs []*connector.Document

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -60,7 +61,7 @@ func (s *sink) Map(doc *connector.Document) error {
 	case s.keyless.has(r.Topic):
 		doc.Name = fmt.Sprintf("%s+%d+%d", r.Topic, r.Origin.Partition, r.Origin.Offset)
 		doc.ID, doc.Positional = record.NameUUID([]byte(doc.Name)), true
-	case !r.Key.IsNull() || connector.AssignKeyID(r, doc, false):
+	case !r.Key.IsNull() || objectid.AssignFromKey(r, doc, false):
 	case doc.Delete:
 		return connector.Dropped.Mark(errors.New("the tombstone has no key, so it names no document"))
 	default:
@@ -72,7 +73,7 @@ func (s *sink) Map(doc *connector.Document) error {
 // assignName makes the key itself the ID, and leaves a document without one its UUID.
 func assignName(doc *connector.Document) error {
 	if doc.Name == "" && !doc.Key.IsNull() {
-		doc.Name = connector.KeyText(doc.Key)
+		doc.Name = objectid.KeyText(doc.Key)
 		if doc.Name == "" {
 			return errors.New("the key is empty, and a document's ID cannot be")
 		}

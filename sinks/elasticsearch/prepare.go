@@ -13,6 +13,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 	"vecsink/sinks/internal/values"
 )
@@ -90,7 +91,7 @@ func (s *sink) versionOf(doc *connector.Document) (int64, error) {
 		return -1, nil
 	}
 	header, _ := record.LastHeader(doc.Record.Headers, s.versionHeader)
-	version, err := strconv.ParseInt(connector.KeyText(header), 10, 64)
+	version, err := strconv.ParseInt(objectid.KeyText(header), 10, 64)
 	if err != nil || version < 0 {
 		return 0, fmt.Errorf("the header %q, which %s names, is missing or is not a whole number from 0", s.versionHeader, versionKey)
 	}

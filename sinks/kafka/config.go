@@ -11,6 +11,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/kafka/topicname"
+	"vecsink/internal/objectid"
 )
 
 const (
@@ -40,7 +42,7 @@ var Sink = connector.Plugin[connector.Sink]{
 			Doc: "What a topic that is created forgets. `none`: nothing. `compact`: all but each key's latest record; it takes no record without a key. `broker`: what the brokers' defaults say.",
 		},
 		connector.AutoCreate,
-		connector.KeepUUID,
+		objectid.KeepUUID,
 	},
 	New: newSink,
 	Implies: func(config connector.Config) map[string]string {
@@ -66,7 +68,7 @@ type settings struct {
 func readSettings(config connector.Config) (settings, error) {
 	s := settings{
 		host: config.Host, vectorField: config.String(vectorFieldKey),
-		autoCreate: config.Bool(connector.AutoCreate.Name), keepUUID: config.Bool(connector.KeepUUID.Name),
+		autoCreate: config.Bool(connector.AutoCreate.Name), keepUUID: config.Bool(objectid.KeepUUID.Name),
 		newTopic: kafkaclient.Topic{
 			Partitions: -1, Replicas: config.Int(replicasKey),
 			Compacted: config.String(cleanupKey) == cleanupCompact, Permanent: config.String(cleanupKey) == cleanupNone,
@@ -84,7 +86,7 @@ func readSettings(config connector.Config) (settings, error) {
 var kafkasTopics = []string{"__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"}
 
 func (s *settings) CheckCollection(topic string) error {
-	switch err := connector.CheckTopic(topic); {
+	switch err := topicname.Check(topic); {
 	case err != nil:
 		return connector.BadRecord.Mark(err)
 	case s.host.Reserved(topic) || slices.Contains(kafkasTopics, topic):

@@ -15,6 +15,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -68,7 +69,7 @@ func (x *index) idOf(m *record.Message) (uuid.UUID, bool) {
 		r.Key = record.Bytes(m.Key)
 	}
 	var doc connector.Document
-	ok := connector.AssignKeyID(&r, &doc, x.keepUUID)
+	ok := objectid.AssignFromKey(&r, &doc, x.keepUUID)
 	return doc.ID, ok
 }
 

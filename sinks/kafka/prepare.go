@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
 // Map makes a record's key its identity, as it is in a topic. The task keeps order for
 // each ID, so any other rule would let two records of one key overtake each other.
 func (s *sink) Map(doc *connector.Document) error {
-	if !connector.AssignKeyID(doc.Record, doc, s.keepUUID) && doc.Record.Retracted {
+	if !objectid.AssignFromKey(doc.Record, doc, s.keepUUID) && doc.Record.Retracted {
 		return errors.New("the record has no key to retract")
 	}
 	return nil
@@ -47,7 +48,7 @@ func (s *sink) message(doc *connector.Document) (*record.Message, error) {
 	}
 	m.Key = s.keyOf(doc)
 	if m.Key == nil {
-		m.Headers = append(m.Headers, header(connector.IDHeader, doc.ID.String()))
+		m.Headers = append(m.Headers, header(objectid.Header, doc.ID.String()))
 	}
 	if doc.Delete {
 		return m, nil
@@ -69,11 +70,11 @@ func (s *sink) keyOf(doc *connector.Document) []byte {
 	}
 	switch {
 	case doc.Chunk > 0 || key.IsNull() && doc.Record == nil:
-		return []byte(connector.IDKey(doc.ID))
+		return []byte(objectid.Key(doc.ID))
 	case key.IsNull():
 		return nil
 	default:
-		return []byte(connector.KeyText(key))
+		return []byte(objectid.KeyText(key))
 	}
 }
 
@@ -83,7 +84,7 @@ func header(name, text string) record.Header {
 
 // passOn returns the headers as bytes, less those with which an earlier step described its own message.
 func passOn(headers []record.Header) []record.Header {
-	passed := slices.DeleteFunc(slices.Clone(headers), func(h record.Header) bool { return h.Key == connector.IDHeader || h.Key == vectorsHeader })
+	passed := slices.DeleteFunc(slices.Clone(headers), func(h record.Header) bool { return h.Key == objectid.Header || h.Key == vectorsHeader })
 	for i, h := range passed {
 		if !h.Value.IsNull() && h.Value.Kind() != record.KindBytes {
 			passed[i] = header(h.Key, h.Value.Literal())

@@ -11,6 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 	"vecsink/sinks/internal/batches"
 )
@@ -80,7 +81,7 @@ func (w *write) findKeys(ctx context.Context) error {
 	return w.latest(ctx, docs, func(i int, m *record.Message) {
 		tombstone := &record.Message{Key: slices.Clone(m.Key)}
 		if m.Key == nil {
-			tombstone.Headers = []record.Header{header(connector.IDHeader, docs[i].ID.String())}
+			tombstone.Headers = []record.Header{header(objectid.Header, docs[i].ID.String())}
 		}
 		w.messages[indexes[i]] = tombstone
 	})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -274,7 +275,7 @@ func (t *table) idOf(doc *connector.Document) (record.Value, error) {
 		if key.Kind() == record.KindStruct && key.Len() == 1 { // as Debezium's keys are
 			key = key.Fields()[0].Value
 		}
-		key = record.String(connector.KeyText(key))
+		key = record.String(objectid.KeyText(key))
 	}
 	id, err := t.id.fit(key)
 	switch {

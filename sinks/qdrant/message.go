@@ -13,6 +13,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/jsonvalue"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -88,7 +89,7 @@ func (s *sink) identify(doc *connector.Document, holder record.Value) error {
 		doc.Collection = strings.Clone(name.Str())
 	}
 	id, _ := holder.Get(idField)
-	if parsed, ok := connector.ParseUUID(id.Str()); ok && id.Kind() == record.KindString {
+	if parsed, ok := objectid.ParseUUID(id.Str()); ok && id.Kind() == record.KindString {
 		doc.ID, doc.Name = parsed, parsed.String()
 	} else if n, ok := unsigned(id); ok {
 		doc.Name = strconv.FormatUint(n, 10)

@@ -10,6 +10,7 @@ import (
 	pb "github.com/qdrant/go-client/qdrant"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -67,7 +68,7 @@ func pointID(doc *connector.Document) (*pb.PointId, error) {
 	if doc.Name == "" {
 		return pb.NewIDUUID(doc.ID.String()), nil
 	}
-	if id, ok := connector.ParseUUID(doc.Name); ok {
+	if id, ok := objectid.ParseUUID(doc.Name); ok {
 		return pb.NewIDUUID(id.String()), nil
 	}
 	n, err := strconv.ParseUint(doc.Name, 10, 64)
@@ -90,7 +91,7 @@ func (s *sink) payload(doc *connector.Document) (map[string]*pb.Value, error) {
 	if err != nil || s.keyField == "" || doc.Key.IsNull() || doc.IDField != "" {
 		return payload, err
 	}
-	key := connector.KeyText(doc.Key)
+	key := objectid.KeyText(doc.Key)
 	if !utf8.ValidString(key) {
 		key = record.Bytes([]byte(key)).Text()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
 	"vecsink/sinks/weaviate"
@@ -35,9 +36,9 @@ type writer struct {
 
 // newSink returns a sink that is not open yet. An empty gRPC address means REST batches.
 func newSink(t *testing.T, restURL, grpcAddress string) indexingSink {
-	p := connector.NewParser(map[string]string{"weaviate.connection.url": restURL, "weaviate.grpc.url": grpcAddress})
+	p := configparser.New(map[string]string{"weaviate.connection.url": restURL, "weaviate.grpc.url": grpcAddress})
 	p.Host = connector.NewHost()
-	sink, _ := connector.Build(p, []connector.Plugin[connector.Sink]{weaviate.Sink}, "connector.class", weaviate.Sink.Class, "")
+	sink, _ := configparser.Build(p, []connector.Plugin[connector.Sink]{weaviate.Sink}, "connector.class", weaviate.Sink.Class, "")
 	require.NoError(t, p.Err())
 	t.Cleanup(func() { require.NoError(t, sink.Close()) })
 	return sink.(indexingSink)

@@ -19,6 +19,7 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/record"
@@ -73,7 +74,7 @@ func newPath(t testing.TB, shape workload.Shape, extra map[string]string) *path 
 	maps.Copy(config, extra)
 	plugins := builtin.Plugins()
 	plugins.Sinks = []connector.Plugin[connector.Sink]{weaviate.SinkOver(p)}
-	parser := connector.NewParser(config)
+	parser := configparser.New(config)
 	p.plan = task.Compile(parser, plugins, nil)
 	require.NoError(t, parser.Err())
 	return p

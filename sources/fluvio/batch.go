@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"vecsink/internal/limits"
 	"vecsink/record"
 	"vecsink/sources/fluvio/internal/wire"
 )
@@ -95,10 +96,10 @@ func (b batch) appendTo(messages []record.Message, p partition, from int64) ([]r
 }
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(record.MaxBatchBytes))
+	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(limits.MaxBatchBytes))
 })
 
-var errInflates = fmt.Errorf("it decompresses to more than the limit of %d MiB", record.MaxBatchBytes>>20)
+var errInflates = fmt.Errorf("it decompresses to more than the limit of %d MiB", limits.MaxBatchBytes>>20)
 
 func decompress(codec int16, data []byte) (plain []byte, err error) {
 	var stream io.Reader
@@ -127,8 +128,8 @@ func decompress(codec int16, data []byte) (plain []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	plain, err = io.ReadAll(io.LimitReader(stream, record.MaxBatchBytes+1))
-	if len(plain) > record.MaxBatchBytes {
+	plain, err = io.ReadAll(io.LimitReader(stream, limits.MaxBatchBytes+1))
+	if len(plain) > limits.MaxBatchBytes {
 		return nil, errInflates
 	}
 	return plain, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/network/tlsconfig"
 )
 
@@ -95,7 +96,7 @@ type Options struct {
 }
 
 // ParseOptions reads Keys from p, which collects the faults. It does no I/O.
-func ParseOptions(p *connector.Parser, connectorName string) Options {
+func ParseOptions(p *configparser.Parser, connectorName string) Options {
 	config := p.Section("", Keys)
 	o := Options{config: config, consumerID: cmp.Or(config.String(consumerKey), "connect-"+connectorName)}
 	o.fromEnd, _ = parseStart(config.String(startKey))

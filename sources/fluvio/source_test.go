@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/source"
 	"vecsink/record"
 	"vecsink/sources/fluvio"
@@ -50,7 +50,7 @@ func (s slots) Partitions() []source.Offset { return s.share.Partitions() }
 func newSource(t *testing.T, address, topic string, extra map[string]string) *fluvio.Source {
 	config := map[string]string{"fluvio.address": address}
 	maps.Copy(config, extra)
-	p := connector.NewParser(config)
+	p := configparser.New(config)
 	options := fluvio.ParseOptions(p, topic)
 	require.NoError(t, p.Err())
 	return &fluvio.Source{
@@ -350,7 +350,7 @@ func TestConfigFaultsNameTheirKey(t *testing.T) {
 		"fluvio.start: use beginning, end":    {"fluvio.start": "100"},
 		"fluvio.partitions: list partitions ": {"fluvio.partitions": "0-3"},
 	} {
-		p := connector.NewParser(config)
+		p := configparser.New(config)
 		fluvio.ParseOptions(p, "name")
 		require.ErrorContains(t, p.Err(), fault)
 	}

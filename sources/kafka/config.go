@@ -11,6 +11,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 )
 
@@ -61,7 +62,7 @@ func strategies(list string) ([]sarama.BalanceStrategy, error) {
 	var chosen []sarama.BalanceStrategy
 	seen := map[string]bool{}
 	for _, class := range connector.SplitList(list) {
-		newStrategy, known := assignors[connector.SimpleName(class)]
+		newStrategy, known := assignors[configparser.SimpleName(class)]
 		if !known {
 			return nil, fmt.Errorf("%q is not one of: RoundRobinAssignor, RangeAssignor, StickyAssignor", class)
 		}
@@ -85,7 +86,7 @@ type ConsumerOptions struct {
 }
 
 // ParseConsumerOptions reads a consumer's keys from p, which collects the faults.
-func ParseConsumerOptions(p *connector.Parser) ConsumerOptions {
+func ParseConsumerOptions(p *configparser.Parser) ConsumerOptions {
 	return ConsumerOptions{Options: kafkaclient.ParseOptions(p), config: p.Section("", ConsumerKeys)}
 }
 

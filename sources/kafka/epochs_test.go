@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/source"
 	"vecsink/sources/kafka"
 	"vecsink/test/testenv"
@@ -29,7 +29,7 @@ type reader struct {
 }
 
 func startReader(t *testing.T, broker *testenv.Kafka) *reader {
-	p := connector.NewParser(map[string]string{"bootstrap.servers": broker.Addr})
+	p := configparser.New(map[string]string{"bootstrap.servers": broker.Addr})
 	consumer := &kafka.Source{
 		Options: kafka.ParseConsumerOptions(p), Group: "g", ClientID: "test", Topics: []string{"t"}, CommitInterval: 50 * time.Millisecond,
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {},

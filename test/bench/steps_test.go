@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/record"
 	"vecsink/test/testenv"
 	"vecsink/test/workload"
@@ -100,12 +101,12 @@ func liveHeap() uint64 {
 func (s openStep) megabytes() float64 { return (float64(liveHeap()) - float64(s.opening)) / 1e6 }
 
 func newOpenStep(t testing.TB, class string, config map[string]string) openStep {
-	p := connector.NewParser(config)
+	p := configparser.New(config)
 	p.Host.Folders = []string{os.TempDir()}
 	if class == "Deduplicate" {
 		p.Host.Kafka = map[string]string{"bootstrap.servers": testenv.RealKafka(t).Addr}
 	}
-	transform, _ := connector.Build(p, steps.All(), "type", class, "")
+	transform, _ := configparser.Build(p, steps.All(), "type", class, "")
 	require.NoError(t, p.Err())
 	s := openStep{Transform: transform, close: func() {}, opening: liveHeap()}
 	if opener, ok := transform.(connector.Opener); ok {

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/test/testenv"
 )
 
@@ -93,7 +93,7 @@ func TestALateWriteOfARelayedChunkIsRepaired(t *testing.T) {
 	chunk, keyless := uuid.NewString(), uuid.NewString()
 	versions := func(v int) []testenv.Message {
 		value := fmt.Sprintf(`{"v": %d}`, v)
-		return []testenv.Message{kv(connector.IDKey(uuid.MustParse(chunk)), value), {Value: []byte(value), Headers: map[string]string{connector.IDHeader: keyless}}}
+		return []testenv.Message{kv(objectid.Key(uuid.MustParse(chunk)), value), {Value: []byte(value), Headers: map[string]string{objectid.Header: keyless}}}
 	}
 	awaitVersion := func(v float64) {
 		testenv.Eventually(t, patience, func() error {

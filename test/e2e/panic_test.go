@@ -12,6 +12,7 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	product "vecsink/internal/worker"
 	"vecsink/record"
 	"vecsink/test/testenv"
@@ -54,7 +55,7 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 		plugins.Converters = append(plugins.Converters, panicking[connector.Converter](method))
 		plugins.Transforms = append(plugins.Transforms, panicking[connector.Transform](method))
 	}
-	config, err := product.ParseConfig(workerKeys(kafka), plugins, func(*connector.Parser) {})
+	config, err := product.ParseConfig(workerKeys(kafka), plugins, func(*configparser.Parser) {})
 	require.NoError(t, err)
 	w := product.New("here:1", config, plugins, config.Loggers(io.Discard))
 	ctx, stop := context.WithCancel(t.Context())

@@ -12,6 +12,7 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/test/testenv"
 )
 
@@ -56,7 +57,7 @@ func secretKeysOf[T any](found map[string][]string, plugins []connector.Plugin[T
 	for _, plugin := range plugins {
 		for _, key := range plugin.Keys {
 			if key.Type == connector.Password {
-				found[connector.SimpleName(plugin.Class)] = append(found[connector.SimpleName(plugin.Class)], key.Name)
+				found[configparser.SimpleName(plugin.Class)] = append(found[configparser.SimpleName(plugin.Class)], key.Name)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/objectid"
 	"vecsink/internal/shared"
 	"vecsink/record"
 	"vecsink/transforms/steps/internal/dedupe"
@@ -171,11 +172,11 @@ func (d *deduplicateStep) versionOf(r *record.Record) (v dedupe.Version, named b
 		id = r.Key
 	}
 	if id.IsNull() {
-		id, _ = record.LastHeader(r.Headers, connector.IDHeader)
+		id, _ = record.LastHeader(r.Headers, objectid.Header)
 	}
 	named = !id.IsNull()
 	if named {
-		v.Owner = dedupe.DigestOf(tenant, connector.KeyText(id))
+		v.Owner = dedupe.DigestOf(tenant, objectid.KeyText(id))
 	} else {
 		v.Owner = dedupe.DigestOf(tenant, m.Topic, fmt.Sprint(m.Partition, m.Offset, v.Time))
 	}

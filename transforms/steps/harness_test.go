@@ -18,6 +18,7 @@ import (
 	"vecsink/connector"
 	"vecsink/converters"
 	"vecsink/idstrategy"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/record"
@@ -86,7 +87,7 @@ func (r *rig) compile(configs ...settings) (*task.Plan, error) {
 	for _, more := range configs {
 		maps.Copy(config, more)
 	}
-	p := connector.NewParser(config)
+	p := configparser.New(config)
 	p.Host.Folders, p.Host.DryRun, p.Host.Kafka = []string{r.folder}, r.dryRun, settings{"bootstrap.servers": r.broker}
 	p.Host.Reserved = func(topic string) bool { return topic == "connect-configs" }
 	return task.Compile(p, connector.Plugins{

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/record"
 	"vecsink/transforms/steps"
 )
@@ -197,7 +198,7 @@ func TestRemoteStopsCallingWhenAskedToWait(t *testing.T) {
 		calls.Add(1)
 		return http.StatusTooManyRequests, ""
 	})
-	plugin, _ := connector.Lookup(steps.All(), "Remote")
+	plugin, _ := configparser.Lookup(steps.All(), "Remote")
 	step, err := connector.New(plugin, settings{"url": strings.TrimPrefix(url, "url="), "concurrency": "2"})
 	require.NoError(t, err)
 	defer step.(connector.Opener).Close()

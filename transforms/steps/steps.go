@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/kafka/topicname"
 	"vecsink/record"
 )
 
@@ -48,7 +49,7 @@ func (f filter) reject(r *record.Record) (keep bool) {
 
 // checkOwnTopic refuses a topic that a step cannot use for a list or for state.
 func checkOwnTopic(config connector.Config, key, topic string) error {
-	switch err := connector.CheckTopic(topic); {
+	switch err := topicname.Check(topic); {
 	case err != nil:
 		return connector.Faultf(key, "%v", err)
 	case config.Host.Reserved(topic):

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/transforms/steps"
@@ -163,7 +163,7 @@ func TestTheManualNamesEveryStepAndFunction(t *testing.T) {
 	page, err := os.ReadFile("../../docs/reference/steps.md")
 	require.NoError(t, err)
 	for _, step := range steps.All() {
-		require.Contains(t, string(page), "`"+connector.SimpleName(step.Class)+"`")
+		require.Contains(t, string(page), "`"+configparser.SimpleName(step.Class)+"`")
 	}
 	for _, name := range expression.Functions() {
 		require.True(t, strings.Contains(string(page), "`"+name+"`") || strings.Contains(string(page), "`"+name+"("), name)

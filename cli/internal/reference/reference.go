@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/plugins/host"
@@ -56,7 +57,7 @@ func describe[T any](p *page, title, intro string, shared []connector.Key, plugi
 	p.section(2, title, intro, shared)
 	tables := map[string]string{} // the first plugin with each
 	for _, plugin := range plugins {
-		name, keys := connector.SimpleName(plugin.Class), plugin.Keys
+		name, keys := configparser.SimpleName(plugin.Class), plugin.Keys
 		text := "`" + plugin.Class + "`. " + plugin.Doc
 		if first, seen := tables[table(keys)]; seen && len(keys) > 1 {
 			text, keys = text+" It has the keys of `"+first+"`.", nil

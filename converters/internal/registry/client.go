@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"vecsink/connector"
-	"vecsink/record"
+	"vecsink/internal/limits"
 )
 
 // A client asks a list of URLs in turn, starting with the last one that answered.
@@ -177,8 +177,8 @@ var errTooManyReferences = fmt.Errorf("the schema refers to more than %d others;
 
 // references returns all that a schema refers to, directly or not, each after its own references.
 func (c *client) references(ctx context.Context, parent string, direct []sr.SchemaReference, w *walk) ([]Reference, error) {
-	if w.bytes > record.MaxSchemaBytes {
-		return nil, record.ErrSchemaTooLarge
+	if w.bytes > limits.MaxSchemaBytes {
+		return nil, limits.ErrSchemaTooLarge
 	}
 	var all []Reference
 	for _, ref := range direct {

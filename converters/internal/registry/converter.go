@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"vecsink/connector"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -97,8 +98,8 @@ func (c *converter) Convert(ctx context.Context, m *record.Message, part connect
 		return record.Value{}, err
 	}
 	v, err := schema.decoder.Decode(payload, indexes)
-	if errors.Is(err, record.ErrTooDeep) {
-		err = record.ErrTooDeep // without a path of a hundred names
+	if errors.Is(err, limits.ErrTooDeep) {
+		err = limits.ErrTooDeep // without a path of a hundred names
 	}
 	if err != nil {
 		return record.Value{}, fmt.Errorf("%s with schema ID %s: %w", formats[c.format].name, f.id, err)
@@ -141,7 +142,7 @@ func (c *converter) fetch(ctx context.Context, u use) (schema compiled, err erro
 		return schema, err
 	}
 	references, err := c.client.references(ctx, found.Subject, found.References, &walk{seen: map[sr.SchemaReference]bool{}, bytes: len(found.Schema.Schema)})
-	if errors.Is(err, record.ErrSchemaTooLarge) || errors.Is(err, errTooManyReferences) {
+	if errors.Is(err, limits.ErrSchemaTooLarge) || errors.Is(err, errTooManyReferences) {
 		schema.err = err
 		return schema, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"vecsink/connector"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -57,7 +58,7 @@ func readFrame(m *record.Message, part connector.Part) (f frame, ok bool) {
 func (f frame) open(format sr.SchemaType) (payload []byte, indexes []int, err error) {
 	payload = f.afterID
 	if format == sr.TypeProtobuf && (len(payload) > 0 || !f.inHeader) {
-		indexes, payload, err = framing.DecodeIndex(payload, record.MaxDepth)
+		indexes, payload, err = framing.DecodeIndex(payload, limits.MaxDepth)
 		if err != nil {
 			return nil, nil, errors.New("no valid message indexes follow the schema ID")
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/network/tlsconfig"
 )
 
@@ -104,7 +105,7 @@ func (c clientConfig) Int(key string) int                { return c.config.Int(c
 func (c clientConfig) Duration(key string) time.Duration { return c.config.Duration(c.name(key)) }
 
 func checkContextStrategy(class string) error {
-	if connector.SimpleName(class) != "NullContextNameStrategy" {
+	if configparser.SimpleName(class) != "NullContextNameStrategy" {
 		return errors.New("a Java class cannot run here; remove the key, and end " + urlKey + " in /contexts/.name")
 	}
 	return nil
@@ -123,7 +124,7 @@ var producerKeys = []connector.Key{
 // Keys returns the keys that [NewConverter] reads, followed by a format's own.
 func Keys(own ...connector.Key) []connector.Key {
 	access := slices.Concat(lookupKeys, clientKeys, prefixedClientKeys(), tlsPrefix.Keys())
-	return slices.Concat(connector.Affecting(connector.NoEffect, access...), own, connector.Affecting(connector.NoEffect, producerKeys...))
+	return slices.Concat(withoutEffect(access), own, withoutEffect(producerKeys))
 }
 
 // Unsupported declares an option of Confluent's that would change the result and is
@@ -166,4 +167,13 @@ func checkUserInfo(value string) error {
 		return errors.New("the value must have the form user:password")
 	}
 	return nil
+}
+
+// withoutEffect returns copies of the keys that may change while a connector has objects stored.
+func withoutEffect(keys []connector.Key) []connector.Key {
+	keys = slices.Clone(keys)
+	for i := range keys {
+		keys[i].Affects = connector.NoEffect
+	}
+	return keys
 }

@@ -17,6 +17,7 @@ import (
 	"vecsink/converters/avro"
 	"vecsink/converters/internal/convertertest"
 	"vecsink/converters/protobuf"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -220,7 +221,7 @@ func TestReferences(t *testing.T) {
 
 func TestASchemaPastTheLimitsIsRefused(t *testing.T) {
 	f := newFake(t)
-	half := `{"type":"string","doc":"` + strings.Repeat("x", record.MaxSchemaBytes/2) + `"}`
+	half := `{"type":"string","doc":"` + strings.Repeat("x", limits.MaxSchemaBytes/2) + `"}`
 	f.SeedSchema("half", 1, 8, sr.Schema{Schema: half})
 	f.SeedSchema("whole", 1, 9, sr.Schema{Schema: half + " ", References: []sr.SchemaReference{{Name: "H", Subject: "half", Version: 1}}})
 	many := make([]sr.SchemaReference, 1001)

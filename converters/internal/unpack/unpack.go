@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -15,10 +16,10 @@ import (
 type Budget int
 
 // ErrTooMany is the error of a spent Budget.
-var ErrTooMany = fmt.Errorf("the message expands to far more values than it has bytes, or to more than %d; split it at the producer", record.MaxValues)
+var ErrTooMany = fmt.Errorf("the message expands to far more values than it has bytes, or to more than %d; split it at the producer", limits.MaxValues)
 
 // BudgetFor returns the budget of a payload of that many bytes.
-func BudgetFor(size int) Budget { return Budget(min(1<<14+64*size, 1<<20+2*size, record.MaxValues)) }
+func BudgetFor(size int) Budget { return Budget(min(1<<14+64*size, 1<<20+2*size, limits.MaxValues)) }
 
 // Spend takes n values from the budget. Call it before allocating them.
 func (b *Budget) Spend(n int) error {

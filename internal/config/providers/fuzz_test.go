@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 )
 
 func FuzzReferences(f *testing.F) {
 	f.Add("a ${env:FUZZED} ${env::FUZZED} ${other:x} ${topic} ${")
 	f.Setenv("FUZZED", "secret")
-	set := Parse(connector.NewParser(map[string]string{
+	set := Parse(configparser.New(map[string]string{
 		"config.providers.env.class": "EnvVarConfigProvider", "config.providers.env.param.allowlist.pattern": "FUZZED",
 	}), []string{"env"})
 	f.Fuzz(func(t *testing.T, text string) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 )
 
 // ListKey names a worker's providers.
@@ -24,7 +25,7 @@ type Provider interface {
 type Set map[string]Provider
 
 // Parse reads the providers from a worker's config. p collects the faults.
-func Parse(p *connector.Parser, aliases []string) Set {
+func Parse(p *configparser.Parser, aliases []string) Set {
 	set := Set{}
 	for _, alias := range aliases {
 		prefix := ListKey + "." + alias + "."
@@ -32,7 +33,7 @@ func Parse(p *connector.Parser, aliases []string) Set {
 		if class == "" {
 			continue
 		}
-		if provider, ok := connector.Build(p, Plugins, prefix+ClassKey.Name, class, prefix+"param."); ok {
+		if provider, ok := configparser.Build(p, Plugins, prefix+ClassKey.Name, class, prefix+"param."); ok {
 			set[alias] = provider
 		}
 	}

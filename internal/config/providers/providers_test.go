@@ -9,13 +9,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/files/smallfile"
 )
 
 func newSet(t *testing.T, allowedPaths, allowedVariables string) providers.Set {
-	p := connector.NewParser(map[string]string{
+	p := configparser.New(map[string]string{
 		"config.providers.file.class": "org.apache.kafka.common.config.provider.FileConfigProvider", "config.providers.file.param.allowed.paths": allowedPaths,
 		"config.providers.dir.class": "DirectoryConfigProvider", "config.providers.dir.param.allowed.paths": allowedPaths,
 		"config.providers.env.class": "EnvVarConfigProvider", "config.providers.env.param.allowlist.pattern": allowedVariables,

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"vecsink/internal/jsonvalue"
-	"vecsink/record"
 )
 
 // A kind is what a cell holds. A column has one of the first five.
@@ -74,7 +73,7 @@ func classifyNumber(cell, decimal string) kind {
 		}
 	case notations["."].MatchString(cell) && strings.ContainsAny(cell, ",'’ \u00a0\u202f"),
 		notations[","].MatchString(cell) && strings.Contains(cell, ","),
-		decimal == "," && record.NumberLength([]byte(cell)) == len(cell):
+		decimal == "," && jsonvalue.NumberLength([]byte(cell)) == len(cell):
 		return kindFormatted
 	}
 	return kindText
@@ -106,7 +105,7 @@ func plainNumber(cell, decimal string) (string, bool) {
 	if whole, fraction, _ := strings.Cut(cell, "."); fraction == "0" {
 		cell = whole
 	}
-	return cell, record.NumberLength([]byte(cell)) == len(cell)
+	return cell, jsonvalue.NumberLength([]byte(cell)) == len(cell)
 }
 
 // lineBreaks can only be white space in valid JSON.

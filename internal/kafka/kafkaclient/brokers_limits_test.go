@@ -22,14 +22,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/record"
 	"vecsink/test/testenv"
 )
 
 func clientOf(t *testing.T, address string, settings kafkaclient.Settings) *kafkaclient.Client {
-	p := connector.NewParser(kafkaclient.Settings{"bootstrap.servers": address}.With(settings, ""))
+	p := configparser.New(kafkaclient.Settings{"bootstrap.servers": address}.With(settings, ""))
 	options := kafkaclient.ParseOptions(p)
 	require.NoError(t, p.Err())
 	client, err := kafkaclient.Open(options, "test", nil)

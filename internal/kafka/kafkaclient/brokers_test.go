@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 )
 
 func TestCallersThatShareANewConnectionAllGetIt(t *testing.T) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "items"))
 	require.NoError(t, err)
 	defer cluster.Close()
-	p := connector.NewParser(Settings{"bootstrap.servers": cluster.ListenAddrs()[0]})
+	p := configparser.New(Settings{"bootstrap.servers": cluster.ListenAddrs()[0]})
 	options := ParseOptions(p)
 	require.NoError(t, p.Err())
 	client, err := Open(options, "test", nil)

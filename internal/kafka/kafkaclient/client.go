@@ -14,14 +14,14 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient/fetchconn"
+	"vecsink/internal/limits"
 	"vecsink/internal/network/tlsconfig"
-	"vecsink/record"
 )
 
 // These settings are global to sarama.
 func init() {
 	metrics.UseNilMetrics = true // it keeps histograms for each connection, which nothing here reads
-	sarama.MaxDecompressedBatchSize = record.MaxBatchBytes
+	sarama.MaxDecompressedBatchSize = limits.MaxBatchBytes
 }
 
 // A Client is a sarama client whose calls can be given up on. It has one connection to

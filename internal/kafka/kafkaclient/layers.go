@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/jaas"
 )
 
 // effective returns the value that a client would use for each of Keys.
-func (s Settings) effective() connector.Config { return connector.NewParser(s).Section("", Keys) }
+func (s Settings) effective() connector.Config { return configparser.New(s).Section("", Keys) }
 
 // UsesSASL reports whether a client with these settings logs in with SASL.
 func (s Settings) UsesSASL() bool { return usesSASL(s.effective().String(ProtocolKey)) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/network/tlsconfig"
 )
 
@@ -45,7 +46,7 @@ var (
 
 // parseOAuth reads the endpoint's TLS settings from the login's options, as Java does.
 func parseOAuth(config connector.Config, options map[string]string) (login, error) {
-	p := connector.NewParser(options)
+	p := configparser.New(options)
 	source := &tokenSource{
 		url:        config.String(tokenURLKey),
 		id:         cmp.Or(config.String(clientIDKey), options["clientId"]),

@@ -14,7 +14,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
-	"vecsink/record"
+	"vecsink/internal/limits"
 )
 
 // explainRefusal says which keys to look at if err came from TLS or SASL, and marks it
@@ -44,7 +44,7 @@ func explainRefusal(err error) error {
 	switch {
 	case errors.Is(err, sarama.ErrDecompressedBatchTooLarge), isOversizedFetch(err):
 		return fatal(err, fmt.Sprintf("a batch of records is past the limit of %d MiB, or %d MiB decompressed, so not even its records can be told apart; "+
-			"to pass it, stop the connector and move its offset", sarama.MaxResponseSize>>20, record.MaxBatchBytes>>20))
+			"to pass it, stop the connector and move its offset", sarama.MaxResponseSize>>20, limits.MaxBatchBytes>>20))
 	case errors.Is(err, sarama.ErrSASLAuthenticationFailed):
 		return fatal(err, "the login was refused; check "+JAASKey+", or kafka.api.key if the connector has one")
 	case errors.Is(err, sarama.ErrUnsupportedSASLMechanism):

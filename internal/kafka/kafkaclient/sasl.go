@@ -10,6 +10,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/jaas"
 )
 
@@ -75,7 +76,7 @@ func parseLogin(config connector.Config) (login, error) {
 		return nil, connector.Faultf(JAASKey, "a login is required, since %s is %s", ProtocolKey, config.String(ProtocolKey))
 	}
 	entry, _ := jaas.Parse(config.String(JAASKey)) // its key has checked it
-	switch module := connector.SimpleName(entry.Module); {
+	switch module := configparser.SimpleName(entry.Module); {
 	case module == "Krb5LoginModule":
 		return nil, connector.Faultf(JAASKey, noKerberos)
 	case module != plainModule && module != scramModule && module != oauthModule:
@@ -98,7 +99,7 @@ func checkHooks(config connector.Config) error {
 	for _, hook := range javaHooks {
 		class := config.String(hook.key)
 		kafkas := strings.HasPrefix(class, "org.apache.kafka.") || !strings.Contains(class, ".")
-		if builtIn := kafkas && slices.Contains(hook.builtIn, connector.SimpleName(class)); class != "" && !builtIn {
+		if builtIn := kafkas && slices.Contains(hook.builtIn, configparser.SimpleName(class)); class != "" && !builtIn {
 			faults = append(faults, connector.Faultf(hook.key, "vecsink cannot run the Java class %s; it logs in with a password or with OAuth client credentials", class))
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/jaas"
 )
 
@@ -23,7 +23,7 @@ const (
 )
 
 func parseSASL(settings Settings) (Options, error) {
-	p := connector.NewParser(Settings{ProtocolKey: "sasl_ssl"}.With(settings, ""))
+	p := configparser.New(Settings{ProtocolKey: "sasl_ssl"}.With(settings, ""))
 	options := ParseOptions(p)
 	return options, p.Err()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 )
 
 // BootstrapKey names the brokers.
@@ -77,7 +78,7 @@ func (o Options) Behind(fence *connector.Fence) Options {
 }
 
 // ParseOptions reads Keys from p, which collects the faults. It does no I/O.
-func ParseOptions(p *connector.Parser) Options {
+func ParseOptions(p *configparser.Parser) Options {
 	config := p.Section("", Keys)
 	security, err := parseSecurity(config)
 	if !p.Failed(JAASKey) && !p.Failed(tokenURLKey) { // or they would be called missing too

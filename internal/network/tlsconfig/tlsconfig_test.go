@@ -21,7 +21,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/network/tlsconfig"
 )
 
@@ -63,7 +63,7 @@ func file(t *testing.T, data []byte) string {
 }
 
 func load(values map[string]string) (*tls.Config, error) {
-	parser := connector.NewParser(values)
+	parser := configparser.New(values)
 	config := parser.Section("", tlsconfig.Keys)
 	if err := parser.Err(); err != nil {
 		return nil, err

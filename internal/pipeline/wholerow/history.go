@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/internal/pipeline/rowstore"
-	"vecsink/record"
 )
 
 // A history is a temporary index of a stretch of one topic, with every version of each key.
@@ -24,7 +24,7 @@ type history struct {
 	whole     bool
 	stretches []*stretch // by partition
 	described time.Time
-	coder     record.Coder
+	coder     rowcodec.Coder
 }
 
 // A stretch is the part of one partition that has been read.
@@ -54,7 +54,7 @@ type version struct {
 	oldKey, oldDeletes, moveID string
 }
 
-func (v *version) code(c *record.Coder) {
+func (v *version) code(c *rowcodec.Coder) {
 	c.Bool(&v.deletes)
 	c.String(&v.oldKey)
 	c.String(&v.oldDeletes)
@@ -248,7 +248,7 @@ func (h *history) versionOf(c *change) *version {
 }
 
 func decodeVersion(e rowstore.Entry) (*version, error) {
-	v, c := &version{key: e.Key}, record.NewReader(e.Value)
+	v, c := &version{key: e.Key}, rowcodec.NewReader(e.Value)
 	v.code(c)
 	return v, c.Err()
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/record"
 )
@@ -120,21 +121,21 @@ func (r *row) column(name string, hint int) (column, bool) {
 	return r.columns[hint], true
 }
 
-func (r *row) code(c *record.Coder) {
-	record.CodeInt(c, &r.partition)
-	record.CodeInt(c, &r.offset)
-	record.CodeInt(c, &r.time)
-	record.CodeInt(c, &r.lsn)
+func (r *row) code(c *rowcodec.Coder) {
+	rowcodec.CodeInt(c, &r.partition)
+	rowcodec.CodeInt(c, &r.offset)
+	rowcodec.CodeInt(c, &r.time)
+	rowcodec.CodeInt(c, &r.lsn)
 	c.String(&r.owner.table)
 	c.String(&r.owner.tenant)
 	c.String(&r.owner.id)
-	record.CodeInt(c, &r.absence)
-	record.CodeList(c, &r.columns, func(c *record.Coder, col *column) {
+	rowcodec.CodeInt(c, &r.absence)
+	rowcodec.CodeList(c, &r.columns, func(c *rowcodec.Coder, col *column) {
 		c.String(&col.name)
-		record.CodeInt(c, &col.state)
-		record.CodeInt(c, &col.since)
+		rowcodec.CodeInt(c, &col.state)
+		rowcodec.CodeInt(c, &col.since)
 		c.Bool(&col.mayComeAsNull)
-		record.CodeInt(c, &col.parts)
+		rowcodec.CodeInt(c, &col.parts)
 		if col.state == known && col.parts == 0 {
 			c.Value(&col.value)
 		}
@@ -142,7 +143,7 @@ func (r *row) code(c *record.Coder) {
 }
 
 func decodeRow(key string, data []byte) (*row, error) {
-	r, c := new(row), record.NewReader(data)
+	r, c := new(row), rowcodec.NewReader(data)
 	r.code(c)
 	return r, damaged(key, c.Err())
 }
@@ -175,13 +176,13 @@ func (col *column) load(ctx context.Context, get getter, rowKey string) (bool, e
 	if encoded == nil {
 		return true, nil
 	}
-	c := record.NewReader(encoded)
+	c := rowcodec.NewReader(encoded)
 	c.Value(&col.value)
 	return true, damaged(rowKey, c.Err())
 }
 
 // A rowWriter makes the entries that store rows.
-type rowWriter struct{ coder record.Coder }
+type rowWriter struct{ coder rowcodec.Coder }
 
 // put appends the entries that make next the row under the key. Columns whose parts are above 0
 // are stored there already. Either row may be nil. Values come before the row that refers to them.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/wake"
 	"vecsink/record"
@@ -195,18 +196,18 @@ func (t *Tracker) appendRow(ctx context.Context, entries []rowstore.Entry, s *sw
 	}
 	cameBackElsewhere := kept != nil && kept.partition != m.Partition && kept.belongsTo(c.owner) && kept.time > s.Time
 	if removed && !cameBackElsewhere {
-		var coder record.Coder
+		var coder rowcodec.Coder
 		codeMessage(&coder, m)
 		entry.Value = coder.Written()
 	}
 	return append(entries, entry), nil
 }
 
-func codeMessage(c *record.Coder, m *record.Message) {
+func codeMessage(c *rowcodec.Coder, m *record.Message) {
 	c.Time(&m.Timestamp)
 	c.Bytes(&m.Key)
 	c.Bytes(&m.Value)
-	record.CodeList(c, &m.Headers, func(c *record.Coder, h *record.Header) {
+	rowcodec.CodeList(c, &m.Headers, func(c *rowcodec.Coder, h *record.Header) {
 		c.String(&h.Key)
 		c.Value(&h.Value)
 	})
@@ -221,7 +222,7 @@ func (t *Tracker) nextRows(s *sweep) (messages []record.Message, err error) {
 	bytes, given := 0, s.given
 	err = s.rows.Scan("k", max(given, "k"), func(e rowstore.Entry) bool {
 		m := record.Message{Topic: s.Topic, Partition: sweptPartition, Offset: t.sweeps.count + int64(len(messages))}
-		codeMessage(record.NewReader(e.Value), &m)
+		codeMessage(rowcodec.NewReader(e.Value), &m)
 		messages, given = append(messages, m), e.Key+"\x00"
 		bytes += m.Size()
 		return bytes < pollBytes

@@ -21,6 +21,7 @@ import (
 	"vecsink/connector"
 	"vecsink/converters"
 	"vecsink/idstrategy"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/source"
@@ -238,7 +239,7 @@ type process struct {
 var errDead = errors.New("the process is dead")
 
 func (w *world) compile(p *process) *task.Plan {
-	parser := connector.NewParser(w.config)
+	parser := configparser.New(w.config)
 	plan := task.Compile(parser, connector.Plugins{
 		Sinks:            []connector.Plugin[connector.Sink]{{Class: "Memory", New: func(connector.Config) (connector.Sink, error) { return store{p}, nil }}},
 		Converters:       []connector.Plugin[connector.Converter]{converters.JSON, converters.String},

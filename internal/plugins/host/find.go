@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/files/cache"
 	"vecsink/internal/plugins/archive"
 )
@@ -58,7 +59,7 @@ func Find(ctx context.Context, folders []string, builtin []connector.Plugin[conn
 			continue
 		}
 		class := found.Manifest.Class
-		if _, taken := connector.Lookup(builtin, class); taken {
+		if _, taken := configparser.Lookup(builtin, class); taken {
 			found.Skipped = fmt.Errorf("the class %s is built in", class)
 		} else if rival := newest[class]; rival == nil || found.Manifest.Newer(rival.Manifest) {
 			newest[class] = found

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/record"
 )
 
@@ -55,33 +56,33 @@ type Reply struct {
 	Forgotten bool
 }
 
-func (r *Request) code(c *record.Coder) {
-	record.CodeInt(c, &r.Method)
-	record.CodeList(c, &r.Docs, pointerTo(codeDocument))
+func (r *Request) code(c *rowcodec.Coder) {
+	rowcodec.CodeInt(c, &r.Method)
+	rowcodec.CodeList(c, &r.Docs, pointerTo(codeDocument))
 	codeQuery(c, &r.Query)
-	record.CodeInt(c, &r.Cursor)
-	record.CodeList(c, &r.Numbers, record.CodeInt[int64])
-	record.CodeList(c, &r.Config, (*record.Coder).Field)
+	rowcodec.CodeInt(c, &r.Cursor)
+	rowcodec.CodeList(c, &r.Numbers, rowcodec.CodeInt[int64])
+	rowcodec.CodeList(c, &r.Config, (*rowcodec.Coder).Field)
 	c.String(&r.Connector)
 	c.Bool(&r.DryRun)
 }
 
-func (r *Reply) code(c *record.Coder) {
+func (r *Reply) code(c *rowcodec.Coder) {
 	codeError(c, &r.Err)
-	record.CodeList(c, &r.Failed, codeError)
-	record.CodeList(c, &r.Placements, codePlacement)
-	record.CodeList(c, &r.Objects, pointerTo(codeObject))
-	record.CodeList(c, &r.Scores, (*record.Coder).Float64)
-	record.CodeList(c, &r.Columns, func(c *record.Coder, column *connector.Column) {
+	rowcodec.CodeList(c, &r.Failed, codeError)
+	rowcodec.CodeList(c, &r.Placements, codePlacement)
+	rowcodec.CodeList(c, &r.Objects, pointerTo(codeObject))
+	rowcodec.CodeList(c, &r.Scores, (*rowcodec.Coder).Float64)
+	rowcodec.CodeList(c, &r.Columns, func(c *rowcodec.Coder, column *connector.Column) {
 		c.String(&column.Name)
 		c.String(&column.Type)
 	})
-	record.CodeInt(c, &r.Cursor)
+	rowcodec.CodeInt(c, &r.Cursor)
 	c.Bool(&r.Forgotten)
 }
 
-func pointerTo[T any](code func(*record.Coder, *T)) func(*record.Coder, **T) {
-	return func(c *record.Coder, pointer **T) { record.CodePointer(c, pointer, code) }
+func pointerTo[T any](code func(*rowcodec.Coder, *T)) func(*rowcodec.Coder, **T) {
+	return func(c *rowcodec.Coder, pointer **T) { rowcodec.CodePointer(c, pointer, code) }
 }
 
 // A Placement is what Prepare sets in a document, for the task.
@@ -90,14 +91,14 @@ type Placement struct {
 	Barrier, Append  bool
 }
 
-func codePlacement(c *record.Coder, d *Placement) {
+func codePlacement(c *rowcodec.Coder, d *Placement) {
 	c.String(&d.Collection)
 	c.String(&d.Name)
 	c.Bool(&d.Barrier)
 	c.Bool(&d.Append)
 }
 
-func codeDocument(c *record.Coder, d *connector.Document) {
+func codeDocument(c *rowcodec.Coder, d *connector.Document) {
 	c.String(&d.Collection)
 	c.String(&d.Name)
 	c.Bool(&d.Barrier)
@@ -110,59 +111,59 @@ func codeDocument(c *record.Coder, d *connector.Document) {
 	}
 	c.String(&d.IDField)
 	c.Value(&d.Key)
-	record.CodePointer(c, &d.Record, codeRecord)
-	record.CodeInt(c, &d.Chunk)
+	rowcodec.CodePointer(c, &d.Record, codeRecord)
+	rowcodec.CodeInt(c, &d.Chunk)
 	c.Bool(&d.Delete)
 	c.Bool(&d.Repair)
-	record.CodeList(c, &d.Fields, (*record.Coder).Field)
-	record.CodeList(c, &d.Vectors, codeVector)
+	rowcodec.CodeList(c, &d.Fields, (*rowcodec.Coder).Field)
+	rowcodec.CodeList(c, &d.Vectors, codeVector)
 	c.Uint(new(uint64)) // two empty lists, which this version of the protocol has here
 	c.Uint(new(uint64))
 }
 
 // codeRecord leaves out the bytes of the value, which would double the message.
-func codeRecord(c *record.Coder, r *record.Record) {
+func codeRecord(c *rowcodec.Coder, r *record.Record) {
 	c.String(&r.Topic)
 	c.Time(&r.Timestamp)
 	c.Value(&r.Key)
-	record.CodeList(c, &r.Headers, func(c *record.Coder, h *record.Header) {
+	rowcodec.CodeList(c, &r.Headers, func(c *rowcodec.Coder, h *record.Header) {
 		c.String(&h.Key)
 		c.Value(&h.Value)
 	})
-	record.CodePointer(c, &r.Origin, func(c *record.Coder, m *record.Message) {
+	rowcodec.CodePointer(c, &r.Origin, func(c *rowcodec.Coder, m *record.Message) {
 		c.String(&m.Topic)
-		record.CodeInt(c, &m.Partition)
-		record.CodeInt(c, &m.Offset)
+		rowcodec.CodeInt(c, &m.Partition)
+		rowcodec.CodeInt(c, &m.Offset)
 		c.Time(&m.Timestamp)
 		c.Bytes(&m.Key)
 	})
 }
 
-func codeVector(c *record.Coder, v *connector.Vector) {
+func codeVector(c *rowcodec.Coder, v *connector.Vector) {
 	c.String(&v.Name)
-	record.CodeFloats(c, &v.Dense)
-	record.CodeList(c, &v.Multi, record.CodeFloats[float32])
-	record.CodePointer(c, &v.Sparse, func(c *record.Coder, sparse *connector.SparseVector) {
-		record.CodeList(c, &sparse.Indices, record.CodeInt[uint32])
-		record.CodeFloats(c, &sparse.Values)
+	rowcodec.CodeFloats(c, &v.Dense)
+	rowcodec.CodeList(c, &v.Multi, rowcodec.CodeFloats[float32])
+	rowcodec.CodePointer(c, &v.Sparse, func(c *rowcodec.Coder, sparse *connector.SparseVector) {
+		rowcodec.CodeList(c, &sparse.Indices, rowcodec.CodeInt[uint32])
+		rowcodec.CodeFloats(c, &sparse.Values)
 	})
 }
 
-func codeObject(c *record.Coder, o *connector.Object) {
+func codeObject(c *rowcodec.Coder, o *connector.Object) {
 	c.String(&o.Collection)
 	c.String(&o.Tenant)
 	c.String(&o.ID)
-	record.CodeList(c, &o.Fields, (*record.Coder).Field)
-	record.CodeList(c, &o.Vectors, codeVector)
+	rowcodec.CodeList(c, &o.Fields, (*rowcodec.Coder).Field)
+	rowcodec.CodeList(c, &o.Vectors, codeVector)
 }
 
-func codeQuery(c *record.Coder, q *connector.Query) {
+func codeQuery(c *rowcodec.Coder, q *connector.Query) {
 	c.String(&q.Collection)
 	c.String(&q.Tenant)
 	c.String(&q.Text)
 	codeVector(c, &q.Vector)
-	record.CodeInt(c, &q.Limit)
-	record.CodeList(c, &q.Filters, func(c *record.Coder, f *connector.Filter) {
+	rowcodec.CodeInt(c, &q.Limit)
+	rowcodec.CodeList(c, &q.Filters, func(c *rowcodec.Coder, f *connector.Filter) {
 		c.String(&f.Field)
 		c.String((*string)(&f.Operator))
 		c.Value(&f.Value)
@@ -181,7 +182,7 @@ type remoteError struct {
 func (e *remoteError) Error() string   { return e.text }
 func (e *remoteError) Unwrap() []error { return e.wrapped }
 
-func codeError(c *record.Coder, err *error) {
+func codeError(c *rowcodec.Coder, err *error) {
 	if present := *err != nil; !c.Bool(&present) {
 		return
 	}
@@ -191,8 +192,8 @@ func codeError(c *record.Coder, err *error) {
 	}
 	class, wait := connector.ClassOf(*err, connector.Transient), connector.WaitOf(*err)
 	c.String(&remote.text)
-	record.CodeInt(c, &class)
-	record.CodeInt(c, &wait)
+	rowcodec.CodeInt(c, &class)
+	rowcodec.CodeInt(c, &wait)
 	settled := connector.IsSettled(*err)
 	c.Bool(&settled)
 	for _, cause := range known {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/record"
 )
 
@@ -30,19 +31,19 @@ func TestEveryPartOfADocumentCrosses(t *testing.T) {
 		value := reflect.ValueOf(*sent).FieldByIndex(field.Index)
 		require.True(t, stayBehind[field.Name] || !value.IsZero(), "the protocol and this test must carry %s", field.Name)
 	}
-	var writer record.Coder
+	var writer rowcodec.Coder
 	(&Request{Docs: []*connector.Document{sent}}).code(&writer)
 	var got Request
-	got.code(record.NewReader(writer.Written()))
+	got.code(rowcodec.NewReader(writer.Written()))
 	require.Equal(t, []*connector.Document{sent}, got.Docs)
 }
 
 func TestAnErrorKeepsWhatTheTaskAsksOfIt(t *testing.T) {
-	var writer record.Coder
+	var writer rowcodec.Coder
 	sent := connector.Settled(connector.BadRecord.Mark(connector.After(time.Second, fmt.Errorf("too short: %w", connector.ErrDimensions))))
 	(&Reply{Err: context.DeadlineExceeded, Failed: []error{nil, sent}}).code(&writer)
 	var got Reply
-	got.code(record.NewReader(writer.Written()))
+	got.code(rowcodec.NewReader(writer.Written()))
 	require.ErrorIs(t, got.Err, context.DeadlineExceeded)
 	require.False(t, connector.IsSettled(got.Err))
 	require.NoError(t, got.Failed[0])

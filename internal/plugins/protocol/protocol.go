@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"vecsink/connector"
-	"vecsink/record"
+	"vecsink/internal/pipeline/rowcodec"
 )
 
 // Version is that of this protocol.
@@ -89,12 +89,12 @@ func (c *carrier) serve(_ any, ctx context.Context, decode func(any) error, _ gr
 		return nil, err
 	}
 	request := Request{Bytes: len(message.Value)}
-	reader := record.NewReader(message.Value)
+	reader := rowcodec.NewReader(message.Value)
 	request.code(reader)
 	if reader.Err() != nil {
 		return nil, reader.Err()
 	}
-	var writer record.Coder
+	var writer rowcodec.Coder
 	c.handler(ctx, &request).code(&writer)
 	return wrapperspb.Bytes(writer.Written()), nil
 }
@@ -119,11 +119,11 @@ func Connect(client *goplugin.Client) (*Caller, error) {
 	return caller.(*Caller), nil
 }
 
-var writers = sync.Pool{New: func() any { return new(record.Coder) }}
+var writers = sync.Pool{New: func() any { return new(rowcodec.Coder) }}
 
 // Call returns an error if the plugin gave no answer. The sink's own errors are in the reply.
 func (c *Caller) Call(ctx context.Context, request *Request) (*Reply, error) {
-	writer := writers.Get().(*record.Coder)
+	writer := writers.Get().(*rowcodec.Coder)
 	defer writers.Put(writer) // gRPC has copied its bytes by then
 	writer.Reset()
 	request.code(writer)
@@ -132,7 +132,7 @@ func (c *Caller) Call(ctx context.Context, request *Request) (*Reply, error) {
 		return nil, err
 	}
 	var reply Reply
-	reader := record.NewReader(answer.Value)
+	reader := rowcodec.NewReader(answer.Value)
 	reply.code(reader)
 	return &reply, reader.Err()
 }

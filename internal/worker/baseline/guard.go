@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/internal/task"
 )
 
@@ -145,7 +146,7 @@ func deletedOf(witnesses []Witness, docs []*connector.Document) (deleted []Witne
 		return nil
 	}
 	for _, w := range witnesses {
-		id, isUUID := connector.ParseUUID(w.ID)
+		id, isUUID := objectid.ParseUUID(w.ID)
 		if slices.ContainsFunc(docs, func(doc *connector.Document) bool {
 			named := doc.Name == w.ID || doc.Name == "" && isUUID && doc.ID == id
 			return doc.Delete && named && doc.Tenant == w.Tenant && doc.Collection == w.Collection

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/task"
 )
 
@@ -67,11 +68,11 @@ const (
 
 // A Source is a config that has been compiled without faults.
 type Source struct {
-	Parser *connector.Parser
+	Parser *configparser.Parser
 	// Keys are those that belong to no plugin.
 	Keys []connector.Key
 	// Converters holds the worker's, for a connector that names none.
-	Converters []connector.Built
+	Converters []configparser.Built
 	// References holds the values that came from config providers, as they were typed, by key.
 	References map[string]string
 }
@@ -89,7 +90,7 @@ type Config struct {
 type reader struct {
 	Source
 	common   connector.Config
-	plugins  map[string]connector.Built // by the key that names the class
+	plugins  map[string]configparser.Built // by the key that names the class
 	settings Settings
 	// keyed says that IDs may come from records' keys.
 	keyed bool
@@ -97,7 +98,7 @@ type reader struct {
 
 // Describe picks the settings out of a config.
 func Describe(source Source) Config {
-	r := reader{Source: source, common: source.Parser.Section("", source.Keys), plugins: map[string]connector.Built{}, settings: Settings{}}
+	r := reader{Source: source, common: source.Parser.Section("", source.Keys), plugins: map[string]configparser.Built{}, settings: Settings{}}
 	for _, plugin := range slices.Concat(source.Converters, source.Parser.Built) {
 		r.plugins[plugin.ClassKey] = plugin
 	}
@@ -170,8 +171,8 @@ func newSetting(key string, effect connector.Effect, inForce, shown string) Sett
 	return Setting{Key: key, Effect: effect, Digest: digest(inForce), Text: shown}
 }
 
-func (r *reader) class(plugin connector.Built, effect connector.Effect) value {
-	class := connector.SimpleName(plugin.Class)
+func (r *reader) class(plugin configparser.Built, effect connector.Effect) value {
+	class := configparser.SimpleName(plugin.Class)
 	return value{name: plugin.ClassKey, effect: effect, inForce: class, shown: cmp.Or(r.References[plugin.ClassKey], class)}
 }
 

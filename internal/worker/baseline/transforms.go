@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
+	"vecsink/internal/pipeline/traits"
 	"vecsink/internal/task"
 )
 
@@ -62,8 +64,8 @@ func (r *reader) addTransforms() {
 }
 
 // transform returns the class as the first value, and the predicate's values after the transform's own.
-func (r *reader) transform(alias string) (connector.Built, []value) {
-	describe := func(plugin connector.Built) []value {
+func (r *reader) transform(alias string) (configparser.Built, []value) {
+	describe := func(plugin configparser.Built) []value {
 		return append([]value{r.class(plugin, connector.OnContent)}, r.values(plugin.Config, plugin.Keys, connector.OnContent)...)
 	}
 	prefix := transformsKey + "." + alias + "."
@@ -81,12 +83,11 @@ func (r *reader) transform(alias string) (connector.Built, []value) {
 }
 
 // effectsOf returns what a transform decides besides content.
-func (r *reader) effectsOf(plugin connector.Built) (effects []connector.Effect) {
+func (r *reader) effectsOf(plugin configparser.Built) (effects []connector.Effect) {
 	if r.keyed && rekeys(plugin) {
 		effects = append(effects, connector.OnIDs)
 	}
-	router, isRouter := plugin.Instance.(connector.Router)
-	if !isRouter || !router.Routes() {
+	if !traits.Routes(plugin.Instance) {
 		return effects
 	}
 	if r.common.Has(collectionMapKey) || strings.Contains(r.common.String(collectionKey), topicVariable) {
@@ -99,7 +100,7 @@ func (r *reader) effectsOf(plugin connector.Built) (effects []connector.Effect) 
 }
 
 // keysDeciding returns those of a plugin's keys that declare the effect, or all if none does.
-func keysDeciding(effect connector.Effect, plugin connector.Built) []connector.Key {
+func keysDeciding(effect connector.Effect, plugin configparser.Built) []connector.Key {
 	declared := slices.DeleteFunc(slices.Clone(plugin.Keys), func(key connector.Key) bool { return key.Affects != effect })
 	if len(declared) == 0 {
 		return plugin.Keys
@@ -108,7 +109,7 @@ func keysDeciding(effect connector.Effect, plugin connector.Built) []connector.K
 }
 
 // deciding leaves out the values of a transform's own keys that do not have the effect.
-func deciding(effect connector.Effect, plugin connector.Built, values []value) []value {
+func deciding(effect connector.Effect, plugin configparser.Built, values []value) []value {
 	keys := keysDeciding(effect, plugin)
 	return slices.DeleteFunc(slices.Clone(values), func(v value) bool {
 		own := v.key.Name != "" && strings.HasPrefix(v.name, plugin.Config.Prefix)
@@ -116,9 +117,8 @@ func deciding(effect connector.Effect, plugin connector.Built, values []value) [
 	})
 }
 
-func rekeys(plugin connector.Built) bool {
-	rekeyer, ok := plugin.Instance.(connector.Rekeyer)
-	return ok && rekeyer.Rekeys()
+func rekeys(plugin configparser.Built) bool {
+	return traits.Rekeys(plugin.Instance)
 }
 
 // addressFields returns the words in the names of the fields and headers that IDs and tenants come from.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/record"
 	"vecsink/test/testenv"
@@ -59,7 +59,7 @@ type stateTopic struct {
 func newStateTopic(t *testing.T, partitions int) stateTopic {
 	kafka := testenv.Broker(t)
 	s := stateTopic{t: t, kafka: kafka, Location: Location{
-		Kafka: kafkaclient.ParseOptions(connector.NewParser(map[string]string{kafkaclient.BootstrapKey: kafka.Addr})),
+		Kafka: kafkaclient.ParseOptions(configparser.New(map[string]string{kafkaclient.BootstrapKey: kafka.Addr})),
 		Topic: kafkaclient.Topic{Name: "state", Partitions: partitions, Compacted: true},
 		Log:   slog.New(slog.DiscardHandler), Changed: func() {},
 	}}

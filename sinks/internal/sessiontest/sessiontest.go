@@ -11,6 +11,7 @@ import (
 
 	"vecsink/builtin"
 	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/task"
 	"vecsink/record"
 )
@@ -34,7 +35,7 @@ func Compile(layers ...Keys) (*task.Plan, error) {
 	for _, layer := range layers {
 		maps.Copy(config, layer)
 	}
-	p := connector.NewParser(config)
+	p := configparser.New(config)
 	p.Host.Reserved = func(topic string) bool { return topic == "state" }
 	plan := task.Compile(p, builtin.Plugins(), Keys{"key.converter": "StringConverter", "value.converter": "JsonConverter"})
 	return plan, p.Err()

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"vecsink/internal/jsonvalue"
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -118,7 +119,7 @@ func decimal(text string) (record.Value, bool) {
 		f, _ := strconv.ParseFloat(text, 64)
 		return record.Float(f), true
 	}
-	if text == "" || record.NumberLength([]byte(text)) != len(text) {
+	if text == "" || jsonvalue.NumberLength([]byte(text)) != len(text) {
 		return record.Value{}, false
 	}
 	written := record.Decimal(text)
@@ -179,7 +180,7 @@ func vector(data []byte) (record.Value, bool) {
 		for _, element := range packed {
 			elements = append(elements, float32(int8(element)))
 		}
-	case elementType == bits && 8*len(packed) <= record.MaxValues:
+	case elementType == bits && 8*len(packed) <= limits.MaxValues:
 		for i := range 8*len(packed) - padding {
 			elements = append(elements, float32(packed[i/8]>>(7-i%8)&1))
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/test/testenv"
 )
@@ -41,7 +41,7 @@ func TestEveryRecordArrivesOnceAndNoFetchOutgrowsItsBudget(t *testing.T) {
 		producer.Close()
 	}
 
-	options := kafkaclient.ParseOptions(connector.NewParser(map[string]string{"bootstrap.servers": kafka.Addr}))
+	options := kafkaclient.ParseOptions(configparser.New(map[string]string{"bootstrap.servers": kafka.Addr}))
 	for _, version := range []int16{4, 11, 12} {
 		client, err := kafkaclient.Open(options, "test", nil)
 		require.NoError(t, err)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/record"
 )
 
@@ -194,7 +194,7 @@ func (c *compiler) name(n ast.Node, name string) node {
 		failAt(n.Location(), "%s is unknown; a loop has # and #index, and reduce also #acc", name)
 	}
 	known := []string{"value", "key", "headers", "topic", "partition", "offset", "timestamp"}
-	if near := connector.Nearest(name, known); near != "" {
+	if near := configparser.Nearest(name, known); near != "" {
 		failAt(n.Location(), "%s is unknown; did you mean %s, or value.%s?", name, near, name)
 	}
 	failAt(n.Location(), "%s is unknown; write value.%s for a field, or use one of: %s", name, name, strings.Join(known, ", "))

@@ -11,6 +11,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
+	"vecsink/internal/limits"
 	"vecsink/record"
 )
 
@@ -126,8 +127,8 @@ func (r *run) weigh(v record.Value) record.Value {
 }
 
 func (r *run) weighAt(v record.Value, depth int) {
-	if depth > record.MaxDepth {
-		r.fail("a value is nested more than %d levels deep", record.MaxDepth)
+	if depth > limits.MaxDepth {
+		r.fail("a value is nested more than %d levels deep", limits.MaxDepth)
 	}
 	r.pay(stepCost + len(v.Bytes()))
 	for _, f := range v.Fields() {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"vecsink/connector"
+	"vecsink/internal/config/configparser"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
 )
@@ -113,7 +113,7 @@ func (c *compiler) call(n ast.Node, name string, written []ast.Node) node {
 	}
 	f, known := functions[name]
 	if !known {
-		if near := connector.Nearest(name, Functions()); near != "" {
+		if near := configparser.Nearest(name, Functions()); near != "" {
 			failAt(n.Location(), "there is no function %s; did you mean %s?", name, near)
 		}
 		failAt(n.Location(), "there is no function %s; use one of: %s", name, strings.Join(Functions(), " "))

@@ -1,4 +1,5 @@
-package record
+// Package rowcodec is the binary format in which the row state stores rows and messages.
+package rowcodec
 
 import (
 	"encoding/binary"
@@ -6,21 +7,23 @@ import (
 	"math"
 	"time"
 	"unsafe"
+
+	"vecsink/record"
 )
 
-// A Coder carries values between processes, whole and with their schemas. Each method
+// A Coder writes and reads values, whole and with their schemas. Each method
 // writes what its argument points to or, in a coder from [NewReader], reads into it, so one
-// function describes a message for both sides. The zero Coder writes.
+// function describes a message for both directions. The zero Coder writes.
 //
-// Plugins that were built long ago depend on this format.
+// Stored state depends on this format.
 type Coder struct {
 	data    []byte
 	reading bool
 	err     error
 	depth   int
 
-	written map[*Schema]uint64
-	read    []*Schema
+	written map[*record.Schema]uint64
+	read    []*record.Schema
 }
 
 // NewReader returns a coder that reads data, into which the values will point.
@@ -103,7 +106,7 @@ func (c *Coder) Bytes(b *[]byte) {
 // String codes text, which need not be UTF-8.
 func (c *Coder) String(s *string) {
 	if n := c.length(len(*s)); c.reading {
-		*s, c.data = Alias(c.data[:n]), c.data[n:]
+		*s, c.data = record.Alias(c.data[:n]), c.data[n:]
 	} else {
 		c.data = append(c.data, *s...)
 	}
@@ -128,7 +131,7 @@ func (c *Coder) Time(t *time.Time) {
 	}
 }
 
-// CodeFloats copies floats as they lie in memory, as both sides run on one machine.
+// CodeFloats copies floats as they lie in memory, which is little-endian on every platform that vecsink is released for.
 func CodeFloats[T float32 | float64](c *Coder, floats *[]T) {
 	memory := func(s []T) []byte {
 		return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(T(0))))
@@ -159,130 +162,4 @@ func CodePointer[T any](c *Coder, pointer **T, code func(*Coder, *T)) {
 		}
 		code(c, *pointer)
 	}
-}
-
-// Field codes a name and a value.
-func (c *Coder) Field(f *Field) {
-	c.String(&f.Name)
-	c.Value(&f.Value)
-}
-
-// enter bounds the recursion on garbled data. Schemas that refer to each other can run deep.
-func (c *Coder) enter() bool {
-	const deepest = 100_000
-	c.depth++
-	if c.reading && c.depth > deepest {
-		c.fail()
-	}
-	return c.err == nil
-}
-
-// Value codes any value.
-func (c *Coder) Value(v *Value) {
-	if !c.enter() {
-		return
-	}
-	own := *v // which others may be reading
-	CodeInt(c, &own.kind)
-	switch own.kind {
-	case KindNull:
-	case KindString, KindBytes, KindDecimal:
-		text := own.Str()
-		c.String(&text)
-		own = stringValue(own.kind, text)
-	case KindStruct:
-		fields := own.Fields()
-		CodeList(c, &fields, (*Coder).Field)
-		own = Struct(fields)
-	case KindList:
-		own = c.list(own)
-	case KindFloat:
-		literal := unsafe.String((*byte)(own.data), own.extra)
-		c.Uint(&own.bits)
-		c.String(&literal)
-		own.data, own.extra = stringValue(KindFloat, literal).data, int32(len(literal))
-	case KindBool, KindInt, KindDate, KindTime, KindTimestamp:
-		c.Uint(&own.bits)
-		CodeInt(c, &own.extra)
-	default:
-		c.fail()
-		own = Value{}
-	}
-	own.schema = v.schema
-	c.schema(&own.schema)
-	if c.reading {
-		*v = own
-	}
-	c.depth--
-}
-
-func (c *Coder) list(v Value) Value {
-	CodeInt(c, &v.packing)
-	switch v.packing {
-	case packedFloat32s:
-		floats := sliceOf[float32](v)
-		CodeFloats(c, &floats)
-		return Float32s(floats)
-	case packedFloat64s:
-		floats := sliceOf[float64](v)
-		CodeFloats(c, &floats)
-		return Float64s(floats)
-	case packedLiterals:
-		var text string
-		if !c.reading {
-			text = "[" + Alias((*literals)(v.data).text) + "]"
-		}
-		c.String(&text)
-		if c.reading && text != "" {
-			v, _ = NumberList(String(text).Bytes())
-		} else if c.reading {
-			return Value{}
-		}
-		return v
-	default:
-		items := sliceOf[Value](v)
-		CodeList(c, &items, (*Coder).Value)
-		return List(items)
-	}
-}
-
-// schema codes each one once, and after that its number. 0 is nil.
-func (c *Coder) schema(s **Schema) {
-	number := c.written[*s]
-	fresh := *s != nil && number == 0
-	if fresh {
-		if c.written == nil {
-			c.written = map[*Schema]uint64{}
-		}
-		number = uint64(len(c.written) + 1)
-		c.written[*s] = number
-	}
-	c.Uint(&number)
-	if c.reading && number > 0 {
-		fresh = number == uint64(len(c.read)+1)
-		if fresh {
-			c.read = append(c.read, new(Schema))
-		} else if number > uint64(len(c.read)) {
-			c.fail()
-			return
-		}
-		*s = c.read[number-1]
-	}
-	if !fresh || !c.enter() {
-		return
-	}
-	own := *s
-	CodeInt(c, &own.Type)
-	CodeInt(c, &own.Logical)
-	c.String(&own.Name)
-	CodeInt(c, &own.Version)
-	c.Bool(&own.Optional)
-	c.Value(&own.Default)
-	CodeInt(c, &own.Scale)
-	c.schema(&own.Elem)
-	CodeList(c, &own.Fields, func(c *Coder, f *SchemaField) {
-		c.String(&f.Name)
-		c.schema(&f.Schema)
-	})
-	c.depth--
 }

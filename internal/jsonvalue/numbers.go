@@ -1,14 +1,16 @@
-package record
+package jsonvalue
 
 import (
 	"bytes"
 	"encoding/binary"
 	"math"
 	"strconv"
+
+	"vecsink/record"
 )
 
-// SkipSpace returns the position of the first byte from at on that is not JSON's white space.
-func SkipSpace(text []byte, at int) int {
+// skipSpace returns the position of the first byte from at on that is not JSON's white space.
+func skipSpace(text []byte, at int) int {
 	for at < len(text) && text[at] <= ' ' && (text[at] == ' ' || text[at] == '\n' || text[at] == '\t' || text[at] == '\r') {
 		at++
 	}
@@ -45,6 +47,20 @@ func NumberLength(text []byte) int {
 	return at
 }
 
+// NumberList reads the JSON array at the start of text, if it holds one or more numbers
+// and nothing else. It returns a packed list and the array's length in bytes, or 0.
+func NumberList(text []byte) (record.Value, int) {
+	end := bytes.IndexByte(text, ']')
+	if end < 0 || bytes.IndexByte(text[1:end], '[') >= 0 {
+		return record.Value{}, 0
+	}
+	rounded := make([]float32, bytes.Count(text[:end], []byte{','})+1)
+	if !scanFloat32s(rounded, text[1:]) {
+		return record.Value{}, 0
+	}
+	return record.NumberList(text[1:end], rounded), end + 1
+}
+
 // scanFloat32s fills vector from JSON numbers with commas between them and a bracket after
 // them. Each is float32(strconv.ParseFloat(n, 64)). It reports whether the text is valid.
 //
@@ -59,10 +75,10 @@ func scanFloat32s(vector []float32, text []byte) bool {
 				continue
 			}
 		}
-		text = text[SkipSpace(text, 0):]
+		text = text[skipSpace(text, 0):]
 		length := NumberLength(text)
-		wide, _ := strconv.ParseFloat(Alias(text[:length]), 64) // out of range gives infinity
-		end := SkipSpace(text, length)
+		wide, _ := strconv.ParseFloat(record.Alias(text[:length]), 64) // out of range gives infinity
+		end := skipSpace(text, length)
 		vector[i] = float32(wide)
 		if length == 0 || text[end] != ',' {
 			return length > 0 && text[end] == ']' && i == len(vector)-1

@@ -1,4 +1,4 @@
-package connector_test
+package objectid_test
 
 import (
 	"strings"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/record"
 )
 
@@ -15,10 +16,10 @@ import (
 func TestAnIDPassesThroughATopic(t *testing.T) {
 	id := uuid.MustParse("5c56c793-69f3-4fbf-87e6-c4bf54c28c26")
 	const key = `{"vecsink.id":"5c56c793-69f3-4fbf-87e6-c4bf54c28c26"}`
-	require.Equal(t, key, connector.IDKey(id))
+	require.Equal(t, key, objectid.Key(id))
 	headers := []record.Header{{Key: "vecsink.id", Value: record.Bytes([]byte(id.String()))}}
 	assign := func(r record.Record) (doc connector.Document) {
-		require.True(t, connector.AssignKeyID(&r, &doc, false))
+		require.True(t, objectid.AssignFromKey(&r, &doc, false))
 		return doc
 	}
 	for _, r := range []record.Record{
@@ -32,5 +33,5 @@ func TestAnIDPassesThroughATopic(t *testing.T) {
 	for _, other := range []string{"k", id.String(), key + " ", strings.TrimSuffix(key, `"}`), strings.Replace(key, "5c", "5C", 1)} {
 		require.Equal(t, record.NameUUID([]byte(other)), assign(record.Record{Key: record.String(other), Headers: headers}).ID, other)
 	}
-	require.False(t, connector.AssignKeyID(&record.Record{}, new(connector.Document), false))
+	require.False(t, objectid.AssignFromKey(&record.Record{}, new(connector.Document), false))
 }

@@ -1,13 +1,14 @@
-package connector
+// Package configparser reads a flat config against the keys that the worker and its plugins
+// declare, builds the plugins that it names, and collects all that is wrong with it.
+package configparser
 
 import (
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"vecsink/connector"
 )
 
 // A Parser reads one flat config section by section, and collects every fault
@@ -18,11 +19,11 @@ type Parser struct {
 	declared map[string]bool
 
 	// Host is handed to the plugins that are built.
-	Host *Host
+	Host *connector.Host
 	// Keys holds each key read so far, under its full name.
-	Keys []Key
+	Keys []connector.Key
 	// Faults holds all that is wrong so far, under full key names.
-	Faults []*Fault
+	Faults []*connector.Fault
 	// Built holds the plugins that were made so far, in order.
 	Built []Built
 }
@@ -31,75 +32,53 @@ type Parser struct {
 type Built struct {
 	ClassKey string // the full name of the key that chose the class
 	Class    string // as the plugin declares it
-	Keys     []Key
-	Config   Config
+	Keys     []connector.Key
+	Config   connector.Config
 	Instance any
 }
 
-// NewParser returns a parser for values, which it does not change.
-func NewParser(values map[string]string) *Parser {
-	return &Parser{values: values, declared: map[string]bool{}, Host: NewHost()}
+// New returns a parser for values, which it does not change.
+func New(values map[string]string) *Parser {
+	return &Parser{values: values, declared: map[string]bool{}, Host: connector.NewHost()}
 }
 
 // Trial returns a parser of the same values, whose keys and faults are its own.
-func (p *Parser) Trial() *Parser { return NewParser(p.values) }
+func (p *Parser) Trial() *Parser { return New(p.values) }
 
 // Imply gives keys that are read from now on other defaults.
 func (p *Parser) Imply(defaults map[string]string) { p.implied = defaults }
 
 // Section reads the keys, each with prefix before its name. A key with a fault has its default.
-func (p *Parser) Section(prefix string, keys []Key) Config {
-	config := Config{values: make(map[string]string, len(keys)), given: p.values, Prefix: prefix, Host: p.Host}
-	for _, key := range keys {
-		name := key.Name
-		key.Name = prefix + name
-		if implied, ok := p.implied[key.Name]; ok {
-			key.Default = implied
+func (p *Parser) Section(prefix string, keys []connector.Key) connector.Config {
+	keys = slices.Clone(keys)
+	for i := range keys {
+		if implied, ok := p.implied[prefix+keys[i].Name]; ok {
+			keys[i].Default = implied
 		}
-		value, given := p.values[key.Name]
-		if !given {
-			value = key.Default
-		}
-		value, err := key.parse(value)
-		if err != nil {
-			value = key.Default
-			p.Fail(key.Name, err)
-		}
-		config.values[name] = value
+		key := keys[i]
+		key.Name = prefix + key.Name
 		if !p.declared[key.Name] {
 			p.declared[key.Name] = true
 			p.Keys = append(p.Keys, key)
 		}
 	}
+	config, faults := connector.ParseConfig(p.Host, prefix, keys, p.values)
+	p.Fail("", faults)
 	return config
 }
 
-// Fail notes err, unless it is nil, as a fault of the key.
-func (p *Parser) Fail(key string, err error) { p.fail("", key, err) }
-
-// fail notes each error joined in err, under the key that it names or else under key.
-func (p *Parser) fail(prefix, key string, err error) {
-	if err == nil {
-		return
-	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, err := range joined.Unwrap() {
-			p.fail(prefix, key, err)
+// Fail notes each error joined in err as a fault, of the key that it names or else of key. err may be nil.
+func (p *Parser) Fail(key string, err error) {
+	for _, fault := range connector.FaultsOf(err, key) {
+		if !slices.ContainsFunc(p.Faults, func(f *connector.Fault) bool { return *f == *fault }) {
+			p.Faults = append(p.Faults, fault)
 		}
-		return
-	}
-	fault := Fault{Key: key, Message: err.Error()}
-	if own, ok := errors.AsType[*Fault](err); ok {
-		fault = Fault{Key: prefix + own.Key, Message: own.Message}
-	}
-	if !slices.ContainsFunc(p.Faults, func(f *Fault) bool { return *f == fault }) {
-		p.Faults = append(p.Faults, &fault)
 	}
 }
 
 // Failed reports whether the key has a fault.
 func (p *Parser) Failed(key string) bool {
-	return slices.ContainsFunc(p.Faults, func(f *Fault) bool { return f.Key == key })
+	return slices.ContainsFunc(p.Faults, func(f *connector.Fault) bool { return f.Key == key })
 }
 
 // Err returns all faults joined, or nil.
@@ -113,7 +92,7 @@ func (p *Parser) Err() error {
 
 // Build makes an instance of the plugin that class names, from its keys under prefix.
 // classKey takes the blame for faults that have no key. If ok is false, p has a fault.
-func Build[T any](p *Parser, plugins []Plugin[T], classKey, class, prefix string) (instance T, ok bool) {
+func Build[T any](p *Parser, plugins []connector.Plugin[T], classKey, class, prefix string) (instance T, ok bool) {
 	plugin, err := Find(plugins, class)
 	if err != nil {
 		p.Fail(classKey, err)
@@ -131,7 +110,14 @@ func Build[T any](p *Parser, plugins []Plugin[T], classKey, class, prefix string
 	}
 	// Other faulty keys have their defaults, so New can still find the faults between keys.
 	instance, err = plugin.New(config)
-	p.fail(prefix, classKey, err)
+	for _, fault := range connector.FaultsOf(err, "") {
+		if fault.Key == "" {
+			fault.Key = classKey
+		} else {
+			fault.Key = prefix + fault.Key
+		}
+		p.Fail(fault.Key, fault)
+	}
 	p.Built = append(p.Built, Built{ClassKey: classKey, Class: plugin.Class, Keys: plugin.Keys, Config: config, Instance: instance})
 	return instance, err == nil && !faulty
 }
@@ -152,25 +138,4 @@ func (p *Parser) Warnings(ignore func(key string) bool) []string {
 		warnings = append(warnings, warning)
 	}
 	return warnings
-}
-
-// Nearest returns the candidate that name most likely misspells, or "".
-func Nearest(name string, candidates []string) string {
-	nearest, least := "", len(name)/3+1
-	for _, candidate := range candidates {
-		if len(name) > 2*len(candidate) {
-			continue
-		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
-			nearest, least = candidate, d
-		}
-	}
-	return nearest
-}
-
-// New makes an instance of a plugin from plain values, as a test or a program would.
-func New[T any](plugin Plugin[T], values map[string]string) (T, error) {
-	p := NewParser(values)
-	instance, _ := Build(p, []Plugin[T]{plugin}, "class", plugin.Class, "")
-	return instance, p.Err()
 }

@@ -1,23 +1,24 @@
-package connector
+// Package objectid makes an object's ID from a record's key or field, and carries IDs through topics.
+// Stored objects depend on these rules, so none may ever change.
+package objectid
 
 import (
 	"strings"
 
 	"github.com/google/uuid"
 
+	"vecsink/connector"
 	"vecsink/record"
 )
 
-// Stored objects depend on the rules in this file, so none may ever change.
-
-// KeepUUID is the key of a plugin that calls [IDOf].
-var KeepUUID = Key{
-	Name: "document.id.keep.uuid", Type: Boolean, Default: "false", Affects: OnIDs,
+// KeepUUID is the key of a plugin that calls [Of].
+var KeepUUID = connector.Key{
+	Name: "document.id.keep.uuid", Type: connector.Boolean, Default: "false", Affects: connector.OnIDs,
 	Doc: "Whether a key or ID field that is already a UUID becomes the ID itself. By default it is hashed like any other, as the Java connector does.",
 }
 
-// IDOf returns the ID that a key or ID field stands for.
-func IDOf(v record.Value, keepUUID bool) uuid.UUID {
+// Of returns the ID that a key or ID field stands for.
+func Of(v record.Value, keepUUID bool) uuid.UUID {
 	text := KeyText(v)
 	if keepUUID {
 		if id, ok := ParseUUID(text); ok {
@@ -45,20 +46,20 @@ func ParseUUID(text string) (uuid.UUID, bool) {
 	return id, err == nil
 }
 
-// IDHeader holds the ID of a record that passes through a topic without a key.
-const IDHeader = "vecsink.id"
+// Header holds the ID of a record that passes through a topic without a key.
+const Header = "vecsink.id"
 
 const idKeyStart, idKeyEnd = `{"vecsink.id":"`, `"}`
 
-// IDKey returns the key under which an object that has only an ID, such as a later chunk,
+// Key returns the key under which an object that has only an ID, such as a later chunk,
 // passes through a topic. It is JSON, so that it can be read as text or as JSON.
-func IDKey(id uuid.UUID) string { return idKeyStart + id.String() + idKeyEnd }
+func Key(id uuid.UUID) string { return idKeyStart + id.String() + idKeyEnd }
 
-// AssignKeyID gives the document the ID that the record's key or [IDHeader] stands for,
+// AssignFromKey gives the document the ID that the record's key or [Header] stands for,
 // and reports whether it has either.
-func AssignKeyID(r *record.Record, doc *Document, keepUUID bool) bool {
+func AssignFromKey(r *record.Record, doc *connector.Document, keepUUID bool) bool {
 	if r.Key.IsNull() {
-		header, _ := record.LastHeader(r.Headers, IDHeader)
+		header, _ := record.LastHeader(r.Headers, Header)
 		id, ok := ParseUUID(header.Str())
 		if ok {
 			doc.ID = id
@@ -67,11 +68,11 @@ func AssignKeyID(r *record.Record, doc *Document, keepUUID bool) bool {
 	}
 	text := KeyText(r.Key)
 	if rest, ok := strings.CutPrefix(text, idKeyStart); ok {
-		if id, ok := ParseUUID(strings.TrimSuffix(rest, idKeyEnd)); ok && text == IDKey(id) {
+		if id, ok := ParseUUID(strings.TrimSuffix(rest, idKeyEnd)); ok && text == Key(id) {
 			doc.ID = id
 			return true
 		}
 	}
-	doc.ID, doc.Key = IDOf(record.String(text), keepUUID), r.Key
+	doc.ID, doc.Key = Of(record.String(text), keepUUID), r.Key
 	return true
 }

@@ -1,4 +1,5 @@
-package record
+// Package limits bounds what one record may hold, so that no input can exhaust the worker's memory or stack.
+package limits
 
 import "fmt"
 
