@@ -93,16 +93,19 @@ type Object struct {
 	Vectors            []Vector       // which a store may have scaled to unit length
 }
 
-// Vector returns the vector that a document's of that name went into. An unnamed one
-// goes into a collection's only vector, and "default" into its unnamed one.
+// Vector returns the vector that a document's vector of that name went into, by the rules of [FindVector].
 func (o *Object) Vector(name string) (Vector, bool) {
+	names := make([]string, 0, 4)
 	for _, v := range o.Vectors {
-		if v.Name == name || name == "" && len(o.Vectors) == 1 || name == "default" && v.Name == "" {
-			v.Name = name
-			return v, true
-		}
+		names = append(names, v.Name)
 	}
-	return Vector{}, false
+	i := FindVector(names, name, "")
+	if i < 0 {
+		return Vector{}, false
+	}
+	v := o.Vectors[i]
+	v.Name = name
+	return v, true
 }
 
 // Removal returns the document that deletes the object.

@@ -42,3 +42,24 @@ func (s *SparseVector) same(other *SparseVector) bool {
 	}
 	return slices.Equal(s.Indices, other.Indices) && sameDirection(s.Values, other.Values)
 }
+
+// FindVector returns the index, among the names of a collection's vectors, of the one that a
+// document's vector goes into, or -1. unnamed is what the store calls its default vector: ""
+// if it has an unnamed one, or else a name such as "embedding". The first rule that applies decides:
+//
+//  1. A vector goes into the one of its own name.
+//  2. An unnamed vector, or one that is called "default", goes into the store's default vector.
+//  3. An unnamed vector goes into the collection's only vector.
+func FindVector(stored []string, name, unnamed string) int {
+	i := slices.Index(stored, name)
+	if i < 0 && (name == "" || name == DefaultVector) {
+		i = slices.Index(stored, unnamed)
+	}
+	if i < 0 && name == "" && len(stored) == 1 {
+		return 0
+	}
+	return i
+}
+
+// DefaultVector is the name by which a config refers to the unnamed vector.
+const DefaultVector = "default"
