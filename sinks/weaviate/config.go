@@ -11,6 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/network/webclient"
+	"vecsink/internal/schema"
 )
 
 const (
@@ -60,8 +61,8 @@ type settings struct {
 	oidcScopes  []string
 	consistency string
 
-	autoCreate, autoEvolve bool
-	host                   *connector.Host
+	policy schema.Policy
+	host   *connector.Host
 }
 
 func readSettings(config connector.Config) (settings, error) {
@@ -70,8 +71,7 @@ func readSettings(config connector.Config) (settings, error) {
 		host:        config.Host,
 		oidcScopes:  config.List(oidcScopesKey),
 		consistency: config.String(consistencyKey),
-		autoCreate:  config.Bool(connector.AutoCreate.Name),
-		autoEvolve:  config.Bool(connector.AutoEvolve.Name),
+		policy:      schema.ReadPolicy(config),
 	}
 	urlErr := s.readURL(config.String(urlKey))
 	var grpcErr, trustErr error

@@ -29,12 +29,10 @@ func (s *sink) dropDerived(ctx context.Context, o *connector.Object) error {
 
 // isObjectProperty tells the user's own objects from those that only look like Weaviate's.
 func (s *sink) isObjectProperty(ctx context.Context, collection, name string) (bool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c, err := s.collection(ctx, collection, trustFor)
+	c, err := s.schemas.Get(ctx, collection)
 	if err != nil {
 		return false, err
 	}
-	p := c.properties.find(name)
+	p := c.properties.named(name)
 	return p == nil || p.base == typeObject, nil
 }

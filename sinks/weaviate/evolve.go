@@ -2,22 +2,24 @@ package weaviate
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/schema"
 	"vecsink/record"
 )
 
-// A schemaChange is what a collection needs before it can hold a document.
-type schemaChange struct {
-	target  *collection
-	planned *properties
-	vectors []connector.Vector
-	tenant  string
-}
+// maxProperties stops a map with endless keys from growing a collection until Weaviate fails.
+const maxProperties = 2000
 
-// planChange refuses a document that would not fit even then, so a bad record leaves no trace.
-func planChange(c *collection, fields []record.Field, vectors []connector.Vector, tenant string) (*schemaChange, error) {
+// with returns the collection as it is once it can hold the fields and the vectors. It fails if
+// the fields would not fit even then.
+func (c *collection) with(fields []record.Field, vectors []connector.Vector, tenant string) (*collection, error) {
 	planned := newProperties(true, c.properties.definitions())
 	planned.plan(fields)
 	if n := planned.count(); n > maxProperties && n > c.properties.count() {
@@ -32,65 +34,184 @@ func planChange(c *collection, fields []record.Field, vectors []connector.Vector
 	if _, err := planned.shape(fields); err != nil {
 		return nil, err
 	}
-	return &schemaChange{target: c, planned: planned, vectors: vectors, tenant: tenant}, nil
-}
-
-// split returns the new properties, and the existing ones that gain nested properties.
-func (change *schemaChange) split() (added, grown []*property) {
-	for _, p := range change.planned.ordered {
-		if p.planned {
-			added = append(added, p)
-		} else if p.hasPlanned() {
-			grown = append(grown, p)
-		}
+	wanted := *c
+	wanted.exists = true
+	wanted.tenants = tenant != ""
+	wanted.sampleTenant = tenant
+	wanted.properties = newProperties(true, planned.definitions())
+	wanted.vectors = slices.Clone(c.vectors)
+	wanted.isMulti = maps.Clone(c.isMulti)
+	for _, v := range vectors {
+		wanted.vectors = append(wanted.vectors, v.Name)
+		wanted.isMulti[v.Name] = v.Multi != nil
 	}
-	return added, grown
+	return &wanted, nil
 }
 
-func (change *schemaChange) apply(ctx context.Context, c *client) error {
-	if err := change.checkVersion(c.version); err != nil {
+// Apply implements [schema.Store].
+func (s *sink) Apply(ctx context.Context, current, wanted *collection) error {
+	if err := s.client.version.checkNewVectors(current, wanted); err != nil {
 		return err
 	}
-	name := change.target.name
-	if !change.target.exists {
-		return c.createCollection(ctx, name, change.planned, change.vectors, change.tenant != "")
+	if !current.exists {
+		return s.client.createCollection(ctx, wanted)
 	}
-	for _, v := range change.vectors {
-		if err := c.addVector(ctx, name, v); err != nil {
+	for _, name := range wanted.vectors[len(current.vectors):] {
+		if err := s.client.addVector(ctx, wanted, name); err != nil {
 			return err
 		}
 	}
-	added, grown := change.split()
-	for _, p := range added {
-		if err := c.addProperty(ctx, name, p); err != nil {
-			return err
+	var extended []record.Field // a sample for each property that gains nested ones
+	for _, p := range wanted.properties.ordered {
+		existing := current.properties.named(p.name)
+		if existing == nil {
+			if err := s.client.addProperty(ctx, wanted.name, p); err != nil {
+				return err
+			}
+		} else if p.nested != nil && p.nested.count() > existing.nested.count() {
+			extended = append(extended, record.Field{Name: p.name, Value: p.sample(existing)})
 		}
 	}
-	if grown != nil {
-		return c.addNested(ctx, change.target, grown, change.tenant)
+	if extended == nil {
+		return nil
 	}
-	return nil
+	return s.client.addNested(ctx, wanted, extended)
 }
 
-// checkVersion returns a fatal error if the server is too old for the change.
-func (change *schemaChange) checkVersion(server version) error {
-	for _, v := range change.vectors {
-		if v.Multi != nil && !server.has(multiVectors) {
-			return server.tooOld(multiVectors, describeVector(v.Name)+" is a multi-vector, which", "upgrade it, or leave the field out of vector.fields")
+// checkNewVectors returns a fatal error if the server is too old for the vectors that wanted adds.
+func (v version) checkNewVectors(current, wanted *collection) error {
+	for _, name := range wanted.vectors[len(current.vectors):] {
+		if wanted.isMulti[name] && !v.has(multiVectors) {
+			return v.tooOld(multiVectors, describeVector(name)+" is a multi-vector, which", "upgrade it, or leave the field out of vector.fields")
 		}
-		if change.target.exists && !server.has(addedVectors) {
-			return server.tooOld(addedVectors, fmt.Sprintf("adding %s to the collection %s", describeVector(v.Name), change.target.name),
+		if current.exists && !v.has(addedVectors) {
+			return v.tooOld(addedVectors, fmt.Sprintf("adding %s to the collection %s", describeVector(name), current.name),
 				"upgrade it, or write to a collection that was created with it")
 		}
 	}
 	return nil
 }
 
-// failed explains a change that is still needed after it was applied.
-func (change *schemaChange) failed() error {
-	if _, grown := change.split(); grown != nil {
-		return connector.Fatal.Mark(fmt.Errorf("the property %q of %s lacks a nested field of the record, and Weaviate adds one only with "+
-			"auto-schema on; turn that on, or use the Flatten$Value transform", grown[0].name, change.target.name))
+// defineVector leaves the index type to the server where it can.
+func (c *client) defineVector(multi bool) vectorDefinition {
+	d := vectorDefinition{Vectorizer: map[string]any{"none": struct{}{}}}
+	d.IndexConfig.Multi.Enabled = multi
+	if multi || !c.version.has(defaultIndexType) {
+		d.VectorIndexType = "hnsw" // no other takes multi-vectors
 	}
-	return fmt.Errorf("the collection %s does not show the changes made to it yet", change.target.name)
+	return d
+}
+
+func (c *client) createCollection(ctx context.Context, wanted *collection) error {
+	d := collectionDefinition{
+		Class: wanted.name, Properties: wanted.properties.definitions(), Vectors: map[string]vectorDefinition{},
+		Tenants: tenancyDefinition{Enabled: wanted.tenants, AutoCreate: wanted.tenants, AutoActivate: wanted.tenants},
+	}
+	if c.version.has(timeBasedDeletes) {
+		// Without it, a replica that has missed a delete makes reads of that object fail.
+		d.Replication.DeletionStrategy = timeBasedResolution
+	}
+	for _, name := range wanted.vectors {
+		if name == "" {
+			d.Vectorizer = "none" // the server's default would mix another model's vectors in
+		} else {
+			d.Vectors[name] = c.defineVector(wanted.isMulti[name])
+		}
+	}
+	return c.changeSchema(ctx, http.MethodPost, c.endpoint(nil, "schema"), d)
+}
+
+func (c *client) addProperty(ctx context.Context, collection string, p *property) error {
+	return c.changeSchema(ctx, http.MethodPost, c.endpoint(nil, "schema", collection, "properties"), p.definition())
+}
+
+// addVector sends the whole collection back, as the API has no call for one vector.
+func (c *client) addVector(ctx context.Context, wanted *collection, name string) error {
+	address := c.endpoint(nil, "schema", wanted.name)
+	var whole map[string]json.RawMessage
+	if err := c.call(ctx, http.MethodGet, address, nil, &whole); err != nil {
+		return err
+	}
+	var vectors map[string]json.RawMessage
+	_ = json.Unmarshal(whole["vectorConfig"], &vectors)
+	if vectors == nil {
+		vectors = map[string]json.RawMessage{}
+	}
+	if vectors[name] != nil {
+		return nil
+	}
+	vectors[name], _ = json.Marshal(c.defineVector(wanted.isMulti[name]))
+	whole["vectorConfig"], _ = json.Marshal(vectors)
+	return c.changeSchema(ctx, http.MethodPut, address, whole)
+}
+
+// lastingRefusal matches the 422s that no retry mends. The rest are a cluster's troubles.
+var lastingRefusal = regexp.MustCompile(`(?i)similar class|not a valid|reserved|not allowed|not supported|immutable|maximum number|limit`)
+
+// changeSchema takes "already there" for success: another task was faster.
+func (c *client) changeSchema(ctx context.Context, method, address string, body any) error {
+	err := c.call(ctx, method, address, body, nil)
+	if is[invalidRequest](err) {
+		if lastingRefusal.MatchString(err.Error()) {
+			return connector.Fatal.Mark(err)
+		}
+		if alreadyThere.MatchString(err.Error()) {
+			return nil
+		}
+	}
+	return err
+}
+
+var alreadyThere = regexp.MustCompile(`already (exists|in use)`)
+
+// addNested adds properties within existing ones. The schema API cannot do that. Only
+// auto-schema can, and it infers types from values, so it is sent an object made of samples.
+func (c *client) addNested(ctx context.Context, wanted *collection, samples []record.Field) error {
+	sample := &object{collection: wanted.name, tenant: wanted.sampleTenant, properties: samples}
+	if _, err := (restBatches{c}).put(ctx, []*object{sample}); err != nil {
+		return fmt.Errorf("adding nested properties: %w", err)
+	}
+	return schema.Unconfirmed(connector.Fatal.Mark(fmt.Errorf("the property %q of %s lacks a nested field of the record, and Weaviate adds one only with "+
+		"auto-schema on; turn that on, or use the Flatten$Value transform", samples[0].Name, wanted.name)))
+}
+
+// sample returns a value from which auto-schema infers p's type, or a type that holds it as well.
+// existing is p as Weaviate has it, or nil if p is new.
+//
+// The sample includes the existing nested properties, because the new ones alone could pass for
+// a location. They get values of the wrong type, which makes Weaviate refuse to store the sample.
+func (p *property) sample(existing *property) record.Value {
+	if existing != nil && p.base == typeBoolean {
+		return record.String("not a boolean")
+	}
+	if existing != nil && p.base != typeObject {
+		return record.Bool(true)
+	}
+	var v record.Value
+	switch p.base {
+	case typeObject:
+		var fields []record.Field
+		for _, inner := range p.nested.ordered {
+			var existingInner *property
+			if existing != nil {
+				existingInner = existing.nested.named(inner.name)
+			}
+			fields = append(fields, record.Field{Name: inner.name, Value: inner.sample(existingInner)})
+		}
+		v = record.Struct(fields)
+	case typeInt, typeNumber:
+		v = record.Float(0.5)
+	case typeBoolean:
+		v = record.Bool(true)
+	case typeDate:
+		v = record.String("2000-01-01T00:00:00Z")
+	case typeUUID:
+		v = record.String("00000000-0000-4000-8000-000000000000")
+	default:
+		v = record.String("text")
+	}
+	if p.list {
+		return record.List([]record.Value{v})
+	}
+	return v
 }

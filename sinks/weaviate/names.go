@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -43,6 +44,30 @@ func collectionName(name string) string {
 		return "C_" + name
 	}
 	return strings.ToUpper(name[:1]) + name[1:]
+}
+
+// maxNames bounds the caches that are keyed by collection.
+const maxNames = 10_000
+
+// collectionNames caches collectionName, which would otherwise allocate for every document.
+type collectionNames struct {
+	mu      sync.Mutex
+	spelled map[string]string
+}
+
+func (n *collectionNames) spell(name string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	spelled, known := n.spelled[name]
+	if known {
+		return spelled
+	}
+	if n.spelled == nil || len(n.spelled) >= maxNames {
+		n.spelled = map[string]string{}
+	}
+	spelled = collectionName(name)
+	n.spelled[strings.Clone(name)] = spelled
+	return spelled
 }
 
 func nestedPropertyName(field string) string {

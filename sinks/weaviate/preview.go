@@ -2,9 +2,7 @@ package weaviate
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"time"
 
 	"vecsink/connector"
 )
@@ -23,15 +21,16 @@ func (s *sink) Preview(ctx context.Context, doc *connector.Document) ([]connecto
 }
 
 func (s *sink) Layout(ctx context.Context, name string) ([]connector.Column, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c, err := s.collection(ctx, collectionName(name), refuseFor)
+	c, err := s.schemas.Refresh(ctx, collectionName(name))
 	if err != nil {
 		return nil, err
 	}
 	columns := c.properties.columns("")
-	for _, name := range slices.Sorted(maps.Keys(c.vectors)) {
-		column := connector.Column{Name: name, Type: map[bool]string{false: "vector", true: "multi-vector"}[c.vectors[name]]}
+	for _, name := range slices.Sorted(slices.Values(c.vectors)) {
+		column := connector.Column{Name: name, Type: "vector"}
+		if c.isMulti[name] {
+			column.Type = "multi-vector"
+		}
 		if name == "" {
 			column.Name = "(unnamed)"
 		}
@@ -48,19 +47,4 @@ func (set *properties) columns(prefix string) (columns []connector.Column) {
 		}
 	}
 	return columns
-}
-
-// pretend returns the collection as the change would leave it.
-func (change *schemaChange) pretend() *collection {
-	c := *change.target
-	if !c.exists {
-		c.exists, c.tenants = true, change.tenant != ""
-	}
-	c.properties, c.vectors = newProperties(true, change.planned.definitions()), maps.Clone(c.vectors)
-	for _, v := range change.vectors {
-		c.vectors[v.Name] = v.Multi != nil
-	}
-	const never = 100 * 365 * 24 * time.Hour
-	c.read = time.Now().Add(never) // so that it is not read again
-	return &c
 }

@@ -1,7 +1,6 @@
 package weaviate
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -94,12 +93,16 @@ func (set *properties) nameFor(field string) string {
 	return nestedPropertyName(field)
 }
 
-// find returns the property that a field goes into, or nil.
+// named returns the property of that name, or nil. Unlike find, it may be called outside Encode.
+func (set *properties) named(name string) *property { return set.byName[set.key(name)] }
+
+// find returns the property that a field goes into, or nil. It caches the answer, so on a
+// cached schema only Encode may call it.
 func (set *properties) find(field string) *property {
 	if p, ok := set.byField[field]; ok {
 		return p
 	}
-	p := set.byName[set.key(set.nameFor(field))]
+	p := set.named(set.nameFor(field))
 	if p != nil && len(set.byField) < 4*len(set.ordered) {
 		set.byField[strings.Clone(field)] = p
 	}
@@ -145,9 +148,4 @@ func (set *properties) count() int {
 		}
 	}
 	return n
-}
-
-// hasPlanned reports whether p, or a property within it, is not in Weaviate yet.
-func (p *property) hasPlanned() bool {
-	return p.planned || p.nested != nil && slices.ContainsFunc(p.nested.ordered, (*property).hasPlanned)
 }

@@ -30,13 +30,11 @@ func (s *sink) Flush(ctx context.Context, collection, tenant string) error {
 
 // writesVectors reports whether the objects that this sink has stored in the collection may have vectors.
 func (s *sink) writesVectors(name string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := s.collections[name]
-	if c == nil || c.vectorizes || len(c.vectorized) > 0 {
+	c, known := s.schemas.Cached(name)
+	if !known || c.vectorizes || len(c.vectorized) > 0 {
 		return true
 	}
-	for vector := range c.vectors {
+	for _, vector := range c.vectors {
 		if s.lengths.isKnown(index{name, vector}) {
 			return true
 		}

@@ -30,12 +30,7 @@ func unwrapReplica(message string) string {
 
 // replicasOf returns a collection's replication factor, or 0 if it does not exist.
 func (s *sink) replicasOf(ctx context.Context, name string) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c, err := s.collection(ctx, name, trustFor)
-	if err == nil && !c.exists { // another task may have created it since
-		c, err = s.collection(ctx, name, 0)
-	}
+	c, err := s.schemas.Get(ctx, name)
 	if err != nil {
 		return 0, err
 	}

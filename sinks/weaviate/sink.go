@@ -3,9 +3,9 @@ package weaviate
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"vecsink/connector"
+	"vecsink/internal/schema"
 )
 
 // A batchAPI is one of the two ways to send batches.
@@ -26,22 +26,19 @@ type sink struct {
 	settings
 	client  *client
 	batches batchAPI // nil until Open succeeds
+	schemas *schema.Manager[*collection, *object]
+	names   collectionNames
 	lengths lengths
-
-	// mu guards the caches and their properties' scratch space. It is held during
-	// schema calls, which writes wait for only after a refusal.
-	mu          sync.Mutex
-	names       map[string]string // as Weaviate spells them
-	collections map[string]*collection
-	seen        map[string]origin // of those that have existed
 }
 
 func newSink(config connector.Config) (connector.Sink, error) {
-	s, err := readSettings(config)
+	settings, err := readSettings(config)
 	if err != nil {
 		return nil, err
 	}
-	return &sink{settings: s, client: newClient(s), names: map[string]string{}, collections: map[string]*collection{}, seen: map[string]origin{}}, nil
+	s := &sink{settings: settings, client: newClient(settings)}
+	s.schemas = schema.NewManager(s, "collection", s.policy, s.host)
+	return s, nil
 }
 
 func (s *sink) Open(ctx context.Context) error {

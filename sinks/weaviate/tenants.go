@@ -33,7 +33,7 @@ func (s *sink) readyTenants(ctx context.Context, shards []shard) error {
 		seen[sh] = true
 		exists, err := s.client.wakeTenant(ctx, sh)
 		switch {
-		case err == nil && !exists && !s.autoCreate:
+		case err == nil && !exists && !s.policy.AutoCreate:
 			err = connector.Fatal.Mark(fmt.Errorf("the tenant %q of %s does not exist; create it, or set %s=true", sh.tenant, sh.collection, connector.AutoCreate.Name))
 		case err == nil && !exists:
 			err = s.client.setTenant(ctx, http.MethodPost, sh)

@@ -119,13 +119,15 @@ func (w *write) reshape(ctx context.Context, indexes []int) error {
 }
 
 func (w *write) prepareAgain(ctx context.Context, indexes []int) (fitting []int, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	refreshed := map[string]bool{}
 	for _, at := range indexes {
-		delete(w.collections, w.batch[at].Collection)
-	}
-	for _, at := range indexes {
-		o, err := w.prepare(ctx, w.batch[at], trustFor)
+		if name := w.batch[at].Collection; !refreshed[name] {
+			if _, err := w.schemas.Refresh(ctx, name); err != nil {
+				return nil, err
+			}
+			refreshed[name] = true
+		}
+		o, err := w.schemas.Prepare(ctx, w.batch[at])
 		switch {
 		case err == nil:
 			w.batch[at].Prepared = o

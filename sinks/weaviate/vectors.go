@@ -2,7 +2,6 @@ package weaviate
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/schema"
 )
 
 // placeVectors names o's vectors as the collection does, and returns those that it lacks.
@@ -24,10 +24,11 @@ func (c *collection) placeVectors(doc *connector.Document, o *object) (lacking [
 			o.vectors = slices.Clone(o.vectors)
 			o.vectors[i].Name = name
 		}
-		switch multi, exists := c.vectors[name]; {
+		multi := c.isMulti[name]
+		switch {
 		case v.Dimensions() > math.MaxUint16: // Weaviate stores the length in 16 bits
 			return nil, connector.BadRecord.Mark(fmt.Errorf("%s has %d dimensions; Weaviate takes at most %d", describeVector(name), v.Dimensions(), math.MaxUint16))
-		case !exists:
+		case !slices.Contains(c.vectors, name):
 			lacking = append(lacking, o.vectors[i])
 		case multi != (v.Multi != nil):
 			kinds := map[bool]string{false: "one list of numbers", true: "a list of vectors"}
@@ -37,27 +38,23 @@ func (c *collection) placeVectors(doc *connector.Document, o *object) (lacking [
 	return lacking, nil
 }
 
-// vectorFor returns the collection's name for a vector. To Weaviate, "default" is also the unnamed one.
+// vectorFor returns the collection's name for a vector, or the name under which to add it.
 func (c *collection) vectorFor(name string, multi bool) (string, error) {
-	const defaultName = "default"
-	_, hasUnnamed := c.vectors[""]
+	i := connector.FindVector(c.vectors, name, "")
 	switch {
-	case hasUnnamed && (name == "" || name == defaultName):
-		return "", nil
+	case i >= 0:
+		return c.vectors[i], nil
 	case name != "" && !vectorName.MatchString(name):
 		return "", fmt.Errorf("%q in vector.fields is not a vector name, which has only letters, digits and underscores", name)
 	case name != "":
 		return name, nil
-	case !c.exists && multi: // only a named vector can be a multi-vector
-		return defaultName, nil
-	case !c.exists:
+	case c.exists:
+		return "", fmt.Errorf("the collection %s has the vectors [%s]; say which to fill with vector.fields", c.name, strings.Join(c.vectors, ", "))
+	case multi: // only a named vector can be a multi-vector
+		return connector.DefaultVector, nil
+	default:
 		return "", nil
 	}
-	names := slices.Sorted(maps.Keys(c.vectors))
-	if len(names) != 1 {
-		return "", fmt.Errorf("the collection %s has the vectors [%s]; say which to fill with vector.fields", c.name, strings.Join(names, ", "))
-	}
-	return names[0], nil
 }
 
 func describeVector(name string) string {
@@ -92,7 +89,7 @@ func (l *lengths) check(o *object) (barrier bool, err error) {
 		if last.dimensions == v.Dimensions() {
 			continue
 		}
-		if time.Since(last.at) < refuseFor && last.tenant == o.tenant {
+		if time.Since(last.at) < schema.MaxAgeToRefuse && last.tenant == o.tenant {
 			return false, fmt.Errorf("%w: %s has %d dimensions, but those in %s have %d", connector.ErrDimensions, describeVector(v.Name), v.Dimensions(), o.collection, last.dimensions)
 		}
 		barrier = true
