@@ -13,6 +13,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/network/tlsconfig"
+	"vecsink/internal/schema"
 )
 
 const (
@@ -78,17 +79,16 @@ type settings struct {
 	textFields []string
 	indexed    bool
 	metric     metric
-
-	autoCreate, autoEvolve bool
+	policy     schema.Policy
 }
 
 // An address is what the connection keys say.
 type address struct {
-	host, database, user, password, schema string
-	port                                   uint16
-	secured                                bool
-	channelBinding                         string
-	parameters                             map[string]string
+	host, database, user, password, namespace string
+	port                                      uint16
+	secured                                   bool
+	channelBinding                            string
+	parameters                                map[string]string
 }
 
 func readSettings(config connector.Config) (settings, error) {
@@ -99,13 +99,12 @@ func readSettings(config connector.Config) (settings, error) {
 		textFields: config.List(textFieldKey),
 		indexed:    config.String(indexKey) != "none",
 		metric:     metrics[config.String(metricKey)],
-		autoCreate: config.Bool(connector.AutoCreate.Name),
-		autoEvolve: config.Bool(connector.AutoEvolve.Name),
+		policy:     schema.ReadPolicy(config),
 	}
 	var err error
 	s.address, err = parseAddress(config.String(urlKey), tlsKeys.HasTrustStore(config) || tlsKeys.HasKeyStore(config))
 	s.user, s.password = cmp.Or(config.String(userKey), s.user), cmp.Or(config.String(passwordKey), s.password)
-	s.schema = cmp.Or(config.String(schemaKey), s.schema)
+	s.namespace = cmp.Or(config.String(schemaKey), s.namespace)
 	if err == nil && s.user == "" {
 		err = connector.Faultf(userKey, "a value is required, since %s names no user", urlKey)
 	}
@@ -135,7 +134,7 @@ func parseAddress(text string, hasCertificates bool) (a address, err error) {
 		case "password":
 			a.password = value
 		case "currentschema":
-			a.schema, _, _ = strings.Cut(value, ",")
+			a.namespace, _, _ = strings.Cut(value, ",")
 		case "options":
 			a.parameters["options"] = value
 		case "application_name", "applicationname":

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/schema"
 	"vecsink/record"
 	"vecsink/sinks/internal/values"
 )
@@ -98,37 +99,38 @@ func (t *table) with(added []*column) (*table, error) {
 		return nil, fmt.Errorf("the table would have %d columns, and vecsink adds none past %d; put fields whose names are data into an object",
 			len(t.columns)+len(added), maxColumns)
 	}
-	grown := *t
-	const never = 100 * 365 * 24 * time.Hour
-	grown.exists, grown.read = true, time.Now().Add(never) // a dry run keeps it
-	grown.columns, grown.byName = slices.Clip(t.columns), map[string]*column{}
-	for _, c := range t.columns {
-		grown.byName[c.Name] = c
-	}
+	wanted := *t
+	wanted.exists = true
+	wanted.columns = slices.Clip(t.columns)
+	wanted.vectors = slices.Clip(t.vectors)
+	wanted.byName = maps.Clone(t.byName)
 	for _, c := range added {
-		if other := grown.byName[c.Name]; other == nil {
-			grown.add(c)
+		if other := wanted.byName[c.Name]; other == nil {
+			wanted.add(c)
 		} else if other.role != fieldRole || c.Base == "vector" {
 			return nil, fmt.Errorf("the %s column %q is taken; rename the field or the vector", other.Declared, c.Name)
 		}
 	}
-	return &grown, nil
+	return &wanted, nil
 }
 
-// apply makes the table what grown is, unless another task has changed it first.
-func (s *sink) apply(ctx context.Context, t, grown *table) error {
-	added := grown.columns
+// Apply implements [schema.Store].
+func (s *sink) Apply(ctx context.Context, t, wanted *table) error {
+	added := wanted.columns
 	if t.exists {
 		added = added[len(t.columns):]
 	}
 	err := s.transact(ctx, func(run func(...statement) ([][][]byte, error)) error {
 		// Readers queue behind an ALTER that waits for its lock, so it does not wait long.
 		rows, err := run(statement{sql: "SELECT pg_advisory_xact_lock(hashtext('vecsink tables')), set_config('lock_timeout', '10s', true)"}, t.versionCheck())
-		if err != nil || string(rows[0][0]) != t.version {
+		if err != nil {
 			return err
 		}
+		if string(rows[0][0]) != t.version {
+			return schema.ErrConflict
+		}
 		extension := t.extension
-		if extension == "" && len(grown.vectors()) > 0 {
+		if extension == "" && len(wanted.vectors) > 0 {
 			rows, err := run(statement{sql: "CREATE EXTENSION IF NOT EXISTS vector"}, statement{sql: "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'"})
 			if err != nil {
 				return fmt.Errorf("the database lacks pgvector, so have its administrator run CREATE EXTENSION vector: %w", err)

@@ -4,33 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"vecsink/connector"
 	"vecsink/internal/objectid"
+	"vecsink/internal/schema"
 	"vecsink/record"
-)
-
-const (
-	// How old the knowledge of a table may be to accept a record, and to refuse one.
-	// Every write checks it again.
-	trustFor  = time.Minute
-	refuseFor = time.Second
-	maxTables = 10_000
 )
 
 // Prepare fits the document to its table, which it creates or extends if need be.
 func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
-	return s.prepareBefore(ctx, doc, nil)
+	return s.prepareAhead(ctx, doc, nil)
 }
 
 // PrepareAll adds the columns that several documents need in one change of the table.
 func (s *sink) PrepareAll(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
 	failed := map[int]error{}
 	for i, doc := range docs {
-		err := s.prepareBefore(ctx, doc, docs[i+1:])
+		err := s.prepareAhead(ctx, doc, docs[i+1:])
 		if connector.IsRecordsFault(err) {
 			failed[i] = err
 		} else if err != nil {
@@ -40,29 +31,12 @@ func (s *sink) PrepareAll(ctx context.Context, docs []*connector.Document) (map[
 	return failed, nil
 }
 
-// anticipate returns the table as it must be for the documents of the collection, taken in order.
-func (s *sink) anticipate(t *table, collection string, docs []*connector.Document) *table {
-	for _, doc := range docs {
-		if doc.Collection != collection {
-			continue
-		}
-		if _, grown, err := s.fit(t, doc); err == nil && grown != nil {
-			t = grown
-		}
-	}
-	return t
-}
-
-func (s *sink) prepareBefore(ctx context.Context, doc *connector.Document, following []*connector.Document) error {
+func (s *sink) prepareAhead(ctx context.Context, doc *connector.Document, following []*connector.Document) error {
 	if doc.Tenant != "" {
 		return connector.Fatal.Mark(s.CheckTenants())
 	}
-	if slices.ContainsFunc(doc.Vectors, func(v connector.Vector) bool { return v.Name == unnamedVector }) {
-		s.namesEmbedding.Store(true)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r, err := s.prepare(ctx, doc, following)
+	s.defaultVector.Observe(doc.Vectors)
+	r, err := s.schemas.PrepareAhead(ctx, doc, following)
 	if err != nil {
 		return err
 	}
@@ -73,89 +47,32 @@ func (s *sink) prepareBefore(ctx context.Context, doc *connector.Document, follo
 	return nil
 }
 
-// prepare needs s.mu.
-func (s *sink) prepare(ctx context.Context, doc *connector.Document, following []*connector.Document) (*row, error) {
-	const mostChanges = 20 // each may lose a race with another task
-	for maxAge, changes := trustFor, 0; ; {
-		t, err := s.table(ctx, doc.Collection, maxAge)
-		if err != nil {
-			return nil, err
-		}
-		r, grown, err := s.fit(t, doc)
-		switch {
-		case err == nil && grown == nil && (t.exists || maxAge <= refuseFor):
-			return r, nil
-		case maxAge > refuseFor:
-			maxAge = refuseFor
-			continue
-		case err != nil:
-			return nil, err
-		case changes == mostChanges:
-			return nil, fmt.Errorf("the table %s keeps changing", t.name)
-		case s.config.Host.DryRun:
-			s.tables[t.name], s.tables[strings.Clone(doc.Collection)] = grown, grown
-		default:
-			if err := s.apply(ctx, t, s.anticipate(grown, doc.Collection, following)); err != nil {
-				return nil, err
-			}
-			maxAge = 0
-		}
-		changes++
-	}
-}
-
-// table needs s.mu. It reads the table again if what it knows is older than maxAge.
-func (s *sink) table(ctx context.Context, collection string, maxAge time.Duration) (*table, error) {
-	known := s.tables[collection]
-	if known != nil && time.Since(known.read) < maxAge {
-		return known, nil
-	}
-	t, err := s.readTable(ctx, collection)
-	switch {
-	case err != nil:
-		return nil, err
-	case known != nil && known.exists && !t.exists:
-		return nil, connector.Vanished("the table "+known.name, "")
-	case len(s.tables) >= maxTables:
-		clear(s.tables)
-	}
-	s.tables[t.name], s.tables[strings.Clone(collection)] = t, t
-	return t, nil
-}
-
-// current returns the table as it is now.
-func (s *sink) current(ctx context.Context, collection string) (*table, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.table(ctx, collection, 0)
-}
-
-// fit returns the document's row, or else the table as it must first become. A document
-// that would not fit even then is refused, so a bad record leaves no trace.
-func (s *sink) fit(t *table, doc *connector.Document) (_ *row, grown *table, _ error) {
+// Encode implements [schema.Store].
+func (s *sink) Encode(t *table, doc *connector.Document) (*row, *schema.Change[*table], error) {
 	if err := s.checkUsable(t); err != nil {
 		return nil, nil, err
 	}
 	r, missing, err := s.shape(t, doc)
-	switch {
-	case doc.Delete || err != nil || t.exists && missing == nil:
-		return r, nil, connector.BadRecord.Mark(err)
-	case !t.exists && !s.autoCreate:
-		return nil, nil, connector.Fatal.Mark(fmt.Errorf("the table %s does not exist; create it, or set %s=true", t.name, connector.AutoCreate.Name))
-	case t.exists && !s.autoEvolve && !s.completes(t, missing):
-		return nil, nil, connector.BadRecord.Mark(fmt.Errorf("the table %s has no column %q; add it, drop the field, or set %s=true",
-			t.name, missing[0].Name, connector.AutoEvolve.Name))
+	if doc.Delete || err != nil || t.exists && missing == nil {
+		return r, nil, err
 	}
-	grown, err = t.with(missing)
-	if err == nil {
-		_, _, err = s.shape(grown, doc)
+	wanted, err := t.with(missing)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil, grown, connector.BadRecord.Mark(err)
+	if _, _, err := s.shape(wanted, doc); err != nil {
+		return nil, nil, err
+	}
+	change := &schema.Change[*table]{Wanted: wanted}
+	if t.exists && !s.completes(t, missing) {
+		change.Missing = fmt.Errorf("the table %s has no column %q", t.name, missing[0].Name)
+	}
+	return nil, change, nil
 }
 
 // completes reports whether the columns only finish a table that was created before a vector showed its length.
 func (s *sink) completes(t *table, missing []*column) bool {
-	return s.autoCreate && len(t.vectors()) == 0 && len(missing) == 1 && missing[0].Base == "vector"
+	return s.policy.AutoCreate && len(t.vectors) == 0 && len(missing) == 1 && missing[0].Base == "vector"
 }
 
 // shape returns the document's row, which is whole unless columns are missing.
@@ -173,7 +90,7 @@ func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*colu
 		case c == nil && t.metadata != nil:
 			rest = append(rest, *f)
 		case c == nil && t.exists && (doc.IDField != "" && f.Name == doc.IDField || f.Name == t.id.Name && f.Value.Text() == id.Text()):
-		case c == nil && f.Value.IsNull() && t.exists && !s.autoEvolve:
+		case c == nil && f.Value.IsNull() && t.exists && !s.policy.AutoEvolve:
 		case c == nil:
 			c = columnFor(strings.Clone(t.columnName(f.Name)), f.Value)
 			if c != nil {

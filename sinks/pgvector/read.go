@@ -15,10 +15,8 @@ import (
 )
 
 func (s *sink) Property(collection, field string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	t := s.tables[collection]
-	if t == nil {
+	t, known := s.schemas.Cached(collection)
+	if !known {
 		t = s.newTable(identifier(collection), s.layout.columns(s.idColumn))
 	}
 	switch c := t.find(field); {
@@ -33,7 +31,7 @@ func (s *sink) Property(collection, field string) string {
 
 // stored returns the table as it is now, or nil if there is none to read.
 func (s *sink) stored(ctx context.Context, collection string) (*table, error) {
-	t, err := s.readTable(ctx, collection)
+	t, err := s.Describe(ctx, collection)
 	if err != nil || !t.exists {
 		return nil, err
 	}
@@ -207,11 +205,8 @@ func (s *sink) object(t *table, cells []record.Value) (o connector.Object, err e
 			o.Fields = append(o.Fields, record.Field{Name: c.Name, Value: c.shown(cells[i])})
 		case c.role == vectorRole:
 			dense, invalid := cells[i].Vector()
-			v := connector.Vector{Name: c.Name, Dense: dense}
-			if c.Name == unnamedVector && !s.namesEmbedding.Load() {
-				v.Name = ""
-			}
-			o.Vectors, err = append(o.Vectors, v), errors.Join(err, invalid)
+			o.Vectors = append(o.Vectors, connector.Vector{Name: s.defaultVector.VectorName(c.Name), Dense: dense})
+			err = errors.Join(err, invalid)
 		}
 	}
 	if t.metadata != nil {
@@ -230,7 +225,7 @@ func (s *sink) Preview(_ context.Context, doc *connector.Document) ([]connector.
 }
 
 func (s *sink) Layout(ctx context.Context, collection string) (columns []connector.Column, _ error) {
-	t, err := s.current(ctx, collection)
+	t, err := s.schemas.Refresh(ctx, collection)
 	if err != nil || !t.exists {
 		return nil, err
 	}

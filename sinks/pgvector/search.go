@@ -34,7 +34,7 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 	}
 	c := t.findVector(q.Vector.Name)
 	switch {
-	case len(t.vectors()) == 0:
+	case len(t.vectors) == 0:
 		return nil, nil
 	case c == nil || q.Vector.Dense == nil:
 		return nil, connector.BadRecord.Mark(fmt.Errorf("the table %s has no dense vector %q", t.name, q.Vector.Name))

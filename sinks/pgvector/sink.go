@@ -10,8 +10,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,6 +17,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/network/tlsconfig"
 	"vecsink/internal/network/webclient"
+	"vecsink/internal/schema"
 )
 
 // callTimeout bounds the calls whose context has no deadline.
@@ -26,21 +25,19 @@ const callTimeout = 2 * time.Minute
 
 type sink struct {
 	settings
-	client *client // nil until Open
-	// namesEmbedding is set once a document has a vector that is called like the unnamed one's column.
-	namesEmbedding atomic.Bool
-
-	// mu guards tables, and is held while they are read or changed.
-	mu     sync.Mutex
-	tables map[string]*table // by collection
+	client        *client // nil until Open
+	schemas       *schema.Manager[*table, *row]
+	defaultVector schema.DefaultVectorField
 }
 
 func newSink(config connector.Config) (connector.Sink, error) {
-	s, err := readSettings(config)
+	settings, err := readSettings(config)
 	if err != nil {
 		return nil, err
 	}
-	return &sink{settings: s, tables: map[string]*table{}}, nil
+	s := &sink{settings: settings, defaultVector: schema.DefaultVectorField{Name: unnamedVector}}
+	s.schemas = schema.NewManager(s, "table", s.policy, config.Host)
+	return s, nil
 }
 
 func (s *sink) CheckTenants() error {
@@ -66,8 +63,8 @@ func (s *sink) Open(ctx context.Context) error {
 	if major, _ := strconv.Atoi(string(rows[0][1])); major < oldest {
 		return connector.Fatal.Mark(fmt.Errorf("vecsink needs PostgreSQL %d or later, and the server is %d; upgrade it", oldest, major))
 	}
-	s.schema = cmp.Or(s.schema, string(rows[0][0]))
-	if s.schema == "" {
+	s.namespace = cmp.Or(s.namespace, string(rows[0][0]))
+	if s.namespace == "" {
 		return connector.Fatal.Mark(fmt.Errorf("the user's search path has no schema; set %s", schemaKey))
 	}
 	return nil

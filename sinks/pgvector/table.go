@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"vecsink/connector"
 	"vecsink/record"
@@ -53,7 +52,6 @@ type column struct {
 type table struct {
 	name, sql string
 	exists    bool
-	read      time.Time
 	version   string // changes with its columns
 	extension string // the schema of pgvector, quoted; empty if the database lacks it
 	vectorOID uint32
@@ -61,8 +59,13 @@ type table struct {
 
 	columns            []*column
 	byName             map[string]*column
-	id, text, metadata *column // id is nil if no column can hold it; the others, outside a framework's layout
+	vectors            []string // the names of the vector columns
+	id, text, metadata *column  // id is nil if no column can hold it; the others, outside a framework's layout
 }
+
+func (t *table) Name() string { return t.name }
+
+func (t *table) Exists() bool { return t.exists }
 
 // versionOf is an expression for the version of the relation c.
 const versionOf = `(SELECT md5(string_agg(concat_ws(' ', attnum, attname, atttypid, atttypmod, atthasdef), ',' ORDER BY attnum))
@@ -95,13 +98,14 @@ const describe = `SELECT json_build_object('name', c.relname, 'version', ` + ver
 // constant matches the defaults that the catalog shows for a literal.
 var constant = regexp.MustCompile(`^(?:(true|false|\d+(?:\.\d+)?)|'((?:[^']|'')*)'::[\w ."]+(?:\[\])?)$`)
 
-func (s *sink) readTable(ctx context.Context, collection string) (*table, error) {
+// Describe implements [schema.Store]. A missing table has the columns that it would start with.
+func (s *sink) Describe(ctx context.Context, collection string) (*table, error) {
 	name, spelt := identifier(collection), collection
 	if !isName(spelt) {
 		spelt = name
 	}
 	st := statement{sql: describe}
-	st.text(s.schema)
+	st.text(s.namespace)
 	st.text(spelt)
 	st.text(name)
 	rows, err := s.query(ctx, st)
@@ -120,14 +124,14 @@ func (s *sink) readTable(ctx context.Context, collection string) (*table, error)
 	if found.Name == "" {
 		found.Columns = s.layout.columns(s.idColumn)
 	}
-	t := s.newTable(cmp.Or(found.Name, strings.Clone(name)), found.Columns)
+	t := s.newTable(cmp.Or(found.Name, name), found.Columns)
 	t.exists, t.version = found.Name != "", found.Version
 	t.extension, t.vectorOID, t.iterates = found.Extension, found.VectorOID, found.Iterates
 	return t, nil
 }
 
 func (s *sink) newTable(name string, columns []*column) *table {
-	t := &table{name: name, sql: quote(s.schema, name), read: time.Now()}
+	t := &table{name: name, sql: quote(s.namespace, name)}
 	for _, c := range columns {
 		t.add(c)
 	}
@@ -139,6 +143,7 @@ func (t *table) add(c *column) {
 	c.position, c.kind = len(t.columns), kindNamed(c.Base)
 	if !c.List && (c.Base == "vector" || c.Base == "halfvec") {
 		c.role = vectorRole
+		t.vectors = append(t.vectors, c.Name)
 	}
 	c.automatic = c.Identity || c.Generated || c.Default != ""
 	if parts := constant.FindStringSubmatch(c.Default); parts != nil && !c.Generated {
@@ -191,23 +196,14 @@ func (t *table) find(field string) *column {
 
 // findVector returns the column that a vector goes into, or nil.
 func (t *table) findVector(name string) *column {
-	candidates := []string{name, identifier(name)}
-	if name == "" || name == "default" {
-		candidates = []string{name, unnamedVector}
+	i := connector.FindVector(t.vectors, name, unnamedVector)
+	if i < 0 {
+		i = slices.Index(t.vectors, identifier(name))
 	}
-	for _, candidate := range candidates {
-		if c := t.byName[candidate]; c != nil && c.role == vectorRole {
-			return c
-		}
+	if i < 0 {
+		return nil
 	}
-	if all := t.vectors(); name == "" && len(all) == 1 {
-		return all[0]
-	}
-	return nil
-}
-
-func (t *table) vectors() []*column {
-	return slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return c.role != vectorRole })
+	return t.byName[t.vectors[i]]
 }
 
 // versionCheck gives the table's present version.

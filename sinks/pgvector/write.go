@@ -64,7 +64,7 @@ func (w *write) toTable(ctx context.Context, name string, indexes []int) (err er
 			return err
 		}
 		// A column that was dropped gives a fatal error too.
-		now, lookupErr := w.current(ctx, name)
+		now, lookupErr := w.schemas.Refresh(ctx, name)
 		if lookupErr != nil {
 			return lookupErr
 		}
@@ -76,25 +76,20 @@ func (w *write) toTable(ctx context.Context, name string, indexes []int) (err er
 	return connector.Settled(err)
 }
 
-// refit fits again the rows that were made for another version of the table.
+// refit encodes again the rows that were made for another version of the table.
 func (w *write) refit(ctx context.Context, t *table, indexes []int) error {
 	for _, i := range indexes {
 		if w.rows[i].table.version == t.version {
 			continue
 		}
-		doc := *w.batch[i]
-		r, grown, err := w.fit(t, &doc)
-		if grown != nil && err == nil {
-			err = w.Prepare(ctx, &doc)
-			if err == nil {
-				return errChanged
-			}
-		}
+		r, err := w.schemas.Prepare(ctx, w.batch[i])
 		switch {
 		case connector.IsRecordsFault(err):
 			w.failed[i] = err
 		case err != nil:
 			return err
+		case r.table.version != t.version:
+			return errChanged
 		default:
 			w.rows[i] = r
 		}
