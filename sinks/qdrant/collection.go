@@ -15,28 +15,37 @@ import (
 	"vecsink/connector"
 )
 
-// A collection is what was read of one at some time. It never changes.
+// A collection is the schema of one at some moment. It never changes once it is in use.
 type collection struct {
 	name    string
+	exists  bool
 	dense   map[string]*pb.VectorParams // multi-vectors too; "" is the unnamed one
+	names   []string                    // the keys of dense, sorted
 	sparse  map[string]*pb.SparseVectorParams
 	indexes map[string]*pb.PayloadSchemaInfo
 	limits  *pb.StrictModeConfig // nil without strict mode
-	read    time.Time
-	planned bool // by a dry run
 }
 
-// describe asks Qdrant, and returns nil for a missing collection. The name may be an alias.
-func (s *sink) describe(ctx context.Context, name string) (*collection, error) {
+func (c *collection) Name() string { return c.name }
+
+func (c *collection) Exists() bool { return c.exists }
+
+// schemaTimeout bounds a read or a change of a collection's schema.
+const schemaTimeout = 2 * time.Minute
+
+// Describe implements [schema.Store]. The name may be an alias.
+func (s *sink) Describe(ctx context.Context, name string) (*collection, error) {
 	if err := checkCollection(name); err != nil {
 		return nil, connector.BadRecord.Mark(err)
 	}
+	ctx, cancel := context.WithTimeout(ctx, schemaTimeout)
+	defer cancel()
 	reply, err := s.collectionsAPI().Get(ctx, &pb.GetCollectionInfoRequest{CollectionName: name})
 	if hasCode(err, codes.NotFound) {
 		// A part of a collection that is not found has the same code.
 		exists, checkErr := s.collectionsAPI().CollectionExists(ctx, &pb.CollectionExistsRequest{CollectionName: name})
 		if checkErr == nil && !exists.GetResult().GetExists() {
-			return nil, nil
+			return &collection{name: name}, nil
 		}
 	}
 	if err != nil {
@@ -48,46 +57,17 @@ func (s *sink) describe(ctx context.Context, name string) (*collection, error) {
 		return nil, connector.Fatal.Mark(fmt.Errorf("the collection %s has custom sharding, and vecsink sends no shard keys; write to one with automatic sharding", name))
 	}
 	c := &collection{
-		name: name, dense: params.GetVectorsConfig().GetParamsMap().GetMap(), sparse: params.GetSparseVectorsConfig().GetMap(),
-		indexes: reply.GetResult().GetPayloadSchema(), read: time.Now(),
+		name: name, exists: true, dense: params.GetVectorsConfig().GetParamsMap().GetMap(), sparse: params.GetSparseVectorsConfig().GetMap(),
+		indexes: reply.GetResult().GetPayloadSchema(),
 	}
 	if only := params.GetVectorsConfig().GetParams(); only != nil {
 		c.dense = map[string]*pb.VectorParams{"": only}
 	}
+	c.names = slices.Sorted(maps.Keys(c.dense))
 	if config.GetStrictModeConfig().GetEnabled() {
 		c.limits = config.GetStrictModeConfig()
 	}
 	return c, nil
-}
-
-func (s *sink) remembered(name string) *collection {
-	known, _ := s.known.Load(name)
-	c, _ := known.(*collection)
-	return c
-}
-
-// collection returns what is remembered, or else what Qdrant says.
-func (s *sink) collection(ctx context.Context, name string) (*collection, error) {
-	if c := s.remembered(name); c != nil {
-		return c, nil
-	}
-	return s.reread(ctx, name)
-}
-
-// reread fails the task if the collection was there before. A new one would look whole, and
-// lack what the old one held.
-func (s *sink) reread(ctx context.Context, name string) (*collection, error) {
-	before := s.remembered(name)
-	if before != nil && before.planned {
-		return before, nil
-	}
-	c, err := s.describe(ctx, name)
-	if c != nil {
-		s.known.Store(c.name, c)
-	} else if err == nil && before != nil {
-		err = connector.Settled(connector.Vanished("the collection "+name, ""))
-	}
-	return c, err
 }
 
 // timeout returns the seconds that are left of ctx, within what strict mode allows.
@@ -107,32 +87,26 @@ func within[T uint32 | uint64](n int, limit T) int {
 	return n
 }
 
-// spaceOf returns the name of the collection's vector that a document's goes into.
-func (c *collection) spaceOf(name string) (space string, exists bool) {
-	if _, sparse := c.sparse[name]; sparse || c.dense[name] != nil {
+// vectorFor returns the name of the collection's vector that a document's goes into.
+func (c *collection) vectorFor(name string) (_ string, exists bool) {
+	if _, sparse := c.sparse[name]; sparse {
 		return name, true
 	}
-	if name == "" && len(c.dense) == 1 {
-		return slices.Collect(maps.Keys(c.dense))[0], true
-	}
-	if name == "default" && c.dense[""] != nil {
-		return "", true
+	if i := connector.FindVector(c.names, name, ""); i >= 0 {
+		return c.names[i], true
 	}
 	return name, false
 }
 
-// A lackError says that the collection has no vector of a name.
-type lackError struct {
-	in   *collection
-	name string
-}
+// A missingVector is the error for a vector that the collection lacks.
+type missingVector struct{ error }
 
-func (e *lackError) Error() string {
+func (c *collection) lacks(vector string) error {
 	var names []string
-	for _, column := range e.in.vectors() {
+	for _, column := range c.vectors() {
 		names = append(names, column.Name)
 	}
-	return fmt.Sprintf("the collection %s lacks %s (it has: %s)", e.in.name, describeVector(e.name), strings.Join(names, ", "))
+	return missingVector{fmt.Errorf("the collection %s lacks %s (it has: %s)", c.name, describeVector(vector), strings.Join(names, ", "))}
 }
 
 func describeVector(name string) string {
@@ -148,9 +122,9 @@ func (c *collection) fit(vectors []connector.Vector) ([]connector.Vector, error)
 	for i := range fitted {
 		v := &fitted[i]
 		var exists bool
-		v.Name, exists = c.spaceOf(v.Name)
+		v.Name, exists = c.vectorFor(v.Name)
 		if !exists {
-			return nil, &lackError{c, v.Name}
+			return nil, c.lacks(v.Name)
 		}
 		if slices.ContainsFunc(fitted[:i], func(other connector.Vector) bool { return other.Name == v.Name }) {
 			return nil, fmt.Errorf("two of the record's vectors would go into %s", describeVector(v.Name))
@@ -196,7 +170,7 @@ func kindOf(params *pb.VectorParams) string {
 }
 
 func (c *collection) vectors() (columns []connector.Column) {
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(c.dense)), slices.Sorted(maps.Keys(c.sparse))) {
+	for _, name := range slices.Concat(c.names, slices.Sorted(maps.Keys(c.sparse))) {
 		column := connector.Column{Name: name, Type: kindOf(c.dense[name])}
 		if name == "" {
 			column.Name = "(unnamed)"

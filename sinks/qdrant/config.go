@@ -106,9 +106,8 @@ type settings struct {
 	onlyCollection         string
 	keyField               string
 
-	distance               pb.Distance
-	ordering               *pb.WriteOrdering
-	autoCreate, autoEvolve bool
+	distance pb.Distance
+	ordering *pb.WriteOrdering
 }
 
 func readSettings(config connector.Config) (settings, error) {
@@ -116,9 +115,8 @@ func readSettings(config connector.Config) (settings, error) {
 		host: config.Host, apiKey: config.String(apiKeyKey),
 		points: takesPoints(config), pointsDeclared: config.Has(formatKey),
 		onlyCollection: config.String(collectionKey), keyField: config.String(keyFieldKey),
-		distance:   pb.Distance(pb.Distance_value[config.String(distanceKey)]),
-		ordering:   &pb.WriteOrdering{Type: pb.WriteOrderingType(pb.WriteOrderingType_value[config.String(orderingKey)])},
-		autoCreate: config.Bool(connector.AutoCreate.Name), autoEvolve: config.Bool(connector.AutoEvolve.Name),
+		distance: pb.Distance(pb.Distance_value[config.String(distanceKey)]),
+		ordering: &pb.WriteOrdering{Type: pb.WriteOrderingType(pb.WriteOrderingType_value[config.String(orderingKey)])},
 	}
 	faults := []error{s.readAddress(config), webclient.CheckAPIKey(apiKeyKey, s.apiKey)}
 	for _, key := range collectionKeys {

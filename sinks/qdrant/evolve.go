@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
-	"time"
 
 	pb "github.com/qdrant/go-client/qdrant"
 	"google.golang.org/grpc/codes"
@@ -16,90 +16,56 @@ import (
 	"vecsink/connector"
 )
 
-// ready returns the collection once it has all the vectors that it may be given.
-func (s *sink) ready(ctx context.Context, name string, vectors []connector.Vector) (*collection, error) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+// Apply implements [schema.Store].
+func (s *sink) Apply(ctx context.Context, current, wanted *collection) error {
+	ctx, cancel := context.WithTimeout(ctx, schemaTimeout)
 	defer cancel()
-	name = strings.Clone(name)
-
-	// A run of bad records must not cost a call each.
-	const trustFor = time.Second
-	c := s.remembered(name)
-	if c == nil || time.Since(c.read) > trustFor {
-		var err error
-		c, err = s.reread(ctx, name)
-		if err != nil {
-			return nil, err
-		}
+	if !current.exists {
+		return s.create(ctx, wanted)
 	}
-	if c == nil && !s.autoCreate {
-		return nil, connector.Fatal.Mark(fmt.Errorf("the collection %s does not exist; create it, or set %s=true", name, connector.AutoCreate.Name))
-	}
-	if c != nil && !s.autoEvolve {
-		return c, nil
-	}
-	planned, added, err := s.plan(c, name, vectors)
-	switch {
-	case err != nil:
-		return nil, connector.BadRecord.Mark(err)
-	case c != nil && len(added) == 0:
-		return c, nil
-	case s.host.DryRun:
-		s.known.Store(name, planned)
-		return planned, nil
-	case c == nil:
-		err = s.create(ctx, planned)
-	default:
-		err = s.addVectors(ctx, planned, added)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c, err = s.reread(ctx, name)
-	if c == nil && err == nil {
-		err = fmt.Errorf("the collection %s was created, but is not there yet", name)
-	}
-	return c, err
-}
-
-// plan returns c, which may be nil, with the vectors that it lacks, and their names. It fails
-// if the document would not fit even then, so that a bad record shapes no collection.
-func (s *sink) plan(c *collection, name string, vectors []connector.Vector) (planned *collection, added []string, err error) {
-	if c == nil {
-		c = new(collection)
-	}
-	planned = &collection{name: name, dense: map[string]*pb.VectorParams{}, sparse: map[string]*pb.SparseVectorParams{}, limits: c.limits, planned: true}
-	maps.Copy(planned.dense, c.dense)
-	maps.Copy(planned.sparse, c.sparse)
-	const mostDimensions, longestName = 65536, 200
-	for _, v := range vectors {
-		// Beside several named vectors, an unnamed one is likelier to be meant for one of them.
-		if _, exists := c.spaceOf(v.Name); exists || v.Name == "" && len(c.dense) > 0 {
+	for _, name := range slices.Concat(wanted.names, slices.Sorted(maps.Keys(wanted.sparse))) {
+		if _, sparse := current.sparse[name]; sparse || current.dense[name] != nil {
 			continue
 		}
-		if err := checkName("vector", v.Name, longestName); err != nil {
-			return nil, nil, err
+		if err := s.addVector(ctx, wanted, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// extend returns c with the vectors that it lacks. It fails if they would not fit even then.
+func (s *sink) extend(c *collection, vectors []connector.Vector) (*collection, error) {
+	wanted := &collection{name: c.name, exists: true, dense: map[string]*pb.VectorParams{}, sparse: map[string]*pb.SparseVectorParams{}, limits: c.limits}
+	maps.Copy(wanted.dense, c.dense)
+	maps.Copy(wanted.sparse, c.sparse)
+	const maxDimensions, maxName = 65536, 200
+	for _, v := range vectors {
+		// An unnamed vector is not added beside named ones, as it is probably meant for one of them.
+		if _, exists := c.vectorFor(v.Name); exists || v.Name == "" && len(c.dense) > 0 {
+			continue
+		}
+		if err := checkName("vector", v.Name, maxName); err != nil {
+			return nil, err
 		}
 		name := strings.Clone(v.Name)
-		added = append(added, name)
 		switch {
 		case v.Sparse != nil && name == "":
-			return nil, nil, errors.New("a sparse vector needs a name")
+			return nil, errors.New("a sparse vector needs a name")
 		case v.Sparse != nil:
-			planned.sparse[name] = new(pb.SparseVectorParams)
-		case v.Dimensions() > mostDimensions:
-			return nil, nil, fmt.Errorf("%s has %d dimensions; Qdrant takes at most %d", describeVector(name), v.Dimensions(), mostDimensions)
+			wanted.sparse[name] = new(pb.SparseVectorParams)
+		case v.Dimensions() > maxDimensions:
+			return nil, fmt.Errorf("%s has %d dimensions; Qdrant takes at most %d", describeVector(name), v.Dimensions(), maxDimensions)
 		default:
-			planned.dense[name] = &pb.VectorParams{Size: uint64(v.Dimensions()), Distance: s.distance}
+			wanted.dense[name] = &pb.VectorParams{Size: uint64(v.Dimensions()), Distance: s.distance}
 			if v.Multi != nil {
-				planned.dense[name].MultivectorConfig = &pb.MultiVectorConfig{Comparator: pb.MultiVectorComparator_MaxSim}
+				wanted.dense[name].MultivectorConfig = &pb.MultiVectorConfig{Comparator: pb.MultiVectorComparator_MaxSim}
 			}
 		}
 	}
-	_, err = planned.fit(vectors)
-	return planned, added, err
+	wanted.names = slices.Sorted(maps.Keys(wanted.dense))
+	_, err := wanted.fit(vectors)
+	return wanted, err
 }
 
 func (s *sink) create(ctx context.Context, c *collection) error {
@@ -135,20 +101,20 @@ func schemaError(err error) error {
 	return err
 }
 
-func (s *sink) addVectors(ctx context.Context, c *collection, names []string) error {
-	for _, name := range names {
-		reply := new(pb.PointsOperationResponse)
-		switch err := s.conn.Invoke(ctx, "/qdrant.Points/CreateVectorName", createVectorName(c, name), reply); {
-		case hasCode(err, codes.Unimplemented):
-			return connector.Fatal.Mark(fmt.Errorf("the collection %s lacks %s, and Qdrant adds vectors only from version 1.18 on; "+
-				"create the collection with it, or set %s=false to make such records bad records", c.name, describeVector(name), connector.AutoEvolve.Name))
-		case err == nil:
-			s.host.Log.Info("added a vector", "collection", c.name, "vector", name)
-		case !alreadyExists(err):
-			return schemaError(fmt.Errorf("adding %s to %s: %w", describeVector(name), c.name, err))
-		}
+func (s *sink) addVector(ctx context.Context, c *collection, name string) error {
+	err := s.conn.Invoke(ctx, "/qdrant.Points/CreateVectorName", createVectorName(c, name), new(pb.PointsOperationResponse))
+	switch {
+	case err == nil:
+		s.host.Log.Info("added a vector", "collection", c.name, "vector", name)
+		return nil
+	case alreadyExists(err):
+		return nil
+	case hasCode(err, codes.Unimplemented):
+		return connector.Fatal.Mark(fmt.Errorf("the collection %s lacks %s, and Qdrant adds vectors only from version 1.18 on; "+
+			"create the collection with it, or set %s=false to make such records bad records", c.name, describeVector(name), connector.AutoEvolve.Name))
+	default:
+		return schemaError(fmt.Errorf("adding %s to %s: %w", describeVector(name), c.name, err))
 	}
-	return nil
 }
 
 // createVectorName returns a CreateVectorNameRequest, which is newer than the generated types.

@@ -11,6 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/objectid"
+	"vecsink/internal/schema"
 	"vecsink/record"
 )
 
@@ -32,36 +33,26 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if err != nil {
 		return connector.BadRecord.Mark(err)
 	}
-	vectors, err := s.vectorsFor(ctx, doc)
+	point.Vectors, err = s.schemas.Prepare(ctx, doc)
 	if err != nil {
 		return err
 	}
-	point.Vectors, doc.Prepared = encodeVectors(vectors), point
+	doc.Prepared = point
 	return nil
 }
 
-func (s *sink) vectorsFor(ctx context.Context, doc *connector.Document) ([]connector.Vector, error) {
-	if c := s.remembered(doc.Collection); c != nil {
-		if vectors, err := c.fit(doc.Vectors); err == nil {
-			return vectors, nil
-		}
+// Encode implements [schema.Store]. Only a point's vectors depend on the collection.
+func (s *sink) Encode(c *collection, doc *connector.Document) (*pb.Vectors, *schema.Change[*collection], error) {
+	vectors, misfit := c.fit(doc.Vectors)
+	_, lacksVector := errors.AsType[missingVector](misfit)
+	switch {
+	case misfit == nil && c.exists:
+		return encodeVectors(vectors), nil, nil
+	case misfit != nil && !lacksVector:
+		return nil, nil, misfit
 	}
-	// A collection that another task has just created may lack vectors too, so that takes two rounds.
-	for round := 1; ; round++ {
-		c, err := s.ready(ctx, doc.Collection, doc.Vectors)
-		if err != nil {
-			return nil, err
-		}
-		vectors, err := c.fit(doc.Vectors)
-		switch _, lacks := errors.AsType[*lackError](err); {
-		case !lacks:
-			return vectors, connector.BadRecord.Mark(err)
-		case !s.autoEvolve:
-			return nil, connector.BadRecord.Mark(fmt.Errorf("%w; add it, or set %s=true", err, connector.AutoEvolve.Name))
-		case round == 2:
-			return nil, fmt.Errorf("%w, although it was added", err)
-		}
-	}
+	wanted, err := s.extend(c, doc.Vectors)
+	return nil, &schema.Change[*collection]{Wanted: wanted, Missing: misfit}, err
 }
 
 func pointID(doc *connector.Document) (*pb.PointId, error) {

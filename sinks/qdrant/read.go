@@ -69,7 +69,7 @@ func (s *sink) get(ctx context.Context, name string, ids []*pb.PointId) (map[str
 // unlessMissing returns nil if a read failed because there is no such collection.
 func (s *sink) unlessMissing(ctx context.Context, name string, cause error) error {
 	if hasCode(cause, codes.NotFound) {
-		if c, err := s.describe(ctx, name); c == nil {
+		if c, err := s.Describe(ctx, name); err != nil || !c.exists {
 			return err
 		}
 	}
@@ -80,8 +80,8 @@ func (s *sink) Scan(ctx context.Context, name, tenant string, visit func([]conne
 	if tenant != "" {
 		return connector.BadRecord.Mark(s.CheckTenants())
 	}
-	c, err := s.describe(ctx, name)
-	if c == nil {
+	c, err := s.Describe(ctx, name)
+	if err != nil || !c.exists {
 		return err
 	}
 	size := uint32(within(pageSize, c.limits.GetMaxQueryLimit()))
@@ -152,13 +152,10 @@ func (*sink) Preview(_ context.Context, doc *connector.Document) ([]connector.Ob
 }
 
 // Layout lists the payload as one column, as it has no schema.
-func (s *sink) Layout(ctx context.Context, name string) (_ []connector.Column, err error) {
-	c := s.remembered(name)
-	if c == nil || !c.planned {
-		c, err = s.describe(ctx, name)
-		if c == nil {
-			return nil, err
-		}
+func (s *sink) Layout(ctx context.Context, name string) ([]connector.Column, error) {
+	c, err := s.schemas.Refresh(ctx, name)
+	if err != nil || !c.exists {
+		return nil, err
 	}
 	return append([]connector.Column{{Name: "(payload)", Type: "JSON"}}, c.vectors()...), nil
 }

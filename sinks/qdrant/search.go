@@ -22,8 +22,8 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 	if q.Tenant != "" {
 		return nil, connector.BadRecord.Mark(s.CheckTenants())
 	}
-	c, err := s.describe(ctx, q.Collection)
-	if c == nil {
+	c, err := s.Describe(ctx, q.Collection)
+	if err != nil || !c.exists {
 		return nil, err
 	}
 	request, err := c.query(q)

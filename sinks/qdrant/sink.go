@@ -3,7 +3,6 @@ package qdrant
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	pb "github.com/qdrant/go-client/qdrant"
 	"golang.org/x/mod/semver"
@@ -11,24 +10,24 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"vecsink/connector"
+	"vecsink/internal/schema"
 	"vecsink/sinks/internal/grpcclient"
 )
 
 type sink struct {
 	settings
-	conn *grpc.ClientConn // nil until Open
-
-	// changing is held while a collection is created or given a vector.
-	changing sync.Mutex
-	known    sync.Map // each collection that has been seen to exist, by name
+	conn    *grpc.ClientConn // nil until Open
+	schemas *schema.Manager[*collection, *pb.Vectors]
 }
 
 func newSink(config connector.Config) (connector.Sink, error) {
-	s, err := readSettings(config)
+	settings, err := readSettings(config)
 	if err != nil {
 		return nil, err
 	}
-	return &sink{settings: s}, nil
+	s := &sink{settings: settings}
+	s.schemas = schema.NewManager(s, "collection", schema.ReadPolicy(config), s.host)
+	return s, nil
 }
 
 func (s *sink) pointsAPI() pb.PointsClient { return pb.NewPointsClient(s.conn) }

@@ -59,7 +59,7 @@ func (w *write) sendAll(ctx context.Context) error {
 		}
 	}
 	for name, indexes := range upserts {
-		if err := w.upsert(ctx, w.remembered(name), indexes, true); err != nil {
+		if err := w.upsert(ctx, name, indexes, true); err != nil {
 			return fmt.Errorf("writing to %s: %w", name, err)
 		}
 	}
@@ -92,9 +92,13 @@ func (w *write) sendParts(indexes []int, send func(indexes []int) error) error {
 	})
 }
 
-// upsert sends the points at these indexes. If mayRefit and the collection is no longer as c
-// has it, they are fitted to it again.
-func (w *write) upsert(ctx context.Context, c *collection, indexes []int, mayRefit bool) error {
+// upsert sends the points at these indexes. If mayRefit and the collection has changed since they
+// were prepared, their vectors are encoded again.
+func (w *write) upsert(ctx context.Context, name string, indexes []int, mayRefit bool) error {
+	c, err := w.schemas.Get(ctx, name)
+	if err != nil {
+		return connector.Settled(err)
+	}
 	send := func(indexes []int) error {
 		request := &pb.UpsertPoints{
 			CollectionName: c.name, Wait: new(true), Ordering: w.ordering, Timeout: c.timeout(ctx), Points: make([]*pb.PointStruct, len(indexes)),
@@ -119,28 +123,28 @@ func (w *write) upsert(ctx context.Context, c *collection, indexes []int, mayRef
 }
 
 func (w *write) refit(ctx context.Context, name string, indexes []int) error {
-	if _, err := w.reread(ctx, name); err != nil {
-		return err
+	if _, err := w.schemas.Refresh(ctx, name); err != nil {
+		return connector.Settled(err)
 	}
 	var fitting []int
 	for _, at := range indexes {
-		vectors, err := w.vectorsFor(ctx, w.batch[at])
+		vectors, err := w.schemas.Prepare(ctx, w.batch[at])
 		if connector.ClassOf(err, connector.Transient) == connector.BadRecord {
 			w.failed[at] = err
 			continue
 		} else if err != nil {
 			return err
 		}
-		w.points[at] = &pb.PointStruct{Id: w.points[at].GetId(), Payload: w.points[at].GetPayload(), Vectors: encodeVectors(vectors)}
+		w.points[at] = &pb.PointStruct{Id: w.points[at].GetId(), Payload: w.points[at].GetPayload(), Vectors: vectors}
 		fitting = append(fitting, at)
 	}
-	return w.upsert(ctx, w.remembered(name), fitting, false)
+	return w.upsert(ctx, name, fitting, false)
 }
 
 func (w *write) delete(ctx context.Context, name string, indexes []int) error {
-	c, err := w.collection(ctx, name)
-	if c == nil {
-		return err
+	c, err := w.schemas.Get(ctx, name)
+	if err != nil || !c.exists {
+		return connector.Settled(err)
 	}
 	return w.sendParts(indexes, func(indexes []int) error {
 		ids := make([]*pb.PointId, len(indexes))
@@ -159,8 +163,8 @@ func (w *write) delete(ctx context.Context, name string, indexes []int) error {
 func (w *write) applied(ctx context.Context, c *collection, reply *pb.PointsOperationResponse, err error) error {
 	// The collection may be gone, or have new limits that the next attempt must keep to.
 	if hasCode(err, codes.NotFound) || hasCode(err, codes.InvalidArgument) && connector.IsSettled(err) {
-		if _, err := w.reread(ctx, c.name); err != nil {
-			return err
+		if _, err := w.schemas.Refresh(ctx, c.name); err != nil {
+			return connector.Settled(err)
 		}
 	}
 	switch status := reply.GetResult().GetStatus(); {
