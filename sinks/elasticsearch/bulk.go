@@ -37,13 +37,13 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 
 // checkDeletes makes sure that each delete can reach its document. Prepare has seen to the other changes.
 func (s *sink) checkDeletes(ctx context.Context, batch []*connector.Document) error {
+	checked := map[string]bool{}
 	for _, doc := range batch {
-		if !doc.Delete {
+		if !doc.Delete || checked[doc.Collection] {
 			continue
 		}
-		s.mu.Lock()
-		x, err := s.index(ctx, doc.Collection, trustFor)
-		s.mu.Unlock()
+		checked[doc.Collection] = true
+		x, err := s.schemas.Get(ctx, doc.Collection)
 		if err == nil {
 			err = x.checkSingle()
 		}
@@ -57,7 +57,7 @@ func (s *sink) checkDeletes(ctx context.Context, batch []*connector.Document) er
 // sizeOf is about the bytes of a prepared document's lines.
 func sizeOf(doc *connector.Document) int {
 	const overhead, perFloat = 100, 13
-	c := doc.Prepared.(*change)
+	c := doc.Prepared.(*action)
 	size := overhead + len(doc.Collection) + len(doc.Name) + len(c.members)
 	for _, v := range c.vectors {
 		size += perFloat * len(v.Dense)
@@ -108,7 +108,7 @@ func (s *sink) bulk(ctx context.Context, batch []*connector.Document, indexes []
 }
 
 func (s *sink) writeLines(w *jx.Writer, doc *connector.Document) {
-	c := doc.Prepared.(*change)
+	c := doc.Prepared.(*action)
 	switch {
 	case doc.Delete:
 		w.RawStr(`{"delete":{"_index":`)
@@ -138,7 +138,7 @@ func (s *sink) writeLines(w *jx.Writer, doc *connector.Document) {
 	w.RawStr("\n")
 }
 
-func (c *change) writeSource(w *jx.Writer) {
+func (c *action) writeSource(w *jx.Writer) {
 	w.ObjStart()
 	w.Raw(c.members)
 	for i, v := range c.vectors {
@@ -176,7 +176,7 @@ func (s *sink) judge(doc *connector.Document, o *outcome) error {
 	}
 	err := fmt.Errorf("the index %s refused the document with status %d: %s", doc.Collection, o.Status, &o.Error)
 	switch {
-	case o.Error.Type == "version_conflict_engine_exception" && doc.Prepared.(*change).version >= 0:
+	case o.Error.Type == "version_conflict_engine_exception" && doc.Prepared.(*action).version >= 0:
 		s.config.Host.Meters.Counter(staleCounter).Add(1)
 		return connector.Dropped.Mark(err)
 	case isDocumentsFault(o.Status, &o.Error):

@@ -14,6 +14,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/network/tlsconfig"
 	"vecsink/internal/network/webclient"
+	"vecsink/internal/schema"
 )
 
 const (
@@ -188,16 +189,16 @@ type settings struct {
 	urls    []*url.URL
 	headers http.Header
 
-	ownIDs                 bool // no ID strategy was chosen
-	keyless, schemaless    topics
-	nulls                  string
-	merges                 bool
-	malformed, invalid     connector.Class
-	versionHeader          string
-	vectorField            string
-	expectsVectors         bool
-	maxBytes               int
-	autoCreate, autoEvolve bool
+	ownIDs              bool // no ID strategy was chosen
+	keyless, schemaless topics
+	nulls               string
+	merges              bool
+	malformed, invalid  connector.Class
+	versionHeader       string
+	vectorField         string
+	expectsVectors      bool
+	maxBytes            int
+	policy              schema.Policy
 }
 
 // topics are those that a pair of keys picks.
@@ -222,8 +223,7 @@ func (f flavor) readSettings(config connector.Config) (settings, error) {
 		vectorField:    config.String(vectorFieldKey),
 		expectsVectors: config.Given("vector.strategy"),
 		maxBytes:       config.Int(bulkBytesKey),
-		autoCreate:     config.Bool(connector.AutoCreate.Name),
-		autoEvolve:     config.Bool(connector.AutoEvolve.Name),
+		policy:         schema.ReadPolicy(config),
 	}
 	if f.openSearch && config.String(ignoredIDKey) == "record.key" {
 		s.keyless = topics{}

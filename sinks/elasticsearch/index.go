@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"vecsink/connector"
 )
@@ -85,11 +84,24 @@ func (m *mapping) with(added *mapping) *mapping {
 	return &merged
 }
 
+// without undoes with: it returns the fields that were added to old to make m.
+func (m *mapping) without(old *mapping) *mapping {
+	if old == nil {
+		return m
+	}
+	added := &mapping{Type: old.Type, Properties: map[string]*mapping{}}
+	for name, field := range m.Properties {
+		if field != old.Properties[name] { // with shares the fields that it leaves alone
+			added.Properties[name] = field.without(old.Properties[name])
+		}
+	}
+	return added
+}
+
 // An index is what was known of one, or of an alias, at some moment. It never changes once it is in use.
 type index struct {
 	name    string
 	exists  bool
-	read    time.Time
 	uuid    string // empty for an alias, which may move
 	knn     bool   // OpenSearch builds graphs for its vectors
 	mapping *mapping
@@ -97,6 +109,10 @@ type index struct {
 	behind  int      // how many indexes the name stands for
 	written string   // the one that takes its writes, and whose mapping this is
 }
+
+func (x *index) Name() string { return x.name }
+
+func (x *index) Exists() bool { return x.exists }
 
 // checkSingle refuses an alias over several indexes. Writes reach only one of them, so a
 // delete would miss an older document, and an update would leave it as a duplicate.
@@ -119,8 +135,9 @@ func (x *index) setMapping(m *mapping) {
 	})
 }
 
-func (s *sink) readIndex(ctx context.Context, name string) (*index, error) {
-	x := &index{name: strings.Clone(name), read: time.Now(), mapping: &mapping{}}
+// Describe implements [schema.Store].
+func (s *sink) Describe(ctx context.Context, name string) (*index, error) {
+	x := &index{name: name, mapping: &mapping{}}
 	var found map[string]struct {
 		Aliases map[string]struct {
 			Writes bool `json:"is_write_index"`
@@ -152,66 +169,21 @@ func (s *sink) readIndex(ctx context.Context, name string) (*index, error) {
 	return x, nil
 }
 
-// index needs s.mu. It reads the index again if what it knows is older than maxAge.
-func (s *sink) index(ctx context.Context, name string, maxAge time.Duration) (*index, error) {
-	const maxIndexes = 10_000
-	known := s.indexes[name]
-	if known != nil && time.Since(known.read) < maxAge {
-		return known, nil
+// DetectDrop implements [schema.DropDetector]. An alias that has moved to another index is no drop.
+func (s *sink) DetectDrop(before, now *index) error {
+	if !now.exists || now.uuid != before.uuid && now.uuid != "" && before.uuid != "" {
+		return connector.Vanished("the index "+now.name, "if a write has created it again with guessed types, delete it once more")
 	}
-	x, err := s.readIndex(ctx, name)
-	switch {
-	case err != nil:
-		return nil, err
-	case known != nil && known.exists && (!x.exists || x.uuid != known.uuid && x.uuid != "" && known.uuid != ""):
-		return nil, connector.Vanished("the index "+name, "if a write has made it anew with guessed types, delete it once more")
-	case len(s.indexes) >= maxIndexes:
-		clear(s.indexes)
-	}
-	s.indexes[x.name] = x
-	return x, nil
+	return nil
 }
 
-// create makes the index without fields, so that those of an index template come first.
-func (s *sink) create(ctx context.Context, x *index, knn bool) error {
-	body := object{}
-	if knn {
-		settings := object{"index.knn": true}
-		if s.server.derivesSource() { // with that, 3.5 fails reads by ID with already_closed_exception
-			settings["index.knn.derived_source.enabled"] = false
-		}
-		body["settings"] = settings
-	}
-	err := s.call(ctx, http.MethodPut, x.path(""), body, nil)
-	switch refused := refusalOf(err); {
-	case err == nil, refused.cause.Type == "resource_already_exists_exception":
-		return nil
-	case strings.Contains(refused.cause.Reason, "unknown setting [index.knn"):
-		return connector.Fatal.Mark(fmt.Errorf("vectors need OpenSearch's k-NN plugin: %w", err))
-	default:
-		return fmt.Errorf("creating the index %s: %w", x.name, err)
-	}
-}
-
-func (s *sink) vectorMapping(x *index, dimensions int) *mapping {
-	switch {
-	case !s.isOpenSearch:
-		return &mapping{Type: "dense_vector", Dims: dimensions, Index: true, Similarity: "cosine"}
-	case x.knn: // Lucene's engine needs no native library, and filters while it searches
-		return &mapping{Type: "knn_vector", Dimension: dimensions, Method: &method{Name: "hnsw", Engine: "lucene", Space: "cosinesimil"}}
-	default:
-		return &mapping{Type: "knn_vector", Dimension: dimensions}
-	}
-}
-
-// vectorPath returns the field that a vector goes into.
+// vectorPath returns the field that a vector goes into, which the index may still lack.
 func (s *sink) vectorPath(x *index, name string) string {
-	switch {
-	case name == "" && len(x.vectors) == 1:
-		return x.vectors[0]
-	case name == "", name == "default" && !slices.Contains(x.vectors, name):
-		return s.vectorField
-	default:
-		return name
+	if i := connector.FindVector(x.vectors, name, s.vectorField); i >= 0 {
+		return x.vectors[i]
 	}
+	if name == "" || name == connector.DefaultVector {
+		return s.vectorField
+	}
+	return name
 }

@@ -36,7 +36,7 @@ func (s *sink) lookup(ctx context.Context, collection string) (*index, error) {
 	if err != nil {
 		return nil, connector.BadRecord.Mark(err)
 	}
-	x, err := s.readIndex(ctx, name)
+	x, err := s.Describe(ctx, name)
 	if err != nil || !x.exists {
 		return nil, err
 	}
@@ -60,10 +60,7 @@ func (s *sink) decode(x *index, id string, source []byte) (o connector.Object, e
 		value, _ := record.Struct(o.Fields).Lookup(path)
 		if dense, err := value.Vector(); err == nil {
 			_, o.Fields = record.Take(o.Fields, path)
-			if path == s.vectorField && !s.namesVector.Load() {
-				path = ""
-			}
-			o.Vectors = append(o.Vectors, connector.Vector{Name: path, Dense: dense})
+			o.Vectors = append(o.Vectors, connector.Vector{Name: s.defaultVector.VectorName(path), Dense: dense})
 		}
 	}
 	return o, nil
@@ -181,7 +178,7 @@ func (s *sink) Preview(ctx context.Context, doc *connector.Document) ([]connecto
 	if doc.Delete {
 		return nil, nil
 	}
-	c := doc.Prepared.(*change)
+	c := doc.Prepared.(*action)
 	var w jx.Writer
 	c.writeSource(&w)
 	o, err := s.decode(c.index, doc.StoreID(), w.Buf)
@@ -220,9 +217,7 @@ func (s *sink) Layout(ctx context.Context, collection string) (columns []connect
 	if err != nil {
 		return nil, connector.BadRecord.Mark(err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	x, err := s.index(ctx, name, 0)
+	x, err := s.schemas.Refresh(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"vecsink/connector"
 	"vecsink/internal/network/webclient"
+	"vecsink/internal/schema"
 )
 
 type sink struct {
@@ -20,20 +20,19 @@ type sink struct {
 	isOpenSearch bool              // the server, whatever the class
 	server       serverVersion
 	node         atomic.Int64 // counts the times that an address did not answer
-	// namesVector is set once a document has a vector that is called like the unnamed one's field.
-	namesVector atomic.Bool
 
-	// mu guards indexes, and is held while they are read or changed.
-	mu      sync.Mutex
-	indexes map[string]*index
+	schemas       *schema.Manager[*index, placement]
+	defaultVector schema.DefaultVectorField
 }
 
 func (f flavor) newSink(config connector.Config) (connector.Sink, error) {
-	s, err := f.readSettings(config)
+	settings, err := f.readSettings(config)
 	if err != nil {
 		return nil, err
 	}
-	return &sink{settings: s, isOpenSearch: f.openSearch, indexes: map[string]*index{}}, nil
+	s := &sink{settings: settings, isOpenSearch: f.openSearch, defaultVector: schema.DefaultVectorField{Name: settings.vectorField}}
+	s.schemas = schema.NewManager(s, "index", s.policy, config.Host)
+	return s, nil
 }
 
 func (s *sink) CheckCollection(name string) error {
