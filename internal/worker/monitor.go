@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
@@ -27,7 +29,7 @@ func (w *Worker) measure(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			w.sample()
+			w.sample(ctx)
 		case <-w.statuses.Questions():
 			bounded, cancel := context.WithTimeout(ctx, samplePause)
 			if err := w.statuses.Answer(bounded, w.id, w.figures()); err != nil && ctx.Err() == nil {
@@ -43,10 +45,11 @@ func (w *Worker) measure(ctx context.Context) {
 	}
 }
 
-func (w *Worker) sample() {
+func (w *Worker) sample(ctx context.Context) {
 	for unit := range w.runner.statuses() {
 		if v, err := w.view(unit.Connector); err == nil && unit.Task == state.NoTask {
 			backlog := &w.counts.of(v.c.Name).backlog
+			w.observePartitions(ctx, v, backlog.latest())
 			backlog.refresh(w, v.c)
 			if slices.ContainsFunc(v.Statuses(), func(s state.Status) bool { return s.State != state.Running || s.Trace != "" }) {
 				backlog.expectNoProgress()
@@ -57,6 +60,22 @@ func (w *Worker) sample() {
 		tally.sample()
 		tally.backlog.rest()
 	}
+}
+
+// observePartitions tells the baseline of the partitions in a lag sample, and returns the topics whose keys have moved.
+func (w *Worker) observePartitions(ctx context.Context, v View, seen look) (unverified []overview.MovedKeys) {
+	ctx, cancel := context.WithTimeout(ctx, overviewWait)
+	defer cancel()
+	store, accepted := w.baselines.Of(v.c.Name), connector.SplitList(v.c.Config[task.AcceptKey])
+	if seen.err == nil {
+		_ = store.ObservePartitions(ctx, seen.backlog.Partitions, accepted) // the next sample repeats it
+	}
+	for _, move := range store.Get().Unverified(accepted) {
+		if slices.ContainsFunc(seen.backlog.Partitions, func(span source.Span) bool { return span.Topic == move.Topic }) {
+			unverified = append(unverified, overview.MovedKeys{Topic: move.Topic, Code: move.Code()})
+		}
+	}
+	return unverified
 }
 
 func (w *Worker) watches(name string) bool {
@@ -109,6 +128,7 @@ func (w *Worker) Overviews(ctx context.Context, views ...View) []overview.Connec
 			Statuses: statuses[i], Layout: seen.layout, Backlog: seen.backlog, BacklogErr: seen.err,
 			CommitInterval: w.Config.own.Duration(flushIntervalKey), Figures: map[string]overview.Figures{},
 		}
+		facts.Unverified = w.observePartitions(ctx, v, seen)
 		if trace, ok := w.statuses.LastTrace(v.c.Name); ok {
 			facts.LastTrace = &trace
 		}

@@ -16,6 +16,7 @@ import (
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/logging"
 	"vecsink/internal/wake"
+	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/cluster"
 	"vecsink/internal/worker/state"
 )
@@ -31,6 +32,7 @@ type Worker struct {
 	clusterID string
 	configs   *state.Configs
 	statuses  *state.Statuses
+	baselines *baseline.Catalog
 	member    *cluster.Member
 	runner    *runner
 	counts    counts
@@ -68,6 +70,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	defer w.disconnect()
+	w.baselines = baseline.NewCatalog(w.statuses)
 	close(w.loaded)
 
 	// The membership outlasts ctx, so that no other worker takes a task that is still writing.

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -136,8 +137,6 @@ func (m *member) checkEpoch(session sarama.ConsumerGroupSession, p partition, s 
 	if shared.Epoch < s.epoch.Number { // none of that epoch's records is left
 		next = min(next, s.epoch.Start)
 	}
-	m.Log.Error("the partition has lost records that were already read, as after an unclean leader election; reading again from where it differs. "+
-		"The store may hold changes that the topic no longer has, which vecsink verify lists",
-		"topic", p.topic, "partition", p.index, "offset", next, "old_offset", s.committed)
-	return next, false, nil
+	cause := fmt.Sprintf("the partition has lost the records from offset %d on, which were already read, as after an unclean leader election", next)
+	return next, false, m.logChanged(p, cause, s.committed-next)
 }

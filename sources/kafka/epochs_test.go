@@ -32,7 +32,7 @@ func startReader(t *testing.T, broker *testenv.Kafka) *reader {
 	p := configparser.New(map[string]string{"bootstrap.servers": broker.Addr})
 	consumer := &kafka.Source{
 		Options: kafka.ParseConsumerOptions(p), Group: "g", ClientID: "test", Topics: []string{"t"}, CommitInterval: 50 * time.Millisecond,
-		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {},
+		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {}, OnGap: func(int64) {},
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -53,8 +54,9 @@ func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]star
 			s := start{shape: shape, committed: -1, unsettled: last.unsettled()}
 			recreated := shape.replaces(last.topicShape)
 			if recreated {
-				m.Log.Error("the topic was deleted and created again; reading the new one from its start. The store keeps the old one's objects",
-					"topic", topic, "partition", index, "old_offset", last.offset)
+				if err := m.logChanged(p, "the topic was deleted and created again", last.offset); err != nil {
+					return nil, err
+				}
 			}
 			// With auto.offset.reset=latest, what came to a new partition before it was noticed would be skipped.
 			added := !found && int(index) >= shape.Partitions && m.client.Config().Consumer.Offsets.Initial == sarama.OffsetNewest
@@ -80,6 +82,18 @@ func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]star
 		}
 	}
 	return starts, nil
+}
+
+// logChanged applies lost.records.policy to a partition that no longer has records that were read
+// from it. gone is their number. It returns nil if the task may go on.
+func (m *member) logChanged(p partition, cause string, gone int64) error {
+	if m.OnGap == nil {
+		return source.LogChanged(p.topic, p.index, cause)
+	}
+	m.Log.Error(cause+"; going on as lost.records.policy says. The store may hold changes that the topic no longer has, which vecsink verify lists",
+		"topic", p.topic, "partition", p.index, "lost_offsets", gone)
+	m.OnGap(gone)
+	return nil
 }
 
 // passRemovedMarker returns where to go on from a commit. Java commits the offset after the last record, which
@@ -119,8 +133,9 @@ func (m *member) reset(claim sarama.ConsumerGroupClaim, committed int64) (int64,
 	switch {
 	case committed < 0:
 	case committed >= oldest:
-		m.Log.Error("the committed offset is past the end of the partition, which may have been recreated; starting as auto.offset.reset says",
-			"topic", topic, "partition", index, "offset", committed)
+		end := claim.HighWaterMarkOffset()
+		cause := fmt.Sprintf("the committed offset, %d, is past the end of the partition", committed)
+		return next, m.logChanged(partition{topic, index}, cause, max(1, committed-end))
 	case m.OnGap == nil:
 		return 0, source.LostRecords(topic, index, committed, oldest)
 	default:

@@ -2,13 +2,8 @@
 
 package e2e
 
-import (
-	"testing"
+import "testing"
 
-	"vecsink/test/testenv"
-)
-
-func TestFullARecreatedTopicIsReadFromItsStart(t *testing.T) {
-	t.Parallel()
-	recreateTheTopic(streamOn(t, testenv.RealKafka(t), testenv.Weaviate(t), 1))
+func TestFullARecreatedTopicFailsTheTaskUntilTheUserChooses(t *testing.T) {
+	recreateTheTopic(newRealStream(t), ownCluster(t))
 }

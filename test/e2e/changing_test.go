@@ -33,10 +33,10 @@ func (s *stream) awaitCount(want int) {
 	})
 }
 
-func TestARecreatedTopicIsReadFromItsStart(t *testing.T) { recreateTheTopic(newStream(t)) }
+func TestARecreatedTopicFailsTheTaskUntilTheUserChooses(t *testing.T) { recreateTheTopic(newStream(t)) }
 
 // recreateTheTopic lets the new topic grow past the old offset before the worker can look.
-func recreateTheTopic(s *stream) {
+func recreateTheTopic(s *stream, workerSettings ...keys) {
 	s.connect(byKey)
 	s.drain(kv("a", `{}`), kv("b", `{}`))
 	s.signal(syscall.SIGSTOP)
@@ -49,7 +49,39 @@ func recreateTheTopic(s *stream) {
 	})
 	s.produce(kv("c", `{}`), kv("d", `{}`), kv("e", `{}`))
 	s.signal(syscall.SIGCONT)
+	const recreated = "the topic was deleted and created again.*lost.records.policy=continue"
+	s.failure(recreated)
+	s.redeploy(workerSettings...)
+	s.failure(recreated)
+	require.NotContains(s.t, s.store.Objects(s.t, s.collection), idOf("c"))
+	s.connect(byKey, keys{"lost.records.policy": "continue"})
 	s.awaitCount(5)
+	s.awaitMetric(`vecsink_lost_offsets_total{connector=%q} 2`, s.name)
+	s.drain()
+
+	s.connect(byKey) // the choice was for that one change
+	require.Len(s.t, s.settle(kv("f", `{}`)), 6)
+}
+
+func TestAnOffsetPastTheEndFailsTheTaskEvenOnceThePartitionHasGrown(t *testing.T) {
+	s := newStream(t)
+	s.connect(byKey)
+	s.drain(numbered(0, 2)...)
+	resumeAt := func(offset int) {
+		s.expect(http.StatusNoContent, http.MethodPut, s.path("/stop"), nil)
+		s.expect(http.StatusOK, http.MethodPatch, s.path("/offsets"),
+			fmt.Sprintf(`{"offsets": [{"partition": {"kafka_topic": %q, "kafka_partition": 0}, "offset": {"kafka_offset": %d}}]}`, s.name, offset))
+		s.expect(http.StatusAccepted, http.MethodPut, s.path("/resume"), nil)
+	}
+	resumeAt(5)
+	const pastTheEnd = "the committed offset, 5, is past the end"
+	s.failure(pastTheEnd)
+	s.produce(numbered(2, 8)...)
+	s.redeploy()
+	s.failure(pastTheEnd)
+	resumeAt(2)
+	s.awaitTasks(s.name, "RUNNING", "")
+	require.Len(t, s.settle(), 8)
 }
 
 func TestAnAddedPartitionIsReadWholeEvenWhenOthersStartAtTheLatest(t *testing.T) {

@@ -25,9 +25,9 @@ type Guard struct {
 	digest string // of the config's settings
 	log    *slog.Logger
 
-	admitted atomic.Pointer[Baseline] // the last that the config was held against
+	admitted atomic.Pointer[Baseline] // the last that the config was checked against
 	watches  sync.Map                 // *watch, by collection
-	// recording is held while witnesses are checked or added. Most writes never take it.
+	// recording is held while sentinels are checked or added. Most writes never take it.
 	recording sync.Mutex
 }
 
@@ -55,8 +55,8 @@ func (g *Guard) Admit(ctx context.Context) error {
 	for _, change := range verdict.changes {
 		g.log.Warn("going on with a change that stored objects do not have", "key", change.Key, "from", change.From, "to", change.To)
 		if change.Effect == connector.OnCollections || change.Effect == connector.OnTenants { // the old ones may now be dropped
-			for _, witnesses := range b.witnesses {
-				changes.forget(witnesses...)
+			for _, sentinels := range b.sentinels {
+				changes.forget(sentinels...)
 			}
 		}
 	}
@@ -116,10 +116,13 @@ func (g *Guard) beforeWrite(ctx context.Context, collection string, docs []*conn
 	if err != nil {
 		return err
 	}
-	witnesses := b.witnesses[collection]
-	deleted := deletedOf(witnesses, docs)
+	if err := g.checkSharingOnce(ctx, collection); err != nil {
+		return err
+	}
+	sentinels := b.sentinels[collection]
+	deleted := deletedOf(sentinels, docs)
 	due := func() bool {
-		return !g.Repairs && (deleted != nil || lostCode(witnesses) != "" || g.watch(collection).needsCheck())
+		return !g.Repairs && (deleted != nil || lostCode(sentinels) != "" || g.watch(collection).needsCheck())
 	}
 	if b.former[collection] == nil && deleted == nil && !due() {
 		return nil
@@ -134,18 +137,31 @@ func (g *Guard) beforeWrite(ctx context.Context, collection string, docs []*conn
 			return err
 		}
 	}
-	// A witness is forgotten before it is deleted, or a crash would make the delete look like a loss.
+	// A sentinel is forgotten before it is deleted, or a crash would make the delete look like a loss.
 	changes := edit{}
 	changes.forget(deleted...)
 	return g.store.write(ctx, b.epoch, changes)
 }
 
-// deletedOf returns those of one collection's witnesses that the batch deletes.
-func deletedOf(witnesses []Witness, docs []*connector.Document) (deleted []Witness) {
+// checkSharingOnce runs [Guard.checkSharing] until it has passed for the collection.
+func (g *Guard) checkSharingOnce(ctx context.Context, collection string) error {
+	passed := &g.watch(collection).sharingChecked
+	if passed.Load() {
+		return nil
+	}
+	g.recording.Lock()
+	defer g.recording.Unlock()
+	err := g.checkSharing(ctx, collection)
+	passed.Store(err == nil)
+	return err
+}
+
+// deletedOf returns those of one collection's sentinels that the batch deletes.
+func deletedOf(sentinels []Sentinel, docs []*connector.Document) (deleted []Sentinel) {
 	if !slices.ContainsFunc(docs, func(doc *connector.Document) bool { return doc.Delete }) {
 		return nil
 	}
-	for _, w := range witnesses {
+	for _, w := range sentinels {
 		id, isUUID := objectid.ParseUUID(w.ID)
 		if slices.ContainsFunc(docs, func(doc *connector.Document) bool {
 			named := doc.Name == w.ID || doc.Name == "" && isUUID && doc.ID == id
@@ -158,15 +174,15 @@ func deletedOf(witnesses []Witness, docs []*connector.Document) (deleted []Witne
 }
 
 // checkFormer refuses to write beside objects from before a reset that the new settings would not replace.
-// It needs g.recording.
+// The caller must hold g.recording.
 func (g *Guard) checkFormer(ctx context.Context, collection string) error {
 	b := g.store.Get()
-	witnesses := b.former[collection]
-	if witnesses == nil {
+	sentinels := b.former[collection]
+	if sentinels == nil {
 		return nil
 	}
 	changes := edit{}
-	changes.forget(witnesses...)
+	changes.forget(sentinels...)
 	conflicts := b.formerChanges(g.config)
 	if conflicts == nil {
 		return g.store.write(ctx, b.epoch, changes)
@@ -178,20 +194,20 @@ func (g *Guard) checkFormer(ctx context.Context, collection string) error {
 		changes[headEntry] = &entry{Head: &head}
 		return g.store.write(ctx, b.epoch, changes)
 	}
-	missing, err := g.missing(ctx, witnesses)
+	missing, err := g.missing(ctx, sentinels)
 	if err != nil && connector.ClassOf(err, connector.Transient) == connector.Transient {
 		return err
 	}
-	if len(missing) == len(witnesses) {
+	if len(missing) == len(sentinels) {
 		return g.store.write(ctx, b.epoch, changes)
 	}
 	// Another task may have found them gone, and written some of them anew.
 	latest, err := g.store.Latest(ctx)
-	if err != nil || len(latest.former[collection]) < len(witnesses) {
+	if err != nil || len(latest.former[collection]) < len(sentinels) {
 		return err
 	}
 	why := "a replay would not replace them"
-	if !slices.ContainsFunc(conflicts, Change.strands) {
+	if !slices.ContainsFunc(conflicts, Change.orphans) {
 		why = "not all of their records will be read again"
 	}
 	return connector.Fatal.Mark(fmt.Errorf("the collection %s still has objects from before the offsets were reset, and %s: %s. "+
@@ -202,16 +218,16 @@ func (g *Guard) checkFormer(ctx context.Context, collection string) error {
 func (g *Guard) afterWrite(ctx context.Context, collection string, docs []*connector.Document, failed map[int]error) error {
 	w := g.watch(collection)
 	wanted := func() bool {
-		witnesses := g.store.Get().witnesses[collection]
-		if g.Repairs && witnesses != nil {
+		sentinels := g.store.Get().sentinels[collection]
+		if g.Repairs && sentinels != nil {
 			return false
 		}
-		return needsMore(witnesses, docs) && w.mayPick()
+		return needsMore(sentinels, docs) && w.mayPick()
 	}
 	if g.store.Get().Stored && !wanted() {
 		return nil
 	}
-	candidates := candidatesOf(collection, docs, failed, soleTenant(g.store.Get().witnesses[collection]))
+	candidates := g.candidatesOf(collection, docs, failed, soleTenant(g.store.Get().sentinels[collection]))
 	if candidates == nil {
 		return nil
 	}
@@ -224,10 +240,10 @@ func (g *Guard) afterWrite(ctx context.Context, collection string, docs []*conne
 		return nil
 	}
 	w.spend()
-	return g.addWitnesses(ctx, collection, candidates)
+	return g.addSentinels(ctx, collection, candidates)
 }
 
-// markStored binds later configs to this one's settings, before the first offset is committed.
+// markStored records this config's settings, against which later configs are checked. It runs before the first offset is committed.
 func (g *Guard) markStored(ctx context.Context) error {
 	if g.store.Get().Stored {
 		return nil
@@ -244,16 +260,16 @@ func (g *Guard) markStored(ctx context.Context) error {
 	return g.store.write(ctx, b.epoch, edit{headEntry: {Head: &head}})
 }
 
-// NoteFailure records that the task has failed at a bad record, so that its config may be mended.
+// NoteFailure records that the task has failed at a bad record, so that its config may be changed to fix that.
 func (g *Guard) NoteFailure(ctx context.Context) error {
 	return g.store.write(ctx, g.store.Get().epoch, edit{failureEntry: {BadRecord: &badRecord{At: time.Now(), Under: g.digest}}})
 }
 
-// noteLetters does the same for dead letters.
-func (g *Guard) noteLetters(ctx context.Context) error {
+// noteDeadLetters is NoteFailure for dead letters. It writes at most once an hour.
+func (g *Guard) noteDeadLetters(ctx context.Context) error {
 	b := g.store.Get()
-	if last := b.entries[lettersEntry]; last.BadRecord != nil && last.Epoch == b.epoch && time.Since(last.BadRecord.At) < time.Hour {
+	if last := b.entry(deadLettersEntry).BadRecord; last != nil && time.Since(last.At) < time.Hour {
 		return nil
 	}
-	return g.store.write(ctx, b.epoch, edit{lettersEntry: {BadRecord: &badRecord{At: time.Now()}}})
+	return g.store.write(ctx, b.epoch, edit{deadLettersEntry: {BadRecord: &badRecord{At: time.Now()}}})
 }

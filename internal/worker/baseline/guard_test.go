@@ -27,6 +27,8 @@ func (*memoryTopic) Sync(context.Context) error                   { return nil }
 func (m *memoryTopic) Baseline(string) map[string]json.RawMessage { return maps.Clone(m.entries) }
 func (m *memoryTopic) BaselineRevision(string) int64              { return m.revision }
 
+func (*memoryTopic) BaselineOwners() []string { return []string{"c"} }
+
 func (m *memoryTopic) Write(_ context.Context, report state.Report) error {
 	for _, r := range report {
 		name, _, _ := strings.Cut(strings.TrimPrefix(string(r.Key), "status-topic-(baseline)"), ":")
@@ -148,7 +150,7 @@ func TestFormat1IsReadAndALaterOneIsRefused(t *testing.T) {
 	r := newRig()
 	r.entries = map[string]json.RawMessage{
 		"head": []byte(`{"version":1,"epoch":2,"head":{"stored":true,"settings":{"k":{"key":"k","effect":"ids","digest":"d","text":"t"}},"used":["u"]}}`),
-		"witness.x": []byte(`{"version":1,"epoch":2,"witness":{"collection":"C","tenant":"T","id":"i","topic":"a","routed":"b",` +
+		"sentinel.x": []byte(`{"version":1,"epoch":2,"sentinel":{"collection":"C","tenant":"T","id":"i","topic":"a","routed":"b",` +
 			`"at":"2027-01-01T00:00:00Z","lost":"code"}}`),
 		"checkpoint.a.0": []byte(`{"version":1,"epoch":2,"checkpoint":{"topic":"a","partition":0,"next":7,"cluster":"","topic_id":"","partitions":0}}`),
 		"checkpoint.a.1": []byte(`{"version":1,"epoch":1,"checkpoint":{"topic":"a","partition":1,"next":9}}`),
@@ -157,7 +159,7 @@ func TestFormat1IsReadAndALaterOneIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, Head{Stored: true, Settings: Settings{"k": {Key: "k", Effect: connector.OnIDs, Digest: "d", Text: "t"}}, Used: []string{"u"}}, b.Head)
 	require.Equal(t, []kafka.Checkpoint{{Topic: "a", Next: 7}}, b.Checkpoints)
-	require.Equal(t, "code", lostCode(b.witnesses["C"]))
+	require.Equal(t, "code", lostCode(b.sentinels["C"]))
 	require.Equal(t, []string{"a", "b"}, b.topics())
 
 	r.entries["head"] = []byte(`{"version":2}`)

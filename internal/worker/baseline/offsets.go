@@ -8,14 +8,14 @@ import (
 	"vecsink/sources/kafka"
 )
 
-// A Past is what a connector without a baseline is found to have done.
+// A Past is what can be found out about a connector that has no baseline.
 type Past struct {
 	Settings Settings
 	// Offsets are the committed ones.
 	Offsets []source.Offset
-	// Read says that it has read records, and so is taken to have stored them.
+	// Read says that the connector has read records, and so is taken to have stored them.
 	Read bool
-	// Letters says that it may have made dead letters.
+	// Letters says that the connector may have written dead letters.
 	Letters bool
 }
 
@@ -23,7 +23,7 @@ func (p Past) edit() edit {
 	changes := checkpointsOf(p.Offsets)
 	changes[headEntry] = &entry{Head: &Head{Settings: p.Settings, Stored: p.Read, Adopted: p.Read}}
 	if p.Read && p.Letters {
-		changes[lettersEntry] = &entry{BadRecord: &badRecord{At: time.Now()}}
+		changes[deadLettersEntry] = &entry{BadRecord: &badRecord{At: time.Now()}}
 	}
 	return changes
 }
@@ -82,16 +82,22 @@ func (s *Store) Save(ctx context.Context, checkpoints []kafka.Checkpoint) error 
 	return s.write(ctx, b.epoch, changes)
 }
 
-// Alter follows a user's change of offsets.
+// Alter records that the user has changed offsets.
 func (s *Store) Alter(ctx context.Context, offsets []source.Offset) error {
 	b, err := s.Latest(ctx)
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, b.epoch, checkpointsOf(offsets))
+	changes := checkpointsOf(offsets)
+	for _, o := range offsets { // the user has chosen where to go on
+		if b.entry(logChangeEntry(o.Topic)).LogChange != nil {
+			changes[logChangeEntry(o.Topic)] = nil
+		}
+	}
+	return s.write(ctx, b.epoch, changes)
 }
 
-// Reset follows a reset of the offsets, after which any config may run. partial is as in [Former].
+// Reset records a reset of the offsets, after which any config may run. partial is as in [Former].
 func (s *Store) Reset(ctx context.Context, partial bool) error {
 	b, err := s.Latest(ctx)
 	if err != nil {
@@ -107,7 +113,7 @@ func (s *Store) Reset(ctx context.Context, partial bool) error {
 	}
 	void := edit{}
 	for name, e := range b.entries {
-		isFormer := e.Witness != nil && head.Former != nil && e.Epoch == head.Former.Epoch
+		isFormer := e.Sentinel != nil && head.Former != nil && e.Epoch == head.Former.Epoch
 		if e.Head == nil && !isFormer {
 			void[name] = nil
 		}

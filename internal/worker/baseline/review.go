@@ -21,13 +21,13 @@ type Change struct {
 	From, To string // empty for the default
 }
 
-// byGravity lists the effects, the mildest first.
-var byGravity = []connector.Effect{
+// bySeverity lists the effects, the mildest first.
+var bySeverity = []connector.Effect{
 	connector.NoEffect, connector.OnContent, connector.OnDeletes, connector.OnVectors,
 	connector.OnChunks, connector.OnCollections, connector.OnTenants, connector.OnIDs,
 }
 
-func gravity(effect connector.Effect) int { return slices.Index(byGravity, effect) }
+func severity(effect connector.Effect) int { return slices.Index(bySeverity, effect) }
 
 var consequences = map[connector.Effect]string{
 	connector.OnContent:     "stored objects would keep what the old config made of their records",
@@ -39,32 +39,33 @@ var consequences = map[connector.Effect]string{
 	connector.OnIDs:         "stored objects would keep their old IDs, so updates would add copies and deletes would miss",
 }
 
-// mends reports whether the change is of the kind with which users mend bad records.
-func (c Change) mends() bool {
+// fixesRecords reports whether the change is of the kind with which users fix bad records.
+func (c Change) fixesRecords() bool {
 	return c.Effect == connector.OnContent || c.Effect == connector.OnDeletes
 }
 
-// strands reports whether old objects would stay beside the new ones, even if every record were written again.
-func (c Change) strands() bool {
+// orphans reports whether old objects would stay beside the new ones, even if every record were written again.
+func (c Change) orphans() bool {
 	return c.Effect == connector.OnIDs || c.Effect == connector.OnTenants || c.Effect == connector.OnChunks
 }
 
-func (c Change) fault() *connector.Fault {
-	show := func(text string) string {
-		if text == "" {
-			return "its default"
-		}
-		return strconv.Quote(text)
+func quoteSetting(text string) string {
+	if text == "" {
+		return "its default"
 	}
-	what := fmt.Sprintf("it changes from %s to %s", show(c.From), show(c.To))
+	return strconv.Quote(text)
+}
+
+func (c Change) fault() *connector.Fault {
+	what := fmt.Sprintf("it changes from %s to %s", quoteSetting(c.From), quoteSetting(c.To))
 	if c.From == c.To {
-		what = "the value behind " + show(c.To) + " has changed"
+		what = "the value behind " + quoteSetting(c.To) + " has changed"
 	}
 	consequence := cmp.Or(consequences[c.Effect], consequences[connector.OnContent])
 	return &connector.Fault{Key: c.Key, Message: what + ", but " + consequence}
 }
 
-// compare returns the gravest change of each key, in order. topics are those that have been read.
+// compare returns the most severe change of each key, in order. topics are those that have been read.
 func compare(before, after Settings, topics []string) []Change {
 	_, routed := before[routingSetting]
 	byKey := map[string]Change{}
@@ -74,12 +75,12 @@ func compare(before, after Settings, topics []string) []Change {
 			continue
 		}
 		change := Change{Key: cmp.Or(now.Key, old.Key), Effect: cmp.Or(old.Effect, now.Effect), From: old.Text, To: now.Text}
-		if change.Effect != connector.NoEffect && gravity(change.Effect) >= gravity(byKey[change.Key].Effect) {
+		if change.Effect != connector.NoEffect && severity(change.Effect) >= severity(byKey[change.Key].Effect) {
 			byKey[change.Key] = change
 		}
 	}
 	return slices.SortedFunc(maps.Values(byKey), func(a, b Change) int {
-		return cmp.Or(gravity(b.Effect)-gravity(a.Effect), cmp.Compare(a.Key, b.Key))
+		return cmp.Or(severity(b.Effect)-severity(a.Effect), cmp.Compare(a.Key, b.Key))
 	})
 }
 
@@ -90,7 +91,7 @@ func merged(a, b Settings) Settings {
 	return all
 }
 
-// same looks only at the topics that have been read, where a setting differs from topic to topic.
+// same reports whether a setting is unchanged. If its value depends on the topic, only the topics that have been read count.
 func same(old, now Setting, topics []string, routed bool) bool {
 	if old.Topics == nil && now.Topics == nil {
 		return old.Digest == now.Digest
@@ -119,30 +120,30 @@ func (b *Baseline) codeFor(changes []Change) string {
 
 // using returns Used with one more code.
 func (h Head) using(code string) []string {
-	const most = 1000
-	return append(slices.Clone(h.Used[max(0, len(h.Used)-most+1):]), code)
+	const maxUsed = 1000
+	return append(slices.Clone(h.Used[max(0, len(h.Used)-maxUsed+1):]), code)
 }
 
-// mendingTime is how long after a bad record its config may be mended. It is Kafka's default retention.
-const mendingTime = 7 * 24 * time.Hour
+// fixWindow is how long after a bad record the config may be changed to fix it. It is Kafka's default retention.
+const fixWindow = 7 * 24 * time.Hour
 
 func (b *Baseline) hasBadRecords() bool {
 	return slices.ContainsFunc(b.badRecords, func(bad badRecord) bool {
-		return time.Since(bad.At) < mendingTime && (bad.Under == "" || bad.Under == b.digest)
+		return time.Since(bad.At) < fixWindow && (bad.Under == "" || bad.Under == b.digest)
 	})
 }
 
 // A Verdict says whether a config may run.
 type Verdict struct {
-	// Faults has one for each change that is refused, and a last one with the ways on.
+	// Faults has one for each change that is refused, and a last one with the choices that the user has.
 	Faults   []*connector.Fault
 	Warnings []string
 
 	changes []Change
-	code    string // that the config has given for them
+	code    string // the code with which the config accepts the changes
 }
 
-// Review holds a config against the baseline. It does not look at the store.
+// Review checks a config against the baseline. It does not read the store.
 func (b *Baseline) Review(config Config) Verdict {
 	if !b.Stored {
 		var v Verdict
@@ -160,14 +161,14 @@ func (b *Baseline) Review(config Config) Verdict {
 	switch {
 	case slices.Contains(config.Accepted, code):
 		v.code = code
-	case b.hasBadRecords() && !slices.ContainsFunc(v.changes, func(c Change) bool { return !c.mends() }):
-		v.Warnings = []string{"this is taken to mend the connector's bad records: " + describe(v.changes) +
+	case b.hasBadRecords() && !slices.ContainsFunc(v.changes, func(c Change) bool { return !c.fixesRecords() }):
+		v.Warnings = []string{"this is taken to fix the connector's bad records: " + describe(v.changes) +
 			". vecsink verify --repair brings stored objects up to date"}
 	default:
 		for _, change := range v.changes {
 			v.Faults = append(v.Faults, change.fault())
 		}
-		v.Faults = append(v.Faults, &connector.Fault{Key: task.AcceptKey, Message: waysOn(v.changes, code)})
+		v.Faults = append(v.Faults, &connector.Fault{Key: task.AcceptKey, Message: choices(v.changes, code)})
 	}
 	return v
 }
@@ -188,22 +189,22 @@ func describe(changes []Change) string {
 	return strings.Join(lines, "; ")
 }
 
-func waysOn(changes []Change, code string) string {
+func choices(changes []Change, code string) string {
 	empty := ""
-	if slices.ContainsFunc(changes, Change.strands) {
+	if slices.ContainsFunc(changes, Change.orphans) {
 		empty = " empty the collection,"
 	}
 	return fmt.Sprintf("as the connector has stored objects, choose: write to a new collection with a new connector; "+
 		"or stop this one, reset its offsets,%s and then make the change; or set %s=%s to say that this one change is meant", empty, task.AcceptKey, code)
 }
 
-// formerChanges returns those under which the objects from before a reset must be gone, as a replay would not set them right.
+// formerChanges returns the changes since the last reset if a replay would not correct the older objects, so that those must be deleted first.
 func (b *Baseline) formerChanges(config Config) []Change {
 	if b.Former == nil || len(b.former) == 0 {
 		return nil
 	}
 	changes := compare(b.Former.Settings, config.Settings, b.Former.Topics)
-	if slices.ContainsFunc(changes, Change.strands) || b.Former.Partial {
+	if slices.ContainsFunc(changes, Change.orphans) || b.Former.Partial {
 		return changes
 	}
 	return nil

@@ -19,7 +19,7 @@ type Settings map[string]Setting
 type Setting struct {
 	Key    string           `json:"key"`
 	Effect connector.Effect `json:"effect"`
-	// Digest stands for the value in force, which may come from a config provider.
+	// Digest is the hash of the value in force, which may come from a config provider.
 	Digest string `json:"digest"`
 	// Text is the value for people, with references as they were typed.
 	Text string `json:"text"`
@@ -77,13 +77,17 @@ type Source struct {
 	References map[string]string
 }
 
-// A Config is what a baseline is held against.
+// A Config is a connector config, reduced to what is checked against a baseline.
 type Config struct {
 	Settings Settings
 	// Accepted lists the codes in [task.AcceptKey].
 	Accepted []string
 	// Sink is the instance that writes to the store, without any wrapper.
 	Sink connector.Capabilities
+	// Store is a digest of the sink's addresses. Equal digests mean one store, but one store can have several.
+	Store string
+	// PassesLostRecords says that lost.records.policy is continue.
+	PassesLostRecords bool
 }
 
 // A reader turns a Source into Settings.
@@ -117,10 +121,21 @@ func Describe(source Source) Config {
 	r.addPlugin(valueConverterKey, connector.OnContent, connector.OnContent)
 	r.addKeyConverter()
 	r.addTransforms()
-	return Config{Settings: r.settings, Accepted: r.common.List(task.AcceptKey), Sink: sink}
+	return Config{Settings: r.settings, Accepted: r.common.List(task.AcceptKey), Sink: sink, Store: r.storeDigest(), PassesLostRecords: r.common.String(task.LostRecordsKey) == "continue"}
 }
 
-// A value is a key's, with an effect.
+func (r *reader) storeDigest() string {
+	sink := r.plugins[task.ClassKey]
+	parts := []string{r.class(sink, connector.NoEffect).inForce}
+	for _, key := range sink.Keys {
+		if key.Type != connector.Password && (key.Address || key.Affects == connector.OnCollections) {
+			parts = append(parts, sink.Config.String(key.Name))
+		}
+	}
+	return digest(parts...)
+}
+
+// A value is one key's value, with its effect on stored objects.
 type value struct {
 	key            connector.Key
 	name           string // with its prefix
@@ -128,7 +143,7 @@ type value struct {
 	inForce, shown string
 }
 
-// values returns those that have an effect and differ from their default. fallback is the effect of keys that declare none.
+// values returns the values that have an effect and differ from their default. fallback is the effect of keys that declare none.
 func (r *reader) values(config connector.Config, keys []connector.Key, fallback connector.Effect) []value {
 	var values []value
 	for _, key := range keys {
@@ -164,9 +179,9 @@ func (r *reader) add(values ...value) {
 }
 
 func newSetting(key string, effect connector.Effect, inForce, shown string) Setting {
-	const longest = 200
-	if len(shown) > longest {
-		shown = strings.ToValidUTF8(shown[:longest], "") + "… " + digest(shown)[:codeLength]
+	const maxShown = 200
+	if len(shown) > maxShown {
+		shown = strings.ToValidUTF8(shown[:maxShown], "") + "… " + digest(shown)[:codeLength]
 	}
 	return Setting{Key: key, Effect: effect, Digest: digest(inForce), Text: shown}
 }

@@ -11,7 +11,8 @@ import (
 	"vecsink/internal/task"
 )
 
-// A chain is some of the transforms' values, in order. It leaves out their names, which decide nothing.
+// A chain lists the transforms' values that have one effect, in order. It leaves out the
+// transforms' aliases, so that renaming one is no change.
 type chain struct{ inForce, shown []string }
 
 func (c *chain) add(values ...value) {
@@ -47,7 +48,7 @@ func (r *reader) addTransforms() {
 		if effects != nil {
 			continue
 		}
-		// What a transform does to a field cannot be told from outside, so naming the field is enough.
+		// What a transform does to a field cannot be told from outside, so any transform that names the field counts.
 		for _, v := range values[1:] {
 			for _, item := range v.items() {
 				for _, word := range words(item.inForce) {

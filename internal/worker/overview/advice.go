@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"vecsink/internal/task"
 )
 
 // A Remedy is the change that would speed a connector up.
@@ -37,14 +39,18 @@ func (a *assessment) advise() {
 		a.say("None of its topics exists yet. Check their names.")
 	case Stuck:
 		a.say("Records wait, yet none is finished. Look for a producer's open transaction, or another consumer in the connector's group.")
-	case Behind:
-		if a.Slowest != "" && len(a.Unheard) == 0 {
+	case Behind, Unverified:
+		if a.behind() && a.Slowest != "" && len(a.Unheard) == 0 {
 			a.prescribe(serial, nearLimit)
 		}
 	case OK:
 		if a.Slowest != "" {
 			a.say("It keeps up, so it needs no more tasks or partitions.")
 		}
+	}
+	for _, moved := range a.facts.Unverified {
+		a.say("Keys of the topic %s may have records in several partitions, as after partitions were added, so an older record may have been stored last. "+
+			"Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", moved.Topic, a.Name, task.AcceptKey, moved.Code)
 	}
 	if a.facts.BacklogErr != nil && a.Condition != Failed {
 		a.say("The lag is not known: %v.", a.facts.BacklogErr)

@@ -28,6 +28,15 @@ type Facts struct {
 	CommitInterval time.Duration
 	// Figures are by worker.
 	Figures map[string]Figures
+	// Unverified lists the topics whose keys have moved since the store was last verified.
+	Unverified []MovedKeys
+}
+
+// MovedKeys names a topic in which a key may have records in several partitions.
+type MovedKeys struct {
+	Topic string
+	// Code is the value of accept.changes that accepts the risk.
+	Code string
 }
 
 // A Condition sums a connector up in a word.
@@ -41,7 +50,8 @@ const (
 	Paused     Condition = "paused"
 	Stopped    Condition = "stopped"
 	Unassigned Condition = "unassigned"
-	Unknown    Condition = "unknown" // Kafka does not tell the lag
+	Unverified Condition = "unverified" // keys have moved, and an older version may have been stored last
+	Unknown    Condition = "unknown"    // Kafka does not tell the lag
 	Stuck      Condition = "stuck"
 	Retrying   Condition = "retrying"
 	Failed     Condition = "failed"
@@ -260,6 +270,8 @@ func (a *assessment) condition() Condition {
 		return Waiting
 	case a.stuck && *a.Lag > 0 && a.Rate == 0:
 		return Stuck
+	case len(a.facts.Unverified) > 0:
+		return Unverified
 	case a.behind():
 		return Behind
 	default:

@@ -14,21 +14,25 @@ import (
 	"vecsink/record"
 )
 
-// checkInterval is how often a running connector's collections are looked at, whether records come or not.
+// checkInterval is how often a running connector's collections are checked, whether records come or not.
 const checkInterval = 10 * time.Second
 
-// A Watcher is a task's source, which fails if a collection loses its objects.
+// A Watcher wraps a task's consumer. It fails the task if a collection loses its objects or gets another
+// model's vectors, and makes the failure for a changed topic last through restarts.
 type Watcher struct {
 	source.Consumer
 	Guard *Guard
 	// Reads reports whether the config asks for a topic.
 	Reads func(topic string) bool
-	// Leads is set for one of the connector's tasks, which looks at the store for all of them.
+	// Leads is set for one of the connector's tasks, which checks the store for all of them.
 	Leads bool
 }
 
 // Consume implements [source.Consumer]. The sink must be open.
 func (w Watcher) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
+	if err := w.checkLogChanges(ctx); err != nil {
+		return err
+	}
 	if err := w.checkAll(ctx, w.live(true), isMostlyMissing); err != nil {
 		return err
 	}
@@ -41,7 +45,10 @@ func (w Watcher) Consume(ctx context.Context, handle func(context.Context, sourc
 	err := w.Consumer.Consume(consuming, handle)
 	stop()
 	lost := <-loss
+	changed, logChanged := errors.AsType[*source.LogChangedError](err)
 	switch {
+	case logChanged:
+		return errors.Join(err, w.recordLogChange(ctx, changed), lost)
 	case lost != nil:
 		return lost
 	case errors.Is(err, connector.ErrVanished):
@@ -72,40 +79,43 @@ func (w Watcher) sample(ctx context.Context) {
 	}
 }
 
-// live returns the collection that each topic last got a witness in, and those with a loss. Others, such as
+// live returns the collections to check: each topic's latest, and those with a recorded loss. Others, such as
 // yesterday's of a router by time, may be dropped at will, and are checked only if a record comes for them.
 //
-// Reading from a tenant wakes it, so collections that have tenants are among them only on request.
+// Reading from a tenant wakes it, so collections that have tenants are included only if tenants is set.
 func (w Watcher) live(tenants bool) []string {
-	newest := map[string]Witness{}
+	newest := map[string]Sentinel{}
 	live := map[string]bool{}
-	for _, witnesses := range w.Guard.store.Get().witnesses {
-		for _, witness := range witnesses {
-			if !w.Reads(witness.Topic) {
+	for _, sentinels := range w.Guard.store.Get().sentinels {
+		for _, sentinel := range sentinels {
+			if !w.Reads(sentinel.Topic) {
 				continue
 			}
-			if witness.Lost != "" {
-				live[witness.Collection] = true
+			if sentinel.Lost != "" {
+				live[sentinel.Collection] = true
 			}
-			if witness.At.After(newest[witness.Topic].At) {
-				newest[witness.Topic] = witness
+			if sentinel.At.After(newest[sentinel.Topic].At) {
+				newest[sentinel.Topic] = sentinel
 			}
 		}
 	}
-	for _, witness := range newest {
-		if tenants || witness.Tenant == "" {
-			live[witness.Collection] = true
+	for _, sentinel := range newest {
+		if tenants || sentinel.Tenant == "" {
+			live[sentinel.Collection] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(live))
 }
 
-// checkAll returns only losses. A check that cannot be made now is made before the next write.
+// checkAll returns only fatal errors. A check that cannot be made now is made before the next write.
 func (w Watcher) checkAll(ctx context.Context, collections []string, isLoss lossTest) error {
 	var losses []error
 	for _, collection := range collections {
 		w.Guard.recording.Lock()
 		sure, err := w.Guard.check(ctx, collection, isLoss)
+		if sure && err == nil {
+			err = w.Guard.checkSharing(ctx, collection)
+		}
 		w.Guard.recording.Unlock()
 		if connector.ClassOf(err, connector.Transient) == connector.Fatal {
 			losses = append(losses, err)
@@ -116,7 +126,7 @@ func (w Watcher) checkAll(ctx context.Context, collections []string, isLoss loss
 	return errors.Join(losses...)
 }
 
-// explain adds the ways on to a sink's report of a dropped collection, and makes that failure last.
+// explain adds the user's choices to a sink's report of a dropped collection, and makes that failure last.
 func (w Watcher) explain(ctx context.Context, vanished error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*readTimeout)
 	defer cancel()
@@ -130,7 +140,7 @@ func (w Watcher) explain(ctx context.Context, vanished error) error {
 	return fmt.Errorf("%w\nReset the connector's offsets to fill it again, or restart the task to go on", vanished)
 }
 
-// sampleAdopted picks witnesses from the collections that the config names for the topics that were read.
+// sampleAdopted picks sentinels from the collections that the config names for the topics that were read.
 func (w Watcher) sampleAdopted(ctx context.Context) error {
 	g := w.Guard
 	b := g.store.Get()
@@ -144,12 +154,12 @@ func (w Watcher) sampleAdopted(ctx context.Context) error {
 			continue
 		}
 		sampled[collection] = true
-		witnesses, err := g.sample(ctx, collection, c.Topic)
+		sentinels, err := g.sample(ctx, collection, c.Topic)
 		if err != nil && connector.ClassOf(err, connector.Transient) == connector.Transient {
 			return err
 		}
-		if len(witnesses) > 0 && g.store.Get().witnesses[witnesses[0].Collection] == nil {
-			changes.remember(witnesses...)
+		if len(sentinels) > 0 && g.store.Get().sentinels[sentinels[0].Collection] == nil {
+			changes.remember(sentinels...)
 		}
 	}
 	head := g.store.Get().Head
@@ -168,16 +178,16 @@ func (s Settings) namesCollections() bool {
 	return true
 }
 
-// DeadLetters are a task's, and note in the baseline that there are some.
+// DeadLetters wraps a task's dead letter topic, and records in the baseline that it has been used.
 type DeadLetters struct {
 	source.DeadLetters
 	Guard *Guard
 }
 
 // Send implements [source.DeadLetters].
-func (d DeadLetters) Send(ctx context.Context, letters []record.Message) error {
-	if err := d.Guard.noteLetters(ctx); err != nil {
+func (d DeadLetters) Send(ctx context.Context, deadLetters []record.Message) error {
+	if err := d.Guard.noteDeadLetters(ctx); err != nil {
 		return err
 	}
-	return d.DeadLetters.Send(ctx, letters)
+	return d.DeadLetters.Send(ctx, deadLetters)
 }
