@@ -59,17 +59,18 @@ func unpackFloats(packed []byte) (record.Value, error) {
 	return record.Float32s(floats), nil
 }
 
-// fewDimensions is fewer than models give, and more than most other lists of numbers have.
-const fewDimensions = 64
+// minLikelyDimensions is the length from which a list of numbers is probably a vector.
+// Models give longer ones, and most other lists are shorter.
+const minLikelyDimensions = 64
 
 func looksLikeVector(name string, v record.Value) bool {
-	// Many a word is valid base64, so text counts only as a list.
+	// Many words are valid base64, so text counts only in the form [1,2,3].
 	if v.Kind() != record.KindList && v.Kind() != record.KindBytes && !strings.HasPrefix(v.Str(), "[") {
 		return false
 	}
 	name = strings.ToLower(name)
 	suggestive := strings.Contains(name, "vector") || strings.Contains(name, "embedding")
-	if !suggestive && (v.Kind() != record.KindList || v.Len() < fewDimensions) {
+	if !suggestive && (v.Kind() != record.KindList || v.Len() < minLikelyDimensions) {
 		return false
 	}
 	vector, err := readVector(v)

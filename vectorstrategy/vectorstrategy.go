@@ -123,14 +123,5 @@ func (f fromFields) checkMissing(missing []string, doc *connector.Document) erro
 			return fmt.Errorf("the record has no field %q, but %q looks like a vector; name it in %s", missing[0], name, key)
 		}
 	}
-	return checkSchema(key, missing, doc, f.host)
-}
-
-// checkSchema refuses a document whose record's schema lacks one of the missing fields.
-func checkSchema(key string, missing []string, doc *connector.Document, host *connector.Host) error {
-	if missing == nil || doc.Record == nil {
-		return nil
-	}
-	row := record.Record{Value: record.Struct(doc.Fields).WithSchema(doc.Record.Value.Schema()), HasAllFields: doc.Record.HasAllFields}
-	return fieldnames.CheckSchema(key, missing, host.OptionalFields, &row)
+	return fieldnames.CheckDocument(key, missing, f.host.OptionalFields, doc)
 }

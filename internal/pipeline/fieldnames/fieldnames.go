@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"vecsink/connector"
 	"vecsink/record"
 )
 
@@ -68,6 +69,15 @@ func CheckSchema(key string, missing, optional []string, r *record.Record) error
 		}
 	}
 	return nil
+}
+
+// CheckDocument is CheckSchema for a document's fields, with the schema of the record that it was made from.
+func CheckDocument(key string, missing, optional []string, doc *connector.Document) error {
+	if missing == nil || doc.Record == nil {
+		return nil
+	}
+	row := record.Record{Value: record.Struct(doc.Fields).WithSchema(doc.Record.Value.Schema()), HasAllFields: doc.Record.HasAllFields}
+	return CheckSchema(key, missing, optional, &row)
 }
 
 // IsDeclared reports whether an object has a schema that lists its fields.
