@@ -10,10 +10,11 @@ import (
 	"vecsink/internal/files/cache"
 )
 
-// fingerprintFile, in a cache entry, has the fingerprint of the files as they were downloaded.
+// fingerprintFile is the file in a cache entry that holds the fingerprint of the model as it was downloaded.
 const fingerprintFile = "vecsink-fingerprint"
 
-// cacheName starts with the version of the entry's layout. No part of a name has a plus sign.
+// cacheName returns the name of a model's cache entry, which starts with the version of its format.
+// The plus sign is a safe separator, because model names cannot contain one.
 func cacheName(name hub.Name) string {
 	return fmt.Sprintf("model-v1+%s+%s+%s", name.Owner, name.Repository, name.Revision)
 }
@@ -34,14 +35,14 @@ func loadCached(ctx context.Context, name hub.Name, progress func(string)) (*eng
 		e, err = loadFolder(folder, string(fingerprint))
 	}
 	if err != nil {
-		// Downloading again unasked could bring a newer model, and so other vectors.
+		// An automatic new download could bring a newer model, and so different vectors.
 		return nil, fmt.Errorf("%w; delete %s to download it again", err, folder)
 	}
 	return e, nil
 }
 
 // download fetches the files that describe asks for, so a model that cannot be run is
-// refused before its weights are fetched.
+// rejected before its weights are fetched.
 func download(ctx context.Context, name hub.Name, folder string, progress func(string)) error {
 	repository, err := hub.Open(name, progress)
 	if err != nil {

@@ -116,7 +116,7 @@ func TestADownloadOutlivesItsCaller(t *testing.T) {
 	require.EqualValues(t, 1, requests.Load())
 }
 
-func TestATransferThatBreaksOffGoesOn(t *testing.T) {
+func TestATransferThatBreaksOffIsResumed(t *testing.T) {
 	files := tinyModel()
 	for _, ranges := range []bool{true, false} {
 		var first sync.Once
@@ -162,7 +162,7 @@ func TestAFailedDownloadIsTransientAndLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestASilentServerIsGivenUp(t *testing.T) {
+func TestASilentServerTimesOut(t *testing.T) {
 	startHub(t, tinyModel(), func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	t.Setenv("HF_HUB_DOWNLOAD_TIMEOUT", "1")
 	_, err := new(registry).load(t.Context(), Options{Model: tinyName})
@@ -170,7 +170,7 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 	require.Equal(t, connector.Transient, connector.ClassOf(err, 0))
 }
 
-func TestAModelThatCannotBeHadIsFatal(t *testing.T) {
+func TestAModelThatCannotBeDownloadedIsFatal(t *testing.T) {
 	startHub(t, tinyModel().with("config.json", `"bert"`, `"t5"`), func(http.ResponseWriter, *http.Request) {
 		t.Error("the weights of a model that cannot be run were fetched")
 	})

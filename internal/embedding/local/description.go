@@ -15,21 +15,21 @@ import (
 
 const weightsFile = "model.safetensors"
 
-// A description is all of a model but its weights.
+// A description holds everything about a model except its weights.
 type description struct {
 	config    encoder.Config
 	tokenizer *tokenizer.Tokenizer
 	lowercase bool
 	maxTokens int
-	// pooling has the ways to make one vector of the tokens'. Their results are joined.
+	// pooling lists the pooling modes. The model's vector is the concatenation of their results.
 	pooling                     []pooler
 	normalize                   bool
 	documentPrompt, queryPrompt string
 	fingerprint                 string
 }
 
-// describe reads a model as sentence-transformers saves it. The files and their order
-// make the fingerprint, which users' stores and caches keep.
+// describe reads a model as sentence-transformers saves it. The fingerprint depends on which files
+// are read and in what order. Users' stores and caches hold it, so neither may change.
 func describe(files *modelFiles) (d description, weights *io.SectionReader, err error) {
 	transformer, pooling, err := d.readModules(files)
 	if err != nil {
@@ -56,12 +56,14 @@ func describe(files *modelFiles) (d description, weights *io.SectionReader, err 
 	return d, weights, err
 }
 
-// readModules returns the folders of the first two modules.
+// readModules returns the folders of the Transformer and Pooling modules.
 func (d *description) readModules(files *modelFiles) (transformer, pooling string, err error) {
 	var modules []struct{ Path, Type string }
-	if err := files.decode("modules.json", &modules); errors.Is(err, fs.ErrNotExist) {
+	err = files.decode("modules.json", &modules)
+	if errors.Is(err, fs.ErrNotExist) {
 		return "", "", fmt.Errorf("no sentence-transformers model is there; check the name: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", "", err
 	}
 	var kinds []string

@@ -33,9 +33,9 @@ func newEngine(d description, weights *io.SectionReader) (*engine, error) {
 	return e, nil
 }
 
-// tokenize returns the model's input, and how many of its tokens are the text's.
+// tokenize returns the model's input, and the number of its tokens that are not special tokens.
 func (d *description) tokenize(text string) (ids []int32, count int) {
-	// Python's strip also takes the four separator controls.
+	// Python's strip also removes the four ASCII separator characters.
 	text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f })
 	if d.lowercase {
 		text = cases.Lower(language.Und).String(text)
@@ -43,7 +43,8 @@ func (d *description) tokenize(text string) (ids []int32, count int) {
 	const bytesPerToken = 4
 	ids = append(make([]int32, 0, min(len(text)/bytesPerToken, d.maxTokens)+8), d.tokenizer.Before...)
 	ids = d.tokenizer.AppendIDs(ids, text)
-	return append(ids, d.tokenizer.After...), len(ids) - len(d.tokenizer.Before)
+	count = len(ids) - len(d.tokenizer.Before)
+	return append(ids, d.tokenizer.After...), count
 }
 
 // embed runs one batch on the calling goroutine.

@@ -19,12 +19,12 @@ const (
 	maxWeightsBytes = 8 << 30
 )
 
-// plainPath matches what is the same path in a folder and in a URL, and stays within either.
+// plainPath matches relative paths that mean the same on disk and in a URL, and cannot leave the model's folder.
 var plainPath = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*$`)
 
-// modelFiles reads a model's files, and takes a fingerprint of all that it has read.
+// modelFiles reads a model's files, and computes a fingerprint over all that it has read.
 type modelFiles struct {
-	// fetch gives [fs.ErrNotExist] for a file that the model lacks. It may refuse one of more than limit bytes.
+	// fetch returns [fs.ErrNotExist] for a file that the model lacks. It may reject a file larger than limit bytes.
 	fetch  func(name string, limit int64) (*os.File, error)
 	opened []*os.File
 	digest hash.Hash
@@ -56,12 +56,13 @@ func (f *modelFiles) open(name string, limit int64) (*io.SectionReader, error) {
 	return io.NewSectionReader(file, 0, info.Size()), err
 }
 
-// parse hands the content of a JSON file to use.
+// parse passes the content of a JSON file to use.
 func (f *modelFiles) parse(name string, use func(data []byte) error) error {
 	content, err := f.open(name, maxJSONBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("it has no %s: %w", name, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	data, err := io.ReadAll(content)
@@ -70,7 +71,8 @@ func (f *modelFiles) parse(name string, use func(data []byte) error) error {
 	}
 	if err != nil && strings.HasPrefix(string(data[:min(len(data), 64)]), "version https://git-lfs") {
 		return fmt.Errorf("%s is a Git LFS pointer: run git lfs pull", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

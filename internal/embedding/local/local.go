@@ -1,5 +1,5 @@
 // Package local runs a sentence-transformers model in the process, with no runtime to
-// install. docs/guides/local-models.md says which models, and how.
+// install. docs/guides/local-models.md lists the supported models.
 package local
 
 import (
@@ -23,18 +23,18 @@ type Options struct {
 	Model string
 	// Folder is used instead of Model. The caller has checked that it is allowed.
 	Folder string
-	// Progress, if not nil, is told how a download goes until Load returns.
+	// Progress, if not nil, receives messages about a download. It is not called after Load returns.
 	Progress func(text string)
 }
 
-// A Model is one user's hold on a loaded model. It is safe for concurrent use.
+// A Model is a reference to a loaded model that the process shares. It is safe for concurrent use.
 type Model struct {
 	engine  *engine
 	release func()
 }
 
-// Load returns a model that the whole process shares, downloading it if need be.
-// If ctx ends first, the work goes on for a while, and the next Load takes it up.
+// Load returns a model that the whole process shares, and downloads it if necessary.
+// If ctx ends first, loading continues in the background for a while, and the next Load waits for that.
 // Errors have a connector class.
 func Load(ctx context.Context, options Options) (*Model, error) {
 	return shared.load(ctx, options)
@@ -42,8 +42,8 @@ func Load(ctx context.Context, options Options) (*Model, error) {
 
 func newModel(e *engine, release func()) *Model { return &Model{e, sync.OnceFunc(release)} }
 
-// Embed returns a vector for each text, which does not depend on the other texts.
-// It adds no prompt and cuts nothing off.
+// Embed returns a vector for each text, independent of the other texts.
+// It adds no prompt and never truncates a text.
 func (m *Model) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 	tokenized := make([][]int32, len(texts))
 	for i, text := range texts {
@@ -66,7 +66,7 @@ func (m *Model) CountTokens(text string) int {
 	return count
 }
 
-// MaxTokens returns the most that CountTokens may give for a text that is embedded.
+// MaxTokens returns the maximum length of a text, as CountTokens counts it.
 func (m *Model) MaxTokens() int { return m.engine.maxTokens }
 
 // Dimensions returns the length of the vectors.
@@ -75,12 +75,12 @@ func (m *Model) Dimensions() int { return len(m.engine.pooling) * m.engine.confi
 // Fingerprint changes with the weights or the config, and not with where they came from.
 func (m *Model) Fingerprint() string { return m.engine.fingerprint }
 
-// Prompts returns what the model wants before a document and before a query.
+// Prompts returns the prefixes that the model expects before a document and before a query.
 func (m *Model) Prompts() (document, query string) {
 	return m.engine.documentPrompt, m.engine.queryPrompt
 }
 
-// Close gives up the hold. It is safe to call twice.
+// Close releases the reference. It is safe to call twice.
 func (m *Model) Close() error {
 	m.release()
 	return nil

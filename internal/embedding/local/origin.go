@@ -14,7 +14,7 @@ import (
 	"vecsink/internal/files/folders"
 )
 
-// An origin is where a model comes from. Origins with one key give the same model.
+// An origin is where a model comes from. Origins with the same key give the same model.
 type origin struct {
 	name, key string
 	load      func(ctx context.Context, progress func(string)) (*engine, error)
@@ -34,7 +34,7 @@ func originOf(options Options) (origin, error) {
 	}}, err
 }
 
-// folderOrigin has the files' sizes and times in its key, so that a model that was
+// folderOrigin puts the files' sizes and modification times in the key, so that a model that was
 // replaced in place is read again.
 func folderOrigin(folder string) (origin, error) {
 	key, err := filepath.Abs(folder)
@@ -56,7 +56,7 @@ func folderOrigin(folder string) (origin, error) {
 
 var errDamaged = errors.New("its files have changed since they were downloaded")
 
-// loadFolder follows no link out of the folder. It refuses another fingerprint than want, unless that is empty.
+// loadFolder follows no symlink out of the folder. Unless want is empty, the fingerprint must equal it.
 func loadFolder(folder, want string) (*engine, error) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {

@@ -11,10 +11,10 @@ import (
 	"vecsink/internal/embedding/local/internal/kernel"
 )
 
-// A pooler makes vector, which starts as zeros, of the states of a text's tokens.
+// A pooler combines the states of a text's tokens into vector, which is zeroed beforehand.
 type pooler func(vector []float32, states kernel.Matrix, tokens int)
 
-// poolers are in the order in which sentence-transformers joins them.
+// poolers are in the order in which sentence-transformers concatenates them.
 var poolers = []struct {
 	key  string
 	pool pooler
@@ -49,7 +49,7 @@ func parsePooling(data []byte, hasPrompts bool) ([]pooler, error) {
 	}
 	var chosen []pooler
 	if mode, named := config["pooling_mode"].(string); named {
-		// One mode by name overrides the flags.
+		// A mode given by name overrides the flags.
 		i := slices.Index([]string{"cls", "max", "mean", "mean_sqrt_len_tokens"}, mode)
 		if i < 0 {
 			return nil, fmt.Errorf("pooling_mode %q is not supported", mode)

@@ -6,21 +6,21 @@ import (
 	"sync"
 )
 
-// A batch has up to maxBatchTokens, or one longer text. Below minBatchTokens, reading the
-// weights costs too great a share for work to be worth dividing.
+// A batch has up to maxBatchTokens, or one longer text. Work is not divided into batches below
+// minBatchTokens, because loading the weights from memory would then dominate the cost.
 const (
 	minBatchTokens = 32
 	maxBatchTokens = 256
 )
 
-// A queue makes batches of the texts of all callers, and runs one on each core. Callers
-// take turns, so a search does not wait for a backlog. Workers exist only while there is work.
+// A queue batches the texts of all callers, and runs one batch on each core. Callers
+// are served round-robin, so a search does not wait for a backlog. Workers exist only while there is work.
 type queue struct {
 	embed      func(texts [][]int32) [][]float32
 	maxWorkers int
 
 	mu sync.Mutex // guards the rest, and the calls' counts
-	// waiting has the calls with texts that no worker has taken, the next in turn first.
+	// waiting holds the calls that still have texts for a worker to take, in the order of their turns.
 	waiting       []*call
 	waitingTokens int
 	workers       int
@@ -90,7 +90,7 @@ func (q *queue) work() {
 	}
 }
 
-// take returns the next batch, or else retires the worker.
+// take returns the next batch. If there is none, it removes the calling worker from the count.
 func (q *queue) take() (slots []slot, texts [][]int32) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

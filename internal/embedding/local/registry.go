@@ -9,10 +9,10 @@ import (
 	"vecsink/connector"
 )
 
-// shared keeps a model long enough that searches, restarts and retries find it there.
+// shared keeps an unused model long enough that searches, restarts and retries need not load it again.
 var shared = &registry{linger: 5 * time.Minute}
 
-// A registry loads each model once, and drops it when nobody has wanted it for a while.
+// A registry loads each model once, and drops it when it has been unused for the linger time.
 type registry struct {
 	linger time.Duration
 
@@ -26,8 +26,8 @@ type entry struct {
 	users  int
 	expiry *time.Timer
 	cancel context.CancelFunc
-	// status is the latest word on the download.
-	status latest
+	// status is the download's latest progress message.
+	status watchedText
 
 	loaded chan struct{} // closed once engine or err is set
 	engine *engine
@@ -74,7 +74,7 @@ func (r *registry) release(e *entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e.users--
-	if e.failed() { // and a Load has been told, so the next one starts afresh
+	if e.failed() { // A Load has returned the error, so the next one tries again.
 		r.drop(e)
 	} else if e.users == 0 {
 		e.expiry = time.AfterFunc(r.linger, func() {
@@ -110,38 +110,38 @@ func (e *entry) wait(ctx context.Context, progress func(string)) error {
 		return e.err
 	default:
 	}
-	var told string
-	tell := func() <-chan struct{} {
+	var reported string
+	report := func() <-chan struct{} {
 		status, changed := e.status.get()
-		if status != told && progress != nil {
+		if status != reported && progress != nil {
 			progress(status)
 		}
-		told = status
+		reported = status
 		return changed
 	}
 	for {
 		select {
-		case <-tell():
+		case <-report():
 		case <-e.loaded:
-			tell()
+			report()
 			return e.err
 		case <-ctx.Done():
-			if told != "" {
-				return connector.Transient.Mark(fmt.Errorf("still %s: %w", told, ctx.Err()))
+			if reported != "" {
+				return connector.Transient.Mark(fmt.Errorf("still %s: %w", reported, ctx.Err()))
 			}
 			return connector.Transient.Mark(ctx.Err())
 		}
 	}
 }
 
-// latest is a text that any number of goroutines can follow.
-type latest struct {
+// A watchedText is a string whose changes any number of goroutines can wait for.
+type watchedText struct {
 	mu      sync.Mutex
 	text    string
 	changed chan struct{}
 }
 
-func (l *latest) set(text string) {
+func (l *watchedText) set(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.changed != nil {
@@ -150,7 +150,7 @@ func (l *latest) set(text string) {
 	l.text, l.changed = text, nil
 }
 
-func (l *latest) get() (text string, changed <-chan struct{}) {
+func (l *watchedText) get() (text string, changed <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.changed == nil {

@@ -29,15 +29,15 @@ type Config struct {
 	family family
 }
 
-// A family has what sets one model_type apart.
+// A family holds the differences between values of model_type.
 type family struct {
 	// prefix starts the tensors' names in a file that was saved with a task's head.
 	prefix string
 	// The names of a layer's tensors.
 	query, key, value, output, norm string
-	// skipsPadding says that positions count on from the padding token's ID, and pass over that token.
+	// skipsPadding says that positions start after the padding token's ID, and that padding tokens do not advance them.
 	skipsPadding bool
-	// relative says that attention has a bias by distance, and that there are no token types.
+	// relative says that attention has a relative position bias, and that there are no token types.
 	relative bool
 }
 
@@ -55,7 +55,7 @@ var families = map[string]family{
 	},
 }
 
-// ParseConfig reads config.json, and refuses a model that the encoder would not run right.
+// ParseConfig reads config.json, and rejects a model that the encoder would not run correctly.
 func ParseConfig(data []byte) (Config, error) {
 	c := Config{TokenTypes: 2, Padding: 1, Epsilon: 1e-12, Activation: "gelu", PositionType: "absolute"}
 	if err := json.Unmarshal(data, &c); err != nil {
@@ -76,8 +76,8 @@ func ParseConfig(data []byte) (Config, error) {
 		return c, fmt.Errorf("position_embedding_type is %q, and only absolute is supported", c.PositionType)
 	}
 	for _, size := range []struct {
-		key         string
-		value, most int
+		key          string
+		value, limit int
 	}{
 		{"hidden_size", c.Width, 1 << 13},
 		{"intermediate_size", c.InnerWidth, 1 << 15},
@@ -87,8 +87,8 @@ func ParseConfig(data []byte) (Config, error) {
 		{"max_position_embeddings", c.Positions, 1 << 16},
 		{"type_vocab_size", c.TokenTypes, 1 << 8},
 	} {
-		if size.value < 1 || size.value > size.most {
-			return c, fmt.Errorf("%s is %d, and must be from 1 to %d", size.key, size.value, size.most)
+		if size.value < 1 || size.value > size.limit {
+			return c, fmt.Errorf("%s is %d, and must be from 1 to %d", size.key, size.value, size.limit)
 		}
 	}
 	if c.Width%(c.Heads*kernel.TileColumns) != 0 || c.InnerWidth%kernel.TileColumns != 0 {
@@ -100,7 +100,7 @@ func ParseConfig(data []byte) (Config, error) {
 	return c, nil
 }
 
-// MaxLength returns the most tokens that have a position, special ones included.
+// MaxLength returns the maximum number of tokens in a text, including special ones.
 func (c Config) MaxLength() int { return c.Positions - c.firstPosition() }
 
 func (c Config) firstPosition() int {

@@ -29,14 +29,14 @@ type layer struct {
 // their values stay in the processor's cache.
 const blockRows = 64
 
-// A Workspace is memory that Encode uses again from call to call.
+// A Workspace holds buffers that Encode reuses between calls.
 type Workspace struct {
 	states, projected, attended, inner, update, keys, scores kernel.Matrix
 	scratch                                                  kernel.Scratch
 }
 
-// resize makes m a matrix of zeros. A cache line between rows keeps a column from
-// falling into few sets of the cache.
+// resize makes m a matrix of zeros. It pads each row by a cache line, so that
+// the values of a column do not all map to the same few cache sets.
 func resize(m *kernel.Matrix, rows, columns int) {
 	const cacheLine = 16
 	m.Stride = columns + cacheLine
@@ -45,7 +45,7 @@ func resize(m *kernel.Matrix, rows, columns int) {
 }
 
 // Encode returns a row for each token of texts, in order, valid until w is used again.
-// Texts lie end to end with no padding, so their lengths need not be alike, and a text's
+// Texts are packed end to end without padding, so their lengths may differ, and a text's
 // rows do not depend on the others. Each has from 1 to Config.MaxLength tokens.
 func (e *Encoder) Encode(w *Workspace, texts [][]int32) kernel.Matrix {
 	width, tokens, longest := e.config.Width, 0, 0
@@ -116,7 +116,7 @@ func (e *Encoder) attend(w *Workspace, head, first, length int) {
 	}
 
 	padded := kernel.RoundUp(length, kernel.TileColumns)
-	never := float32(math.Inf(-1))
+	masked := float32(math.Inf(-1))
 	for row := 0; row < length; row += kernel.TileRows {
 		for column := 0; column < padded; column += kernel.TileColumns {
 			kernel.MultiplyTile(w.scores.At(0, column), queries.At(row, 0), w.keys.At(0, column), size)
@@ -127,7 +127,7 @@ func (e *Encoder) attend(w *Workspace, head, first, length int) {
 				kernel.Add(scores, e.distanceBias[head][e.config.Positions-row-i:])
 			}
 			for j := length; j < padded; j++ {
-				scores[j] = never
+				scores[j] = masked
 			}
 			kernel.Softmax(scores)
 		}

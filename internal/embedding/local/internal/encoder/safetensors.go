@@ -19,7 +19,7 @@ type tensorEntry struct {
 }
 
 // A tensorFile reads the safetensors format: a length, a JSON header, and the values.
-// After the first failure, which err keeps, every tensor is nil.
+// The first failure is kept in err, and every tensor read after it is nil.
 type tensorFile struct {
 	entries map[string]tensorEntry
 	data    *io.SectionReader

@@ -94,7 +94,7 @@ func (r weightReader) layer(prefix string) layer {
 	}
 }
 
-// distanceBias spells out MPNet's buckets: see Encoder.distanceBias.
+// distanceBias expands MPNet's relative position buckets into Encoder.distanceBias.
 func (r weightReader) distanceBias() [][]float32 {
 	const buckets, exact, farthest = 32, 8, 128
 	heads, positions := r.config.Heads, r.config.Positions
@@ -104,7 +104,7 @@ func (r weightReader) distanceBias() [][]float32 {
 	}
 	bias := make([][]float32, heads)
 	for ahead := -positions; ahead < positions+kernel.TileColumns; ahead++ {
-		// Half of the buckets are for each direction: one for each short distance, then ever wider ones.
+		// Half of the buckets are for each direction: one for each short distance, then logarithmically wider ones.
 		bucket := max(ahead, -ahead)
 		if bucket >= exact {
 			bucket = min(exact+int(math.Log2(float64(bucket)/exact)/math.Log2(farthest/exact)*exact), buckets/2-1)

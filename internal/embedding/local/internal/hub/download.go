@@ -22,8 +22,8 @@ const (
 )
 
 // Download writes a file of at most limit bytes to dst, which is empty, and checks it
-// against the Hub's checksum. A transfer that breaks off goes on from where it was, as
-// long as each attempt gets further. A file that the repository lacks is [fs.ErrNotExist].
+// against the Hub's checksum. An interrupted transfer is resumed, as
+// long as each attempt makes progress. A file that the repository lacks is [fs.ErrNotExist].
 func (r *Repository) Download(ctx context.Context, file string, dst *os.File, limit int64) error {
 	t := &transfer{Repository: r, file: file, dst: dst, limit: limit}
 	for furthest := int64(0); ; furthest = t.written {
@@ -45,19 +45,19 @@ type transfer struct {
 	checksum string
 	// size is -1 if the server does not give it.
 	size, written int64
-	stall         *time.Timer
+	idleTimer     *time.Timer
 	reported      time.Time
 }
 
 func (t *transfer) attempt(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	t.stall = time.AfterFunc(t.patience, func() { cancel(fmt.Errorf("nothing came for %s (HF_HUB_DOWNLOAD_TIMEOUT)", t.patience)) })
-	defer t.stall.Stop()
+	t.idleTimer = time.AfterFunc(t.idleTimeout, func() { cancel(fmt.Errorf("nothing came for %s (HF_HUB_DOWNLOAD_TIMEOUT)", t.idleTimeout)) })
+	defer t.idleTimer.Stop()
 
 	var err error
 	if t.written == 0 {
-		t.checksum, err = t.askChecksum(ctx, t.file)
+		t.checksum, err = t.fetchChecksum(ctx, t.file)
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (t *transfer) Write(part []byte) (int, error) {
 	if max(t.size, t.written+int64(len(part))) > t.limit {
 		return 0, connector.Fatal.Mark(fmt.Errorf("it is larger than the limit of %d bytes", t.limit))
 	}
-	t.stall.Reset(t.patience)
+	t.idleTimer.Reset(t.idleTimeout)
 	n, err := t.dst.WriteAt(part, t.written)
 	t.written += int64(n)
 	if t.size >= megabyte && (t.written == t.size || time.Since(t.reported) >= reportEvery) {
@@ -96,10 +96,11 @@ func (t *transfer) Write(part []byte) (int, error) {
 	return n, connector.Fatal.Mark(err)
 }
 
-// verify knows the Hub's two checksums: SHA-256 for large files, and Git's object ID for the rest.
+// verify checks either of the Hub's two checksums: SHA-256 for large files, and Git's object ID for the rest.
 func (t *transfer) verify() error {
 	var digest hash.Hash
-	switch want, err := hex.DecodeString(t.checksum); {
+	want, err := hex.DecodeString(t.checksum)
+	switch {
 	case err == nil && len(want) == sha256.Size:
 		digest = sha256.New()
 	case err == nil && len(want) == sha1.Size:

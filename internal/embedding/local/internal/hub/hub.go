@@ -22,10 +22,10 @@ import (
 )
 
 const (
-	defaultEndpoint = "https://huggingface.co"
-	defaultPatience = 30 * time.Second
-	maxRedirects    = 10
-	// linkedTag has the checksum of a file that the Hub keeps at another address.
+	defaultEndpoint    = "https://huggingface.co"
+	defaultIdleTimeout = 30 * time.Second
+	maxRedirects       = 10
+	// linkedTag is the header with the checksum of a file that the Hub keeps at another address.
 	linkedTag = "X-Linked-Etag"
 )
 
@@ -52,17 +52,17 @@ func (n Name) String() string {
 	return strings.TrimSuffix(n.Owner+"/"+n.Repository+"@"+n.Revision, "@main")
 }
 
-// A Repository takes all its files from the commit that the first of them came from.
-// It is for one goroutine. Its errors have a connector class.
+// A Repository downloads all its files from the commit that the first of them came from.
+// It is not safe for concurrent use. Its errors have a connector class.
 type Repository struct {
 	name     Name
 	revision string
 	endpoint *url.URL
 	token    string
-	// patience is how long the server may send nothing.
-	patience time.Duration
-	client   *webclient.Client
-	progress func(text string)
+	// idleTimeout is how long the server may send nothing.
+	idleTimeout time.Duration
+	client      *webclient.Client
+	progress    func(text string)
 }
 
 // Open reads the HF_ variables of the environment. It sends nothing.
@@ -71,11 +71,11 @@ func Open(name Name, progress func(text string)) (*Repository, error) {
 		return nil, connector.Fatal.Mark(errors.New("it is not in the cache, and HF_HUB_OFFLINE forbids a download"))
 	}
 	r := &Repository{
-		name: name, revision: name.Revision, token: strings.TrimSpace(os.Getenv("HF_TOKEN")), patience: defaultPatience,
+		name: name, revision: name.Revision, token: strings.TrimSpace(os.Getenv("HF_TOKEN")), idleTimeout: defaultIdleTimeout,
 		client: webclient.New("Hugging Face", "SSL_CERT_FILE", nil), progress: progress,
 	}
 	if seconds, err := strconv.ParseUint(os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT"), 10, 32); err == nil && seconds > 0 {
-		r.patience = time.Duration(seconds) * time.Second
+		r.idleTimeout = time.Duration(seconds) * time.Second
 	}
 	var err error
 	r.endpoint, err = webclient.ParseURL("HF_ENDPOINT", cmp.Or(os.Getenv("HF_ENDPOINT"), defaultEndpoint), defaultEndpoint)
@@ -89,8 +89,8 @@ func Open(name Name, progress func(text string)) (*Repository, error) {
 // Close ends the connections.
 func (r *Repository) Close() { r.client.CloseIdleConnections() }
 
-// askChecksum asks the Hub for a file's checksum. Only an answer to HEAD is sure to have it.
-func (r *Repository) askChecksum(ctx context.Context, file string) (string, error) {
+// fetchChecksum asks the Hub for a file's checksum. Only an answer to HEAD is sure to have it.
+func (r *Repository) fetchChecksum(ctx context.Context, file string) (string, error) {
 	response, err := r.follow(ctx, http.MethodHead, file, 0)
 	if err != nil {
 		return "", err
@@ -100,12 +100,12 @@ func (r *Repository) askChecksum(ctx context.Context, file string) (string, erro
 	return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`), nil
 }
 
-// follow follows redirects to a file's content from a byte on, or for HEAD until it has the checksum.
+// follow follows redirects to a file's content, starting at the offset from. A HEAD request stops as soon as it has the checksum.
 func (r *Repository) follow(ctx context.Context, method, file string, from int64) (*http.Response, error) {
 	address := r.endpoint.JoinPath(r.name.Owner, r.name.Repository, "resolve", r.revision, file)
 	for range maxRedirects {
-		own := address.Scheme == r.endpoint.Scheme && address.Host == r.endpoint.Host
-		response, err := r.send(ctx, method, address, own, from)
+		atEndpoint := address.Scheme == r.endpoint.Scheme && address.Host == r.endpoint.Host
+		response, err := r.send(ctx, method, address, atEndpoint, from)
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +119,7 @@ func (r *Repository) follow(ctx context.Context, method, file string, from int64
 		response.Body.Close()
 		next, err := response.Location()
 		if err != nil || !redirected {
-			return nil, refusal(webclient.Answer{Response: response}, own || method == http.MethodHead)
+			return nil, classify(webclient.Answer{Response: response}, atEndpoint || method == http.MethodHead)
 		}
 		if address.Scheme == "https" && next.Scheme != "https" {
 			return nil, connector.Fatal.Mark(fmt.Errorf("%s redirects to an address without TLS", address.Host))
@@ -129,7 +129,7 @@ func (r *Repository) follow(ctx context.Context, method, file string, from int64
 	return nil, connector.Fatal.Mark(fmt.Errorf("%s redirects more than %d times", r.endpoint.Host, maxRedirects))
 }
 
-func (r *Repository) send(ctx context.Context, method string, address *url.URL, own bool, from int64) (*http.Response, error) {
+func (r *Repository) send(ctx context.Context, method string, address *url.URL, atEndpoint bool, from int64) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
 	if err != nil {
 		return nil, connector.Fatal.Mark(err)
@@ -138,7 +138,7 @@ func (r *Repository) send(ctx context.Context, method string, address *url.URL, 
 	if from > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", from))
 	}
-	if own && r.token != "" {
+	if atEndpoint && r.token != "" {
 		request.Header.Set("Authorization", "Bearer "+r.token)
 	}
 	response, err := r.client.Do(request)
@@ -156,8 +156,8 @@ type missingFile struct{ error }
 
 func (missingFile) Is(target error) bool { return target == fs.ErrNotExist }
 
-// refusal classes an answer of the Hub, or else of its content network, whose addresses expire.
-func refusal(answer webclient.Answer, fromHub bool) error {
+// classify returns the error for a response of the Hub or of its CDN. The CDN's are all transient, as its URLs expire.
+func classify(answer webclient.Answer, fromHub bool) error {
 	err := answer.Refusal(cmp.Or(answer.Header.Get("X-Error-Message"), "no reason given"))
 	switch status := answer.StatusCode; {
 	case !fromHub, status >= 500, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests:
@@ -165,7 +165,7 @@ func refusal(answer webclient.Answer, fromHub bool) error {
 	case status == http.StatusNotFound:
 		err = missingFile{err}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		// The Hub does not tell a repository that is hidden from one that does not exist.
+		// The Hub answers the same for a private repository and for one that does not exist.
 		err = fmt.Errorf("check the model's name, and set HF_TOKEN if it is private or gated: %w", err)
 	}
 	return connector.Fatal.Mark(err)

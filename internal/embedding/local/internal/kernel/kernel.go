@@ -17,7 +17,7 @@ const portable instructionSet = "portable"
 // active is the best that the processor has. Only tests change it.
 var active = available()[0]
 
-// RoundUp returns the least multiple of step that is n or more.
+// RoundUp returns the smallest multiple of step that is n or more.
 func RoundUp(n, step int) int { return (n + step - 1) / step * step }
 
 // A Matrix is a view of rows that start Stride values apart.
@@ -36,9 +36,9 @@ func (m Matrix) Row(row, width int) []float32 {
 	return m.Values[row*m.Stride:][:width]
 }
 
-// holding returns the address of the first value. It panics unless the matrix has this
+// checkedPointer returns the address of the first value. It panics unless the matrix has this
 // many rows and columns, as assembly checks no bounds.
-func (m Matrix) holding(rows, columns int) *float32 {
+func (m Matrix) checkedPointer(rows, columns int) *float32 {
 	_ = m.Values[(rows-1)*m.Stride+columns-1]
 	return &m.Values[0]
 }

@@ -20,7 +20,7 @@ func available() []instructionSet {
 		return []instructionSet{portable}
 	case !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512VNNI:
 		return []instructionSet{avx2, portable}
-	case vendor() == amd: // which adds integers on units that would else stand idle
+	case vendor() == amd: // AMD adds integers on execution units that would otherwise be idle.
 		return []instructionSet{paired, avx512, avx2, portable}
 	}
 	return []instructionSet{avx512, paired, avx2, portable}
@@ -43,7 +43,7 @@ func NewLinear(weights, bias []float32) Linear {
 func MultiplyTile(c, a, b Matrix, depth int) {
 	switch active {
 	case avx512, paired:
-		floatTileAVX512(c.holding(TileRows, TileColumns), c.Stride, a.holding(TileRows, depth), a.Stride, b.holding(depth, TileColumns), b.Stride, depth)
+		floatTileAVX512(c.checkedPointer(TileRows, TileColumns), c.Stride, a.checkedPointer(TileRows, depth), a.Stride, b.checkedPointer(depth, TileColumns), b.Stride, depth)
 	case avx2:
 		multiplyByQuarters(c, a, b, depth)
 	default:
@@ -51,7 +51,7 @@ func MultiplyTile(c, a, b Matrix, depth int) {
 	}
 }
 
-// vectorised says whether the assembly for rows can take x.
+// vectorised reports whether the assembly row kernels can process x.
 func vectorised(x []float32) bool {
 	return active != portable && len(x) > 0 && len(x)%TileColumns == 0
 }
@@ -79,9 +79,9 @@ func Softmax(x []float32) {
 	case !vectorised(x):
 		softmaxPortable(x)
 	case active == avx2:
-		softmaxAVX2(x, &exp2Terms, math.Log2E, leastExponent)
+		softmaxAVX2(x, &exp2Terms, math.Log2E, minExponent)
 	default:
-		softmaxAVX512(x, &exp2Terms, math.Log2E, leastExponent)
+		softmaxAVX512(x, &exp2Terms, math.Log2E, minExponent)
 	}
 }
 

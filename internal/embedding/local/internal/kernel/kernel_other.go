@@ -2,7 +2,7 @@
 
 package kernel
 
-// Scratch is memory that Apply uses again from call to call. Floats need none.
+// Scratch holds buffers that Apply reuses between calls. Floats need none.
 type Scratch struct{}
 
 // NewLinear takes a row of weights for each value of bias. Both widths are multiples of TileColumns.

@@ -23,7 +23,7 @@ type integerLinear struct {
 	scales, bias []float32
 }
 
-// Scratch is memory that Apply uses again from call to call.
+// Scratch holds buffers that Apply reuses between calls.
 type Scratch struct {
 	rounded []int16
 	offsets []int32
@@ -31,10 +31,10 @@ type Scratch struct {
 }
 
 // roundedLength is the Euclidean length that every row is scaled to before it is rounded. So
-// no sum of two values leaves 16 bits and, by the Cauchy-Schwarz inequality, no sum of products leaves 32.
+// no sum of two values overflows 16 bits and, by the Cauchy-Schwarz inequality, no sum of products overflows 32.
 const roundedLength = 16000
 
-// round writes src to dst as integers. scale is the factor that brings them back.
+// round writes src to dst as integers. scale is the factor that converts them back.
 func (l *integerLinear) round(dst []int16, src []float32) (scale float32, offset int32) {
 	length := float32(math.Sqrt(float64(squares(src, 0))))
 	scale = max(length, 1e-15) / roundedLength
@@ -81,7 +81,7 @@ func (l *integerLinear) Apply(dst, src Matrix, rows int, s *Scratch) {
 	for column := 0; column < len(l.bias); column += width {
 		b, scales, bias := &l.weightsOf(column)[0], &l.scales[column], &l.bias[column]
 		for row := 0; row < rows; row += height {
-			c, a := dst.At(row, column).holding(height, width), &s.rounded[row*l.inputs]
+			c, a := dst.At(row, column).checkedPointer(height, width), &s.rounded[row*l.inputs]
 			switch {
 			case l.paired:
 				pairedTileAVX512(c, dst.Stride, a, b, l.inputs/3, &s.scales[row], scales, bias, &s.offsets[row], &l.offsets[column])

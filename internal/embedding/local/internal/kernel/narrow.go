@@ -11,8 +11,8 @@ const (
 func multiplyByQuarters(c, a, b Matrix, depth int) {
 	for column := 0; column < TileColumns; column += narrowColumns {
 		for row := 0; row < TileRows; row += narrowRows {
-			floatQuarter(c.At(row, column).holding(narrowRows, narrowColumns), c.Stride,
-				a.At(row, 0).holding(narrowRows, depth), a.Stride, b.At(0, column).holding(depth, narrowColumns), b.Stride, depth)
+			floatQuarter(c.At(row, column).checkedPointer(narrowRows, narrowColumns), c.Stride,
+				a.At(row, 0).checkedPointer(narrowRows, depth), a.Stride, b.At(0, column).checkedPointer(depth, narrowColumns), b.Stride, depth)
 		}
 	}
 }

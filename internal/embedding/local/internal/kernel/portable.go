@@ -39,7 +39,7 @@ func rescalePortable(x []float32, center, factor float32, gain, bias []float32) 
 // erf(z) = 1 - 1/polynomial(z)^16, within 3e-7.
 var erfTerms = [...]float32{0.0000430638, 0.0002765672, 0.0001520143, 0.0092705272, 0.0422820123, 0.0705230784, 1}
 
-// erfFlat is where erf has long reached 1. Stopping there keeps the 16th power finite.
+// erfFlat is an argument at which erf is 1 in float32. Clamping there keeps the 16th power finite.
 const erfFlat = 8
 
 func geluPortable(x []float32) {
@@ -58,8 +58,8 @@ func geluPortable(x []float32) {
 // exp2Terms are the Taylor series of 2^f, highest power first: within 4e-6 for |f| <= 1/2.
 var exp2Terms = [...]float32{0.0013333558, 0.0096181291, 0.0555041087, 0.2402265070, math.Ln2, 1}
 
-// leastExponent keeps weights, and their products, clear of the slow subnormal numbers.
-const leastExponent = -64
+// minExponent keeps weights, and their products, clear of the slow subnormal numbers.
+const minExponent = -64
 
 func softmaxPortable(x []float32) {
 	greatest := x[0]
@@ -69,7 +69,7 @@ func softmaxPortable(x []float32) {
 	t := exp2Terms
 	var sum float32
 	for i, value := range x {
-		exponent := max((value-greatest)*math.Log2E, leastExponent)
+		exponent := max((value-greatest)*math.Log2E, minExponent)
 		whole := int32(exponent - 0.5)
 		f := exponent - float32(whole)
 		x[i] = (((((t[0]*f+t[1])*f+t[2])*f+t[3])*f+t[4])*f + t[5]) * math.Float32frombits(uint32(whole+127)<<23)

@@ -19,7 +19,7 @@ type addedToken struct {
 
 type addedTokens struct {
 	byContent map[string]addedToken
-	// lengths has, for each first byte, the lengths of its tokens in rising order.
+	// lengths has, for each first byte, the lengths of its tokens in ascending order.
 	lengths [256][]int
 }
 
@@ -48,7 +48,7 @@ func (a *addedTokens) longestAt(text string) (addedToken, bool) {
 	return addedToken{}, false
 }
 
-// split appends the added tokens in text, and leaves what is between them to rest.
+// split appends the added tokens in text, and passes the text between them to rest.
 func (a *addedTokens) split(ids []int32, text string, rest func([]int32, string) []int32) []int32 {
 	for i := 0; i < len(text); i++ {
 		if a.lengths[text[i]] == nil {
@@ -65,7 +65,8 @@ func (a *addedTokens) split(ids []int32, text string, rest func([]int32, string)
 		if token.StripRight {
 			after = strings.TrimLeftFunc(after, unicode.IsSpace)
 		}
-		ids, text, i = append(rest(ids, before), token.ID), after, -1
+		ids = append(rest(ids, before), token.ID)
+		text, i = after, -1 // The scan restarts at the beginning of what remains.
 	}
 	return rest(ids, text)
 }

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/unicode/rangetable"
 )
 
-// ideographs are the characters that BERT makes words of their own.
+// ideographs are the characters that BERT treats as single-character words.
 var ideographs = &unicode.RangeTable{
 	R16: []unicode.Range16{
 		{Lo: 0x3400, Hi: 0x4dbf, Stride: 1},
@@ -22,8 +22,8 @@ var ideographs = &unicode.RangeTable{
 	},
 }
 
-// known has the characters that Hugging Face's library can class: its tables are those of
-// Unicode 8. To it, any later one is a letter.
+// known has the characters that Hugging Face's library can classify. Its tables are those of
+// Unicode 8, and it treats any newer character as a letter.
 var known = rangetable.Assigned("8.0.0")
 
 func isDropped(r rune) bool {
@@ -34,7 +34,7 @@ func isDropped(r rune) bool {
 }
 
 func isAccent(r rune) bool {
-	switch r { // Unicode has moved these since
+	switch r { // These have changed category since Unicode 8.
 	case 0x1734, 0x1171e:
 		return true
 	case 0x1885, 0x1886, 0xa9bd, 0x111c9:

@@ -57,15 +57,15 @@ func (m charMap) lookUp(key string) (string, bool) {
 }
 
 // apply does what Hugging Face's library does, which is not quite what SentencePiece
-// does: a short grapheme is replaced as a whole, and any other character by character.
+// does: a short grapheme is replaced as a whole, and a longer one character by character.
 func (m charMap) apply(text string) string {
-	const longestWhole = 5
+	const maxWholeGraphemeBytes = 5
 	var out strings.Builder
 	out.Grow(len(text))
 	for state := -1; text != ""; {
 		var grapheme string
 		grapheme, text, _, state = uniseg.FirstGraphemeClusterInString(text, state)
-		if len(grapheme) <= longestWhole {
+		if len(grapheme) <= maxWholeGraphemeBytes {
 			if replacement, found := m.lookUp(grapheme); found {
 				out.WriteString(replacement)
 				continue

@@ -13,7 +13,7 @@ import (
 
 // A Tokenizer is safe for concurrent use.
 type Tokenizer struct {
-	// Before and After are the special tokens that the model wants around a text.
+	// Before and After are the special tokens that the model expects around a text.
 	Before, After []int32
 	// raw tokens are looked for before the text is normalised, and normalized ones after.
 	raw, normalized addedTokens
@@ -73,7 +73,7 @@ type Config struct {
 // unsetOrTrue reads a flag whose default is true.
 func unsetOrTrue(flag *bool) bool { return flag == nil || *flag }
 
-// override changes f as the Python class that c names does when it is loaded.
+// override applies the changes that the Python class named by c makes to f when it loads it.
 func (c Config) override(f *file) error {
 	switch strings.TrimSuffix(c.Class, "Fast") {
 	case "BertTokenizer", "DistilBertTokenizer", "MPNetTokenizer":
@@ -88,8 +88,8 @@ func (c Config) override(f *file) error {
 	return nil
 }
 
-// Parse reads tokenizer.json, and refuses what it would not tokenize right. Every ID
-// that the result gives is below vocabulary.
+// Parse reads tokenizer.json, and rejects one that it would not apply correctly. Every ID
+// that the tokenizer returns is below vocabulary.
 func Parse(data []byte, config Config, vocabulary int) (*Tokenizer, error) {
 	var f file
 	if err := json.Unmarshal(data, &f); err != nil {
@@ -115,7 +115,7 @@ func Parse(data []byte, config Config, vocabulary int) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Before, t.After, err = f.PostProcessor.frame()
+	t.Before, t.After, err = f.PostProcessor.specialTokens()
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ type postProcessor struct {
 	Special map[string]struct{ IDs []int32 } `json:"special_tokens"`
 }
 
-func (p postProcessor) frame() (before, after []int32, err error) {
+func (p postProcessor) specialTokens() (before, after []int32, err error) {
 	switch p.Type {
 	case "BertProcessing", "RobertaProcessing":
 		start, hasStart := p.Start[1].(float64)

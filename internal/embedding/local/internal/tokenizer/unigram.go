@@ -18,11 +18,11 @@ var repeatedSpaces = regexp.MustCompile(" {2,}")
 // unigram is SentencePiece's scheme: each word is covered with the pieces whose scores have the greatest sum.
 type unigram struct {
 	charMap charMap
-	// squeezes says that a run of spaces is one space, and splits that any white space ends a word.
-	squeezes, splits  bool
-	pieces            map[string]piece
-	unknown           piece
-	longestPieceBytes int
+	// collapsesSpaces says that a run of spaces is one space, and splitsAtWhitespace that any white space ends a word.
+	collapsesSpaces, splitsAtWhitespace bool
+	pieces                              map[string]piece
+	unknown                             piece
+	longestPieceBytes                   int
 }
 
 type piece struct {
@@ -59,7 +59,7 @@ func newUnigram(f *file) (scheme, []int32, error) {
 
 func (u *unigram) readNormalizer(n normalizer) (err error) {
 	if n.Type == "Sequence" && len(n.Steps) == 2 && n.Steps[1].Pattern.Regex == repeatedSpaces.String() && n.Steps[1].Content == " " {
-		u.squeezes, n = true, n.Steps[0]
+		u.collapsesSpaces, n = true, n.Steps[0]
 	} else if n.Type == "Sequence" && len(n.Steps) == 1 {
 		n = n.Steps[0]
 	}
@@ -72,7 +72,7 @@ func (u *unigram) readNormalizer(n normalizer) (err error) {
 
 func (u *unigram) readPreTokenizer(p preTokenizer) error {
 	if p.Type == "Sequence" && len(p.Steps) == 2 && p.Steps[0].Type == "WhitespaceSplit" {
-		u.splits, p = true, p.Steps[1]
+		u.splitsAtWhitespace, p = true, p.Steps[1]
 	}
 	if p.Type != "Metaspace" || p.Replacement != wordStart || !unsetOrTrue(p.AddPrefix) || !unsetOrTrue(p.Split) || p.Prepend != "" && p.Prepend != "always" {
 		return fmt.Errorf("its pre_tokenizer (%q) is not supported with Unigram", p.Type)
@@ -82,7 +82,7 @@ func (u *unigram) readPreTokenizer(p preTokenizer) error {
 
 func (u *unigram) normalize(text string) string {
 	text = u.charMap.apply(text)
-	if u.squeezes {
+	if u.collapsesSpaces {
 		return repeatedSpaces.ReplaceAllLiteralString(text, " ")
 	}
 	return text
@@ -93,7 +93,7 @@ func (u *unigram) appendIDs(ids []int32, text string) []int32 {
 		return ids
 	}
 	parts := slices.Values([]string{strings.ReplaceAll(text, " ", wordStart)})
-	if u.splits {
+	if u.splitsAtWhitespace {
 		parts = strings.FieldsSeq(text)
 	}
 	var paths []path
