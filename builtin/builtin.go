@@ -8,11 +8,14 @@ import (
 	"vecsink/converters/jsonschema"
 	"vecsink/converters/protobuf"
 	"vecsink/idstrategy"
+	"vecsink/internal/source"
 	"vecsink/sinks/elasticsearch"
 	"vecsink/sinks/kafka"
 	"vecsink/sinks/pgvector"
 	"vecsink/sinks/qdrant"
 	"vecsink/sinks/weaviate"
+	"vecsink/sources/fluvio"
+	kafkasource "vecsink/sources/kafka"
 	"vecsink/transforms"
 	"vecsink/vectorstrategy"
 )
@@ -30,4 +33,10 @@ func Plugins() connector.Plugins {
 		IDStrategies:     []connector.Plugin[connector.IDStrategy]{idstrategy.None, idstrategy.Key, idstrategy.Field},
 		VectorStrategies: []connector.Plugin[connector.VectorStrategy]{vectorstrategy.None, vectorstrategy.Field, vectorstrategy.Embedding},
 	}
+}
+
+// Sources returns the systems that a connector can read, the default first. They are apart from
+// [Plugins] because their contract is internal: every worker has the same ones.
+func Sources() []source.Plugin {
+	return []source.Plugin{kafkasource.Plugin, fluvio.Plugin}
 }

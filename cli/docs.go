@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"vecsink/builtin"
 	"vecsink/cli/internal/reference"
 	"vecsink/connector"
 )
@@ -16,7 +17,7 @@ func docsCommand(plugins connector.Plugins) *cobra.Command {
 		Example: "  vecsink docs | grep batch",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := io.WriteString(cmd.OutOrStdout(), reference.Markdown(plugins))
+			_, err := io.WriteString(cmd.OutOrStdout(), reference.Markdown(plugins, builtin.Sources()))
 			return err
 		},
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"vecsink/builtin"
 	"vecsink/connector"
 	"vecsink/internal/files/folders"
 	"vecsink/internal/files/rows"
@@ -172,7 +173,7 @@ func (f tryFlags) try(ctx context.Context, client *workerClient, plugins connect
 	if err != nil {
 		return nil, err
 	}
-	trial, err := inspect.Try(ctx, worker.New(config[task.NameKey], settings, plugins, logging.New(io.Discard, "ERROR")), config, samples)
+	trial, err := inspect.Try(ctx, worker.New(config[task.NameKey], settings, plugins, builtin.Sources(), logging.New(io.Discard, "ERROR")), config, samples)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"vecsink/builtin"
 	"vecsink/connector"
 	"vecsink/internal/gitops"
 )
@@ -34,7 +35,7 @@ The exit code is 0 if the files are valid, 1 if not, and 2 if they could not be 
 		if err != nil {
 			return err
 		}
-		more, err := gitops.Validate(connectors, workerKeys, loader.load(plugins, workerKeys))
+		more, err := gitops.Validate(connectors, workerKeys, loader.load(plugins, workerKeys), builtin.Sources())
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"vecsink/builtin"
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/logging"
@@ -100,7 +101,7 @@ func newNode(values map[string]string, plugins connector.Plugins, log io.Writer)
 	if err != nil {
 		return nil, err
 	}
-	return &node{worker: worker.New(server.WorkerID(), config, plugins, config.Loggers(log)), server: server}, nil
+	return &node{worker: worker.New(server.WorkerID(), config, plugins, builtin.Sources(), config.Loggers(log)), server: server}, nil
 }
 
 // addConnectors checks all the files before any is stored.

@@ -9,6 +9,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/files/folders"
+	"vecsink/internal/source"
 	"vecsink/internal/worker"
 )
 
@@ -17,7 +18,7 @@ var validationKeys = regexp.MustCompile(`^((key|value)\.converter|group\.id$|\w+
 
 // Validate checks connectors as a worker with those keys would; they may be nil. It reads no
 // secret and calls no server, so it cannot check a value that holds a provider's reference.
-func Validate(connectors []Connector, workerKeys map[string]string, plugins connector.Plugins) (problems Problems, err error) {
+func Validate(connectors []Connector, workerKeys map[string]string, plugins connector.Plugins, sources []source.Plugin) (problems Problems, err error) {
 	keys := maps.Clone(workerKeys)
 	if keys == nil {
 		keys = map[string]string{folders.Key: "/"}
@@ -29,7 +30,7 @@ func Validate(connectors []Connector, workerKeys map[string]string, plugins conn
 	}
 	known := connector.SplitList(workerKeys[providers.ListKey])
 	for _, c := range connectors {
-		verdict := worker.Compiler{Config: config, Plugins: plugins}.Validate(c.Config)
+		verdict := worker.Compiler{Config: config, Plugins: plugins, Sources: sources}.Validate(c.Config)
 		for _, fault := range verdict.Faults {
 			alias := providers.Unresolved(c.Config[fault.Key])
 			switch {

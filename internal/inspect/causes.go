@@ -59,12 +59,13 @@ func ListDeadLetters(ctx context.Context, v worker.View, limit, examples int) (*
 		return nil, err
 	}
 	defer s.Close()
-	browser, err := s.BrowseDeadLetters()
+	var browser browser
+	browser.Log, err = s.DeadLetterLog()
 	if err != nil {
 		return nil, err
 	}
 	g := grouping{s: s, examples: examples, causes: map[[2]string]*Cause{}, DeadLetters: DeadLetters{Topic: s.MaskData(s.DeadLetterTopic), Notes: []string{}}}
-	spans, err := rangesOf(ctx, s, browser, s.DeadLetterTopic)
+	spans, err := rangesOf(ctx, browser)
 	for i := 0; i < len(spans) && err == nil; i++ {
 		span := spans[i]
 		if from := span.To - int64(limit); from > span.From {

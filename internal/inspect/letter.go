@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"vecsink/internal/source"
 	"vecsink/internal/worker"
 	"vecsink/record"
-	"vecsink/sources/kafka"
 )
 
 const contextPrefix = "__connect.errors."
@@ -41,11 +41,11 @@ func (l letter) original() (m record.Message, placed bool) {
 }
 
 // rangesOf returns what the named topics hold or, without names, those that the connector reads.
-func rangesOf(ctx context.Context, s *worker.Session, browser kafka.Browser, names ...string) ([]kafka.Range, error) {
-	places, err := browser.Places(ctx, names, s.Reads)
-	spans := make([]kafka.Range, len(places))
+func rangesOf(ctx context.Context, browser browser) ([]source.Range, error) {
+	places, err := browser.Partitions(ctx)
+	spans := make([]source.Range, len(places))
 	for i := 0; i < len(places) && err == nil; i++ {
-		spans[i], err = patiently(ctx, func() (kafka.Range, error) { return browser.Range(ctx, places[i]) })
+		spans[i], err = patiently(ctx, func() (source.Range, error) { return browser.Range(ctx, places[i]) })
 	}
 	return spans, err
 }

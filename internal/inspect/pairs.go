@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"vecsink/internal/source"
 	"vecsink/record"
-	"vecsink/sources/kafka"
 )
 
 // What is sorted under a pairKey.
@@ -25,7 +25,7 @@ func pairKey(content int64, v *version, side byte) []byte {
 
 // readLetters reports whether the connector may have any.
 func (r *run) readLetters(ctx context.Context) (found bool, err error) {
-	spans, err := rangesOf(ctx, r.dry, r.letters, r.dry.DeadLetterTopic)
+	spans, err := rangesOf(ctx, r.letters)
 	r.begin("Reading the dead letters", 0)
 	for i := 0; i < len(spans) && err == nil; i++ {
 		_, err = r.letters.Read(ctx, spans[i], func(page []record.Message) error {
@@ -51,7 +51,7 @@ func (r *run) readLetters(ctx context.Context) (found bool, err error) {
 func (r *run) addLetter(ctx context.Context, l letter) error {
 	e := entry{version: version{Log: -1, Flags: flagLettered, LetterPartition: int64(l.Partition), LetterOffset: l.Offset}}
 	m, placed := l.original()
-	log, read := r.logIndex[kafka.Place{Topic: m.Topic, Partition: m.Partition}]
+	log, read := r.logIndex[source.Partition{Topic: m.Topic, Index: m.Partition}]
 	switch {
 	case !placed:
 	case !read:

@@ -9,8 +9,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/jobs/spill"
+	"vecsink/internal/source"
 	"vecsink/internal/worker"
-	"vecsink/sources/kafka"
 )
 
 // The kinds of finding of Verify. The first four are drift.
@@ -109,10 +109,10 @@ type run struct {
 	observer Observer
 	progress Progress
 
-	topics, letters kafka.Browser
-	group           kafka.Group
+	topics, letters browser
+	group           source.Offsets
 	logs            []*log
-	logIndex        map[kafka.Place]int64
+	logIndex        map[source.Partition]int64
 	shards          []shard
 	shardIndex      map[shard]uint32
 
@@ -130,9 +130,9 @@ type run struct {
 
 // A log is a partition that the connector reads.
 type log struct {
-	kafka.Range       // as it was at the start
-	committed   int64 // at the start
-	next        int64 // how far it has been read
+	source.Range       // as it was at the start
+	committed    int64 // at the start
+	next         int64 // how far it has been read
 	// horizon is the timestamp of its first record. What has expired is taken to be older.
 	horizon int64
 	// sharesKeys says that one of its objects also has records in another partition of its topic.
@@ -202,13 +202,13 @@ func (r *run) do(ctx context.Context) (_ *Result, err error) {
 		return nil, errNoScan
 	}
 	if r.replay || r.dry.DeadLetterTopic != "" {
-		r.letters, err = r.dry.BrowseDeadLetters()
+		r.letters.Log, err = r.dry.DeadLetterLog()
 		if r.dry.DeadLetterTopic == "" {
 			return nil, err
 		}
 	}
 	r.Result = Result{Counts: map[string]int64{}, Notes: []string{}}
-	r.logIndex, r.shardIndex = map[kafka.Place]int64{}, map[shard]uint32{}
+	r.logIndex, r.shardIndex = map[source.Partition]int64{}, map[shard]uint32{}
 	const sortMemory = 16 << 20
 	for _, sorter := range []**spill.Sorter{&r.pairs, &r.byObject, &r.wanted, &r.cases} {
 		*sorter = spill.New(sortMemory)
@@ -262,7 +262,7 @@ func (r *run) finding(kind string, at address, v *version, detail string) Findin
 		f.Collection, f.Tenant, f.ID = in.collection, in.tenant, id
 	}
 	if v != nil && v.Log >= 0 {
-		f.Origin = originOf(r.logs[v.Log].Topic, r.logs[v.Log].Partition, v.Offset)
+		f.Origin = originOf(r.logs[v.Log].Topic, r.logs[v.Log].Index, v.Offset)
 	}
 	if v != nil && v.is(flagLettered) {
 		f.Letter = fmt.Sprintf("%d@%d", v.LetterPartition, v.LetterOffset)

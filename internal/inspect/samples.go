@@ -14,9 +14,9 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/source"
 	"vecsink/internal/worker"
 	"vecsink/record"
-	"vecsink/sources/kafka"
 )
 
 // How many records are tried by default, and at most.
@@ -101,11 +101,8 @@ func (s Samples) messages(ctx context.Context, session *worker.Session) ([]recor
 // fetch picks by timestamp among the partitions' ends.
 func (s Samples) fetch(ctx context.Context, session *worker.Session) (picked []record.Message, err error) {
 	count := cmp.Or(s.Count, DefaultSamples)
-	topics, err := session.BrowseTopics()
-	if err != nil {
-		return nil, err
-	}
-	places, err := topics.Places(ctx, session.Topics, session.Reads)
+	topics := browser{session.Source()}
+	places, err := topics.Partitions(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +137,7 @@ func (s Samples) cut(messages []record.Message, count int) []record.Message {
 }
 
 // endOf looks ever further, as offsets may hold no record.
-func (s Samples) endOf(ctx context.Context, topics kafka.Browser, place kafka.Place, count int) ([]record.Message, error) {
+func (s Samples) endOf(ctx context.Context, topics browser, place source.Partition, count int) ([]record.Message, error) {
 	whole, err := topics.Range(ctx, place)
 	for reach := int64(count); err == nil; reach *= 4 {
 		span := whole

@@ -13,20 +13,12 @@ import (
 	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/record"
-	"vecsink/sources/kafka"
 )
 
 // survey reads in an order that matters. A letter is stored before its record is committed,
 // and a record is in its topic before its object is in the store.
 func (r *run) survey(ctx context.Context) (err error) {
-	r.topics, err = r.dry.BrowseTopics()
-	if err != nil {
-		return err
-	}
-	r.group, err = r.dry.Group()
-	if err != nil {
-		return err
-	}
+	r.topics, r.group = browser{r.dry.Source()}, r.dry.Source()
 	if err := r.findLogs(ctx); err != nil {
 		return err
 	}
@@ -54,11 +46,11 @@ func (r *run) survey(ctx context.Context) (err error) {
 	return r.pairLetters(ctx)
 }
 
-func (r *run) committedOffsets(ctx context.Context) (map[kafka.Place]int64, error) {
-	offsets, err := patiently(ctx, func() ([]source.Offset, error) { return r.group.Offsets(ctx) })
-	committed := make(map[kafka.Place]int64, len(offsets))
+func (r *run) committedOffsets(ctx context.Context) (map[source.Partition]int64, error) {
+	offsets, err := patiently(ctx, func() ([]source.Offset, error) { return r.group.Committed(ctx) })
+	committed := make(map[source.Partition]int64, len(offsets))
 	for _, o := range offsets {
-		committed[kafka.Place{Topic: o.Topic, Partition: o.Partition}] = *o.Next
+		committed[source.Partition{Topic: o.Topic, Index: o.Partition}] = *o.Next
 	}
 	return committed, err
 }
@@ -68,18 +60,18 @@ func (r *run) findLogs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	spans, err := rangesOf(ctx, r.dry, r.topics, r.dry.Topics...)
+	spans, err := rangesOf(ctx, r.topics)
 	for _, span := range spans {
-		if committed[span.Place] > span.To { // the topic was made anew, and the task starts again
-			committed[span.Place] = 0
+		if committed[span.Partition] > span.To { // the topic was made anew, and the task starts again
+			committed[span.Partition] = 0
 		}
-		r.addLog(span, committed[span.Place])
+		r.addLog(span, committed[span.Partition])
 	}
 	return err
 }
 
-func (r *run) addLog(span kafka.Range, committed int64) {
-	r.logIndex[span.Place] = int64(len(r.logs))
+func (r *run) addLog(span source.Range, committed int64) {
+	r.logIndex[span.Partition] = int64(len(r.logs))
 	r.logs = append(r.logs, &log{Range: span, committed: committed, next: max(span.From, committed), horizon: math.MaxInt64, feeds: map[string]bool{}})
 }
 
@@ -89,7 +81,7 @@ func (r *run) checkSteady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(r.logs, func(l *log) bool { return committed[l.Place] < l.committed }) {
+	if slices.ContainsFunc(r.logs, func(l *log) bool { return committed[l.Partition] < l.committed }) {
 		return errors.New("the connector's offsets were moved back meanwhile; run the command again when it has caught up")
 	}
 	return r.view.Unchanged(ctx)
@@ -97,7 +89,7 @@ func (r *run) checkSteady(ctx context.Context) error {
 
 // read takes a part of a log through the connector's stages.
 func (r *run) read(ctx context.Context, index, from, to int64, visit func(log int64, result task.Result) error) (next int64, err error) {
-	return r.topics.Read(ctx, kafka.Range{Place: r.logs[index].Place, From: from, To: to}, func(page []record.Message) error {
+	return r.topics.Read(ctx, source.Range{Partition: r.logs[index].Partition, From: from, To: to}, func(page []record.Message) error {
 		const fewEnough = 256 // a page may have been compressed, and documents are larger still
 		for messages := range slices.Chunk(page, fewEnough) {
 			results, err := documents(ctx, r.dry, messages)
@@ -128,7 +120,7 @@ func (r *run) readCommitted(ctx context.Context) error {
 			return err
 		}
 		if reached < l.next {
-			return fmt.Errorf("partition %d of %s can be read only to offset %d, though %d is committed; run the command again", l.Partition, l.Topic, reached, l.next)
+			return fmt.Errorf("partition %d of %s can be read only to offset %d, though %d is committed; run the command again", l.Index, l.Topic, reached, l.next)
 		}
 		before += l.next - l.From
 	}
@@ -137,7 +129,7 @@ func (r *run) readCommitted(ctx context.Context) error {
 
 // catchUp reads what has come since the last call, in new partitions too.
 func (r *run) catchUp(ctx context.Context, visit func(log int64, result task.Result) error) error {
-	places, err := patiently(ctx, func() ([]kafka.Place, error) { return r.topics.Places(ctx, r.dry.Topics, r.dry.Reads) })
+	places, err := patiently(ctx, func() ([]source.Partition, error) { return r.topics.Partitions(ctx) })
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"vecsink/internal/source"
 	"vecsink/record"
-	"vecsink/sources/kafka"
 )
 
 // A suspect is an object that may differ from its newest record.
@@ -107,12 +107,12 @@ func (r *run) fetchSuspects(ctx context.Context) error {
 		var from location
 		_, _ = binary.Decode(key, binary.BigEndian, &from)
 		if from.Expired != reached.Expired || from.Log != reached.Log || from.Offset >= reached.Offset {
-			browser, place := r.letters, kafka.Place{Topic: r.dry.DeadLetterTopic, Partition: int32(from.Log)}
+			browser, place := r.letters, source.Partition{Topic: r.dry.DeadLetterTopic, Index: int32(from.Log)}
 			if from.Expired == 0 {
-				browser, place = r.topics, r.logs[from.Log].Place
+				browser, place = r.topics, r.logs[from.Log].Partition
 			}
 			fetched, err := browser.Fetch(ctx, place, from.Offset)
-			if err != nil && !errors.Is(err, kafka.ErrExpired) {
+			if err != nil && !errors.Is(err, errExpired) {
 				return err
 			}
 			page, reached = fetched.Messages, location{from.Expired, from.Log, fetched.Next}

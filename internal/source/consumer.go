@@ -4,11 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"vecsink/connector"
 	"vecsink/record"
 )
+
+// A Task is what a consumer is told of the task that it serves.
+type Task struct {
+	// ClientID is the name under which servers' logs show the task.
+	ClientID string
+	Log      *slog.Logger
+	// Stall is told the error that a part of the consumer is retrying, and nil once that is over.
+	// who is any comparable value that tells the parts from each other.
+	Stall func(who any, cause error)
+	// OnGap is told how many offsets retention removed before they were read.
+	// If it is nil, the consumer fails with [LostRecords] instead.
+	OnGap func(offsets int64)
+	// Checkpoints keeps copies of the offsets for a source that needs them. It may be nil.
+	Checkpoints Checkpoints
+}
 
 // A Consumer gives one task its share of a connector's partitions.
 type Consumer interface {

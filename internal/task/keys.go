@@ -17,7 +17,6 @@ const (
 	ClassKey           = "connector.class"
 	DeadLetterTopicKey = "errors.deadletterqueue.topic.name"
 	TopicsKey          = "topics"
-	SourceKey          = "source"
 	TasksMaxKey        = "tasks.max"
 	AcceptKey          = "accept.changes"
 
@@ -55,12 +54,6 @@ const (
 	contextHeadersKey = "errors.deadletterqueue.context.headers.enable"
 )
 
-// The values of SourceKey.
-const (
-	KafkaSource  = "kafka"
-	FluvioSource = "fluvio"
-)
-
 // MaxTasks is the limit on tasks.max.
 const MaxTasks = 1000
 
@@ -81,7 +74,6 @@ var KeyGroups = []KeyGroup{
 		{Name: NameKey, Type: connector.String, Required: true, Prominent: true, Check: checkName, Doc: "The connector's name. Its consumer group is `connect-<name>`."},
 		{Name: ClassKey, Type: connector.String, Required: true, Prominent: true, Address: true, Doc: "The sink's class."},
 		{Name: TasksMaxKey, Type: connector.Int, Default: "1", Prominent: true, Check: connector.Between(1, MaxTasks), Doc: "Tasks that share the partitions. Each converts records on one core."},
-		{Name: SourceKey, Type: connector.String, Default: KafkaSource, Choices: []string{KafkaSource, FluvioSource}, Address: true, Doc: "Where the topics are. Dead letters and the steps' own topics are in Kafka either way."},
 		{Name: TopicsKey, Type: connector.List, Prominent: true, Check: checkTopics, Doc: "Topics to read. One that does not exist yet is picked up when it does."},
 		{Name: topicsRegexKey, Type: connector.String, Prominent: true, Doc: "Instead of `topics`: a pattern, in RE2 syntax, for whole topic names. New topics are picked up. Kafka's and the worker's own topics never match."},
 		{Name: keyConverterKey, Type: connector.ClassName, Doc: "Reads keys. Unset, the worker's converter is used, with the worker's options."},

@@ -14,6 +14,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 )
 
 // A Plan is a connector's config made ready to run. It holds plugin instances, so
@@ -22,6 +23,7 @@ type Plan struct {
 	Name  string
 	Tasks int
 
+	// Source is the name of the source plugin.
 	Source string
 	// The topics to read: either a list or a pattern.
 	Topics       []string
@@ -77,7 +79,7 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 	plan := &Plan{
 		Host:               p.Host,
 		Name:               config.String(NameKey),
-		Source:             config.String(SourceKey),
+		Source:             source.NameIn(p),
 		Tasks:              config.Int(TasksMaxKey),
 		DeadLetterTopic:    config.String(DeadLetterTopicKey),
 		DeadLetterReplicas: config.Int(deadReplicasKey),
@@ -138,7 +140,7 @@ func (plan *Plan) compileTopics(p *configparser.Parser) {
 
 // Reads reports whether the config asks for that topic of Kafka.
 func (plan *Plan) Reads(topic string) bool {
-	return plan.Source == KafkaSource && (slices.Contains(plan.Topics, topic) || plan.matches(topic))
+	return plan.Source == source.Kafka && (slices.Contains(plan.Topics, topic) || plan.matches(topic))
 }
 
 func (plan *Plan) matches(topic string) bool {

@@ -6,13 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/fluvio"
-	"vecsink/sources/kafka"
 )
 
 const (
@@ -44,7 +41,7 @@ type look struct {
 	at      time.Time
 	version int64 // of the config
 	layout  task.Layout
-	backlog kafka.Backlog
+	backlog source.Backlog
 	err     error
 }
 
@@ -52,9 +49,7 @@ type look struct {
 type probe struct {
 	version int64
 	layout  task.Layout
-	source  *kafka.Source
-	fluvio  *fluvio.Source // in place of source
-	client  *kafkaclient.Client
+	client  source.Client
 	redact  func(string) string
 }
 
@@ -66,27 +61,12 @@ func (w *Worker) newProbe(c state.Connector) (*probe, error) {
 	if compiled.Err() != nil {
 		return nil, errors.New("the config is invalid")
 	}
-	client, err := kafkaclient.Open(compiled.consumer.Options, "connector-lag-"+c.Name, nil)
-	if err != nil {
-		return nil, errors.New(compiled.redactor.Redact(err.Error()))
-	}
-	return &probe{
-		version: c.Version, layout: compiled.plan.Layout(), client: client, redact: compiled.redactor.Redact, fluvio: compiled.fluvioTopics(),
-		source: w.Config.consumerOf(compiled, c.Name),
-	}, nil
-}
-
-func (p *probe) backlog(ctx context.Context) (kafka.Backlog, error) {
-	if p.fluvio == nil {
-		return p.source.Backlog(ctx, p.client)
-	}
-	spans, err := p.fluvio.Spans(ctx)
-	return kafka.Backlog{Partitions: spans}, err
+	client := compiled.source.Client("connector-lag-" + c.Name)
+	return &probe{version: c.Version, layout: compiled.plan.Layout(), client: client, redact: compiled.redactor.Redact}, nil
 }
 
 func (p *probe) close() {
 	if p != nil {
-		p.client.HangUp()
 		go p.client.Close() // it waits for the calls that were left behind
 	}
 }
@@ -126,7 +106,7 @@ func (w *Worker) lookAt(c state.Connector, p *probe) (seen look, kept *probe) {
 	ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
 	defer cancel()
 	seen.layout = p.layout
-	seen.backlog, seen.err = p.backlog(ctx)
+	seen.backlog, seen.err = p.client.Backlog(ctx)
 	if seen.err != nil {
 		seen.err = errors.New(p.redact(seen.err.Error()))
 		p.close()

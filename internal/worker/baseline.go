@@ -13,7 +13,6 @@ import (
 	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/fluvio"
 )
 
 // pastTimeout bounds the look at the offsets of a connector that has no baseline.
@@ -25,9 +24,7 @@ func (c Compiler) describe(of compiled) baseline.Config {
 	for _, group := range task.KeyGroups {
 		from.Keys = append(from.Keys, group.Keys...)
 	}
-	if of.plan.Source == task.FluvioSource {
-		from.Keys = append(from.Keys, fluvio.Keys...)
-	}
+	from.Keys = append(from.Keys, of.sourceKeys...)
 	defaults := configparser.New(c.Config.values)
 	for _, part := range []connector.Part{connector.KeyPart, connector.ValuePart} {
 		key := part.String() + ".converter"
@@ -42,8 +39,8 @@ func (w *Worker) pastOf(ctx context.Context, name string, c compiled) baseline.P
 	ctx, cancel := context.WithTimeout(ctx, pastTimeout)
 	defer cancel()
 	past := baseline.Past{Settings: w.describe(c).Settings, Letters: c.plan.DeadLetterTopic != ""}
-	err := w.withOffsets(name, c, func(store offsetStore) (err error) {
-		past.Offsets, err = store.Offsets(ctx)
+	err := w.withOffsets(name, c, func(offsets source.Offsets) (err error) {
+		past.Offsets, err = offsets.Committed(ctx)
 		return err
 	})
 	past.Read = slices.ContainsFunc(past.Offsets, func(o source.Offset) bool { return *o.Next > 0 })

@@ -25,7 +25,7 @@ func describe(t *testing.T, pairs ...string) baseline.Config {
 	plugins := builtin.Plugins()
 	config, err := ParseConfig(map[string]string{}, plugins, nil)
 	require.NoError(t, err)
-	compiler := Compiler{Config: config, Plugins: plugins}
+	compiler := Compiler{Config: config, Plugins: plugins, Sources: builtin.Sources()}
 	compiled := compiler.compile(configOf(pairs...))
 	require.NoError(t, compiled.Err())
 	return compiler.describe(compiled)

@@ -9,9 +9,8 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
-	"vecsink/sources/fluvio"
-	"vecsink/sources/kafka"
 )
 
 // A clientKind is the prefix of one kind of client's keys in the worker's config.
@@ -65,14 +64,12 @@ func (c *Config) mayOverride(clientKey string) bool {
 
 // clients are a connector's Kafka settings.
 type clients struct {
-	consumer kafka.ConsumerOptions
+	consumer kafkaclient.ConsumerOptions
 	producer kafkaclient.Options
 	// plugins are the settings of the clients that plugins open.
 	plugins kafkaclient.Settings
 	// groupAdmin reads and alters the offsets, and topicAdmin creates the dead letter topic.
 	groupAdmin, topicAdmin kafkaclient.Options
-	// fluvio is set where that is the source.
-	fluvio fluvio.Options
 	// diverted says that some client's login goes where the connector says, not where the worker does.
 	diverted bool
 }
@@ -84,7 +81,7 @@ func (c *Config) compileClients(p *configparser.Parser, config map[string]string
 			p.Fail(key, fmt.Errorf("the worker's %s does not allow a connector to set %s", policyKey, clientKey))
 		}
 	}
-	p.Section(consumerKind.override(), kafka.ConsumerKeys)
+	p.Section(consumerKind.override(), kafkaclient.ConsumerKeys)
 	cloud := parseCloudLogin(p)
 	var compiled clients
 	all := map[clientKind]client{}
@@ -101,7 +98,7 @@ func (c *Config) compileClients(p *configparser.Parser, config map[string]string
 		}
 		return user
 	}
-	compiled.consumer = parseClient(c, p, all[consumerKind], kafka.ParseConsumerOptions)
+	compiled.consumer = parseClient(c, p, all[consumerKind], kafkaclient.ParseConsumerOptions)
 	compiled.plugins = all[producerKind].settings
 	compiled.groupAdmin = parseClient(c, p, adminFor(all[consumerKind]), kafkaclient.ParseOptions)
 	if all[producerKind].usesCloudLogin && !c.mayOverride(kafkaclient.JAASKey) {
@@ -134,11 +131,16 @@ func parseClient[T any](c *Config, p *configparser.Parser, from client, parse fu
 	return options
 }
 
-// consumerOf returns what a connector's tasks and the looks at its backlog must agree on.
-func (c *Config) consumerOf(of compiled, name string) *kafka.Source {
-	return &kafka.Source{
-		Options: of.consumer, Group: of.consumer.Group(name),
-		CommitInterval: c.own.Duration(flushIntervalKey), Grace: of.plan.Grace(), LateWindow: of.plan.LateWindow(),
-		Topics: of.plan.Topics, Pattern: of.plan.TopicPattern, Hidden: c.stateTopics(),
+// sourceConnector returns what a source is told of a connector.
+func (c *Config) sourceConnector(plan *task.Plan, clients clients) source.Connector {
+	return source.Connector{
+		Name:           plan.Name,
+		Subscription:   source.Subscription{Topics: plan.Topics, Pattern: plan.TopicPattern, Hidden: c.stateTopics()},
+		CommitInterval: c.own.Duration(flushIntervalKey),
+		Grace:          plan.Grace(),
+		LateWindow:     plan.LateWindow(),
+		Kafka:          clients.consumer,
+		KafkaAdmin:     clients.groupAdmin,
+		SlotsTopic:     c.slotsTopic(),
 	}
 }

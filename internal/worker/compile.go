@@ -13,8 +13,8 @@ import (
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/config/secrets"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
-	"vecsink/sources/fluvio"
 )
 
 // A Validation is the verdict on a connector's config. It holds no secret.
@@ -49,9 +49,11 @@ func (v Validation) Err() error {
 type compiled struct {
 	Validation
 	clients
-	plan     *task.Plan
-	redactor secrets.Redactor
-	parser   *configparser.Parser
+	plan       *task.Plan
+	source     source.Source
+	sourceKeys []connector.Key
+	redactor   secrets.Redactor
+	parser     *configparser.Parser
 	// references holds the values that config providers have filled in, as they were typed, by key.
 	references map[string]string
 }
@@ -67,22 +69,26 @@ func (c compiled) complete(clusterID string, log *slog.Logger) *connector.Host {
 type Compiler struct {
 	Config  *Config
 	Plugins connector.Plugins
+	// Sources must not be empty. The first serves for a config whose source key is invalid.
+	Sources []source.Plugin
 }
 
 // Validate checks a config as a worker would before it stores it.
 func (c Compiler) Validate(config map[string]string) Validation { return c.compile(config).Validation }
 
-func (c Compiler) read(values map[string]string) (*configparser.Parser, *task.Plan, clients) {
+// read returns the parts of a compiled config that need no secrets to be masked.
+func (c Compiler) read(values map[string]string) compiled {
 	p := configparser.New(values)
 	p.Host.Folders = c.Config.own.List(foldersKey)
 	p.Host.Reserved = func(topic string) bool { return topic != "" && slices.Contains(c.Config.stateTopics(), topic) }
 	plan := task.Compile(p, c.Plugins, c.Config.values)
 	plan.KeyConverterAssumed = !c.Config.namesKeyConverter && strings.TrimSpace(values[keyConverterKey]) == ""
 	clients := c.Config.compileClients(p, values)
-	if plan.Source == task.FluvioSource {
-		clients.fluvio = fluvio.ParseOptions(p, plan.Name)
+	plugin := source.Choose(p, c.Sources)
+	return compiled{
+		parser: p, plan: plan, clients: clients,
+		source: plugin.New(p, c.Config.sourceConnector(plan, clients)), sourceKeys: plugin.Keys,
 	}
-	return p, plan, clients
 }
 
 // resolve leaves out the keys whose values become names, which replies and dead letters show.
@@ -100,18 +106,14 @@ func (c Compiler) resolve(config map[string]string) providers.Resolved {
 func (c Compiler) compile(config map[string]string) compiled {
 	resolved := c.resolve(config)
 	c.lendRegistry(resolved.Values)
-	p, plan, clients := c.read(resolved.Values)
+	result := c.read(resolved.Values)
+	p, plan, clients := result.parser, result.plan, result.clients
 	resolved.Faults = append(resolved.Faults, c.Config.checkBorrowing(resolved.Fetched, clients.diverted)...)
 	c.checkAgainstWorker(p, plan, clients)
 	finder := secrets.NewFinder(p.Keys)
-	result := compiled{
-		Validation: Validation{Keys: p.Keys, Values: finder.MaskConfig(config), Faults: resolved.Faults},
-		clients:    clients,
-		plan:       plan,
-		parser:     p,
-		references: map[string]string{},
-		redactor:   secrets.NewRedactor(slices.Concat(finder.Secrets(resolved.Values), resolved.Secrets, c.Config.lentSecrets)),
-	}
+	result.Validation = Validation{Keys: p.Keys, Values: finder.MaskConfig(config), Faults: resolved.Faults}
+	result.references = map[string]string{}
+	result.redactor = secrets.NewRedactor(slices.Concat(finder.Secrets(resolved.Values), resolved.Secrets, c.Config.lentSecrets))
 	for key := range resolved.Fetched {
 		result.references[key] = result.Values[key]
 	}
@@ -155,8 +157,7 @@ func (c Compiler) checkAgainstWorker(p *configparser.Parser, plan *task.Plan, cl
 
 // finder knows the config's secret keys. It resolves no references.
 func (c Compiler) finder(config map[string]string) secrets.Finder {
-	p, _, _ := c.read(config)
-	return secrets.NewFinder(p.Keys)
+	return secrets.NewFinder(c.read(config).parser.Keys)
 }
 
 // runs reports whether the config's class is one that this worker has.
@@ -187,6 +188,7 @@ func declaredTasks(config map[string]string) (int, bool) {
 func (c Compiler) SinkKeys(class string) []connector.Key {
 	p := configparser.New(map[string]string{task.ClassKey: class})
 	task.Compile(p, c.Plugins, c.Config.values)
+	source.Choose(p, c.Sources)
 	return p.Keys
 }
 

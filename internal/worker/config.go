@@ -16,7 +16,6 @@ import (
 	"vecsink/internal/config/secrets"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/logging"
-	"vecsink/sources/kafka"
 )
 
 const (
@@ -117,7 +116,7 @@ func ParseConfig(given map[string]string, plugins connector.Plugins, others func
 	p.Section("", unresolved.Keys)
 	c.own = p.Section("", Keys)
 	c.kafka = kafkaclient.ParseOptions(p)
-	p.Section("consumer.", slices.Concat(kafkaclient.Keys, kafka.ConsumerKeys))
+	p.Section("consumer.", slices.Concat(kafkaclient.Keys, kafkaclient.ConsumerKeys))
 	p.Section("producer.", kafkaclient.Keys)
 	p.Section("admin.", kafkaclient.Keys)
 	c.namesKeyConverter = c.own.Given(keyConverterKey)
@@ -192,6 +191,11 @@ func (c *Config) configTopic() kafkaclient.Topic {
 
 func (c *Config) statusTopic() kafkaclient.Topic {
 	return c.topic(statusTopicKey, "-status", statusReplicasKey, c.own.Int(statusCountKey))
+}
+
+// slotsTopic is the empty topic through which the tasks of a source without consumer groups divide its partitions.
+func (c *Config) slotsTopic() kafkaclient.Topic {
+	return kafkaclient.Topic{Name: c.own.String(groupKey) + "-slots", Replicas: c.statusTopic().Replicas}
 }
 
 // stateTopics are those that no connector may touch, as they hold every connector's secrets.

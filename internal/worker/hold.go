@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 const (
@@ -29,7 +29,7 @@ type Hold struct {
 }
 
 // Hold returns once no task writes. group is the connector's. The caller must release the hold.
-func (v View) Hold(ctx context.Context, group kafka.Group) (*Hold, error) {
+func (v View) Hold(ctx context.Context, group source.Offsets) (*Hold, error) {
 	h := &Hold{view: v}
 	err := v.w.editExisting(ctx, v.c.Name, func(current View) (state.Change, error) {
 		h.until = 0 // that of an attempt which lost the lock may equal the winner's
@@ -49,7 +49,7 @@ func (v View) Hold(ctx context.Context, group kafka.Group) (*Hold, error) {
 }
 
 // awaitQuiet asks the group too, as a status may be old, or from a worker that has been cut off.
-func (h *Hold) awaitQuiet(ctx context.Context, group kafka.Group) error {
+func (h *Hold) awaitQuiet(ctx context.Context, group source.Offsets) error {
 	for deadline := time.Now().Add(quietTime); time.Now().Before(deadline); {
 		now, err := h.view.w.Connector(ctx, h.view.c.Name)
 		if err != nil {
@@ -64,7 +64,7 @@ func (h *Hold) awaitQuiet(ctx context.Context, group kafka.Group) error {
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("the tasks did not pause and leave the consumer group %s within %s, so nothing more was written", group.Name, quietTime)
+	return fmt.Errorf("the tasks did not pause and leave their consumer group within %s, so nothing more was written", quietTime)
 }
 
 // Deadline is when the holder's writes must have ended.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"vecsink/builtin"
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
@@ -69,7 +70,7 @@ func TestAConnectorCannotDivertTheWorkersLogin(t *testing.T) {
 func TestAReferenceCannotFetchTheWorkersLoginForAnotherAddress(t *testing.T) {
 	t.Setenv("TEST_PASSWORD", "worker-secret")
 	t.Setenv("TEST_LOGIN", workersLogin)
-	compiler := Compiler{Config: securedConfig(t, clientKeys{"config.providers": "env", "config.providers.env.class": "EnvVarConfigProvider"})}
+	compiler := Compiler{Sources: builtin.Sources(), Config: securedConfig(t, clientKeys{"config.providers": "env", "config.providers.env.class": "EnvVarConfigProvider"})}
 	refused := func(config clientKeys) bool {
 		return strings.Contains(compiler.Validate(config).Err().Error(), "the worker's own Kafka credentials")
 	}
@@ -128,5 +129,5 @@ func TestAConnectorsErrorsConfirmNoGuessAtTheAPIsSecrets(t *testing.T) {
 	require.NoError(t, err)
 	const all = "worker-secret fetched-client api-secret fetched-token"
 	require.Equal(t, "[hidden] [hidden] [hidden] [hidden]", c.Redact(all))
-	require.Equal(t, "[hidden] [hidden] api-secret fetched-token", Compiler{Config: c}.compile(map[string]string{"name": "c"}).redactor.Redact(all))
+	require.Equal(t, "[hidden] [hidden] api-secret fetched-token", Compiler{Sources: builtin.Sources(), Config: c}.compile(map[string]string{"name": "c"}).redactor.Redact(all))
 }

@@ -12,7 +12,6 @@ import (
 	"vecsink/internal/task"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 const (
@@ -179,7 +178,7 @@ type Share struct {
 	Tasks []state.Status
 	// Own is the connector's own status. Only the worker that has it has that, and the backlog.
 	Own     *state.Status
-	Backlog *kafka.Backlog // nil if Kafka has not told it of late
+	Backlog *source.Backlog // nil if Kafka has not told it of late
 }
 
 // Shares returns them by connector, from memory. It may be called before the worker is ready.

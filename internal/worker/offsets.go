@@ -11,7 +11,6 @@ import (
 	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 // A RefusedError says why a request makes no sense for the connector as it is.
@@ -19,21 +18,14 @@ type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }
 
-// An offsetStore is where a connector's offsets are. A change fails with [kafka.ErrGroupActive] while a task runs.
-type offsetStore interface {
-	Offsets(ctx context.Context) ([]source.Offset, error)
-	Alter(ctx context.Context, offsets []source.Offset) error
-	Reset(ctx context.Context) error
-}
-
 // Offsets returns a connector's committed offsets.
 func (w *Worker) Offsets(ctx context.Context, name string) (offsets []source.Offset, err error) {
 	v, err := w.Connector(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	err = w.withGroup(v, func(group offsetStore) (err error) {
-		offsets, err = group.Offsets(ctx)
+	err = w.withGroup(v, func(group source.Offsets) (err error) {
+		offsets, err = group.Committed(ctx)
 		return err
 	})
 	return offsets, err
@@ -41,7 +33,7 @@ func (w *Worker) Offsets(ctx context.Context, name string) (offsets []source.Off
 
 // AlterOffsets sets and deletes offsets of a stopped connector.
 func (w *Worker) AlterOffsets(ctx context.Context, name string, offsets []source.Offset) error {
-	_, store, err := w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Alter(ctx, offsets) })
+	_, store, err := w.changeOffsets(ctx, name, func(group source.Offsets) error { return group.Alter(ctx, offsets) })
 	if err != nil {
 		return err
 	}
@@ -50,7 +42,7 @@ func (w *Worker) AlterOffsets(ctx context.Context, name string, offsets []source
 
 // ResetOffsets deletes all offsets of a stopped connector, and starts its baseline over.
 func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
-	compiled, store, err := w.changeOffsets(ctx, name, func(group offsetStore) error { return group.Reset(ctx) })
+	compiled, store, err := w.changeOffsets(ctx, name, func(group source.Offsets) error { return group.Reset(ctx) })
 	if err != nil {
 		return err
 	}
@@ -63,20 +55,17 @@ func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
 
 // replaysAll reports whether the connector is known to read every record again that it has read.
 func (w *Worker) replaysAll(ctx context.Context, c compiled, b *baseline.Baseline) bool {
-	if c.Err() != nil || c.plan.Source != task.KafkaSource {
+	if c.Err() != nil {
 		return false
 	}
-	client, err := kafkaclient.Open(c.consumer.Options, "connector-adminclient-"+c.plan.Name, nil)
-	if err != nil {
-		return false
-	}
+	client := c.source.Client("connector-adminclient-" + c.plan.Name)
 	defer client.Close()
-	all, _ := w.Config.consumerOf(c, c.plan.Name).HoldsAll(ctx, client, b.Checkpoints)
+	all, _ := client.ReplaysAll(ctx, b.Checkpoints)
 	return all
 }
 
 // changeOffsets returns the connector's config and baseline, which has yet to follow the change.
-func (w *Worker) changeOffsets(ctx context.Context, name string, change func(offsetStore) error) (compiled, *baseline.Store, error) {
+func (w *Worker) changeOffsets(ctx context.Context, name string, change func(source.Offsets) error) (compiled, *baseline.Store, error) {
 	v, err := w.Connector(ctx, name)
 	if err != nil {
 		return compiled{}, nil, err
@@ -90,36 +79,28 @@ func (w *Worker) changeOffsets(ctx context.Context, name string, change func(off
 			return c, nil, err
 		}
 	}
-	return c, baseline.Open(w.statuses, name), w.withGroup(v, func(group offsetStore) error {
+	return c, baseline.Open(w.statuses, name), w.withGroup(v, func(group source.Offsets) error {
 		// A stop returns before the tasks have finished their writes and left.
 		for deadline := time.Now().Add(15 * time.Second); ; {
 			err := change(group)
-			if !errors.Is(err, kafka.ErrGroupActive) || time.Now().After(deadline) || !kafkaclient.Sleep(ctx, 200*time.Millisecond) {
+			if !errors.Is(err, source.ErrActive) || time.Now().After(deadline) || !kafkaclient.Sleep(ctx, 200*time.Millisecond) {
 				return err
 			}
 		}
 	})
 }
 
-func (w *Worker) withGroup(v View, use func(offsetStore) error) error {
+func (w *Worker) withGroup(v View, use func(source.Offsets) error) error {
 	if !w.runs(v.c.Config) {
 		return &RefusedError{fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[task.ClassKey])}
 	}
 	return w.withOffsets(v.c.Name, w.compile(v.c.Config), use)
 }
 
-func (w *Worker) withOffsets(name string, compiled compiled, use func(offsetStore) error) error {
-	client, err := kafkaclient.Open(compiled.groupAdmin, "connector-adminclient-"+name, nil)
-	if err == nil {
-		defer client.Close()
-		group := kafka.Group{Client: client, Name: compiled.consumer.Group(name)}
-		if topics := compiled.fluvioTopics(); topics != nil {
-			err = use(fluvioOffsets{topics, group})
-		} else {
-			err = use(group)
-		}
-	}
-	if err != nil {
+func (w *Worker) withOffsets(name string, compiled compiled, use func(source.Offsets) error) error {
+	client := compiled.source.Client("connector-adminclient-" + name)
+	defer client.Close()
+	if err := use(client); err != nil {
 		return errors.New(compiled.redactor.Redact(err.Error()))
 	}
 	return nil

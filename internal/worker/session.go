@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/IBM/sarama"
-
 	"vecsink/connector"
 	"vecsink/internal/config/secrets"
+	"vecsink/internal/kafka/browse"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
-	"vecsink/sources/kafka"
 )
 
 // A Session is a config's plugins, open for a request.
@@ -24,7 +23,8 @@ type Session struct {
 	compiled       compiled
 	inserted       secrets.Redactor
 	hidden         []string
-	clients        []*kafkaclient.Client
+	source         source.Client
+	deadLetters    *kafkaclient.Lazy
 	disconnectRows func()
 }
 
@@ -64,6 +64,8 @@ func (w *Worker) newSession(config map[string]string, dryRun bool) (*Session, er
 		}
 	}
 	s := &Session{compiled: c, inserted: secrets.NewRedactor(inserted), hidden: w.Config.stateTopics()}
+	s.source = c.source.Client("connector-inspector-" + c.plan.Name)
+	s.deadLetters = c.deadLetterReader("connector-inspector-" + c.plan.Name)
 	s.disconnectRows = c.connectRows(c.plan.Name)
 	return s, nil
 }
@@ -100,9 +102,8 @@ func (v View) Try(ctx context.Context) (*Session, error) { return v.w.Try(ctx, v
 func (s *Session) Close() {
 	s.Session.Close()
 	s.disconnectRows()
-	for _, client := range s.clients {
-		client.Close()
-	}
+	s.source.Close()
+	s.deadLetters.Close()
 }
 
 // Warnings returns what is legal in the config, but probably a mistake.
@@ -126,43 +127,22 @@ func (s *Session) Redact(err error) error {
 	return connector.ClassOf(err, connector.Transient).Mark(errors.New(s.Mask(err.Error())))
 }
 
-// open returns a client that is closed with the session.
-func (s *Session) open(options kafkaclient.Options, tune func(*sarama.Config)) (*kafkaclient.Client, error) {
-	client, err := kafkaclient.Open(options, "connector-inspector-"+s.Name, tune)
-	if err == nil {
-		s.clients = append(s.clients, client)
-	}
-	return client, err
-}
+// Source returns a client of the connector's source, which is closed with the session.
+func (s *Session) Source() source.Client { return s.source }
 
-// BrowseTopics returns a reader with the settings of the connector's consumer.
-func (s *Session) BrowseTopics() (kafka.Browser, error) {
-	if s.Source != task.KafkaSource {
-		return kafka.Browser{}, &RefusedError{fmt.Sprintf("only Kafka topics can be read back, and the connector %s reads %s", s.Name, s.Source)}
-	}
-	return s.browseAsConsumer()
-}
-
-func (s *Session) browseAsConsumer() (kafka.Browser, error) {
-	client, err := s.open(s.compiled.consumer.Options, s.compiled.readAsConsumer)
-	return kafka.Browser{Client: client, Hidden: s.hidden}, err
-}
-
-// BrowseDeadLetters returns a reader for the cluster that dead letters go to. It logs in as
-// the connector's consumer where that is in the same cluster, as a producer may not read.
-func (s *Session) BrowseDeadLetters() (kafka.Browser, error) {
+// DeadLetterLog returns a reader of the connector's dead letter topic.
+func (s *Session) DeadLetterLog() (source.Log, error) {
 	if s.DeadLetterTopic == "" {
-		return kafka.Browser{}, &RefusedError{fmt.Sprintf("the connector %s has no dead letter topic; set %s", s.Name, task.DeadLetterTopicKey)}
+		return nil, &RefusedError{fmt.Sprintf("the connector %s has no dead letter topic; set %s", s.Name, task.DeadLetterTopicKey)}
 	}
-	if s.compiled.producer.Brokers() == s.compiled.consumer.Brokers() {
-		return s.browseAsConsumer()
-	}
-	client, err := s.open(s.compiled.producer, nil)
-	return kafka.Browser{Client: client, Hidden: s.hidden}, err
+	return browse.Log{Client: s.deadLetters, Subscription: source.Subscription{Topics: []string{s.DeadLetterTopic}, Hidden: s.hidden}}, nil
 }
 
-// Group returns the connector's consumer group.
-func (s *Session) Group() (kafka.Group, error) {
-	client, err := s.open(s.compiled.groupAdmin, nil)
-	return kafka.Group{Client: client, Name: s.compiled.consumer.Group(s.Name)}, err
+// deadLetterReader returns a client of the cluster that dead letters go to. It logs in as the
+// connector's consumer where that is in the same cluster, as a producer may not be allowed to read.
+func (c compiled) deadLetterReader(clientID string) *kafkaclient.Lazy {
+	if c.producer.Brokers() == c.consumer.Brokers() {
+		return c.consumer.Reader(clientID)
+	}
+	return kafkaclient.Lazily(func() (*kafkaclient.Client, error) { return kafkaclient.Open(c.producer, clientID, nil) })
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"vecsink/internal/kafka/deadletters"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 // momentary is how long trouble may last and stay out of a task's status.
@@ -109,21 +109,14 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 	if err != nil {
 		return err
 	}
-	consumer := w.Config.consumerOf(c, i.unit.Connector)
-	consumer.ClientID, consumer.Log, consumer.Stall = "connector-consumer-"+i.unit.String(), log, stalls.Set
+	consumer := source.Task{ClientID: "connector-consumer-" + i.unit.String(), Log: log, Stall: stalls.Set, Checkpoints: store}
 	tally := w.counts.of(i.unit.Connector)
 	c.complete(w.clusterID, log).Meters = &tally.Meters
 	if c.plan.PassesLostRecords() {
 		lost := tally.Meters.Counter(task.LostCounter)
 		consumer.OnGap = func(offsets int64) { lost.Add(offsets) }
 	}
-	var src source.Consumer = consumer
-	if c.plan.Source == task.FluvioSource {
-		src = w.Config.fluvioSource(c, consumer)
-	} else {
-		consumer.Checkpoints = store
-	}
-	src = baseline.Watcher{Consumer: src, Guard: guard, Reads: c.reads, Leads: i.unit.Task == 0}
+	var src source.Consumer = baseline.Watcher{Consumer: c.source.Consumer(consumer), Guard: guard, Reads: c.reads, Leads: i.unit.Task == 0}
 	if w.Config.own.Bool(trackingKey) {
 		src = trackedSource{src, func(topic string) { w.noteTopic(i.unit, topic) }}
 	}
@@ -141,7 +134,7 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 		}
 		defer admin.Close()
 		topic := kafkaclient.Topic{Name: c.plan.DeadLetterTopic, Partitions: 1, Replicas: c.plan.DeadLetterReplicas}
-		env.DeadLetters = baseline.DeadLetters{DeadLetters: &kafka.DeadLetters{Client: client, Admin: admin, Topic: topic}, Guard: guard}
+		env.DeadLetters = baseline.DeadLetters{DeadLetters: &deadletters.Producer{Client: client, Admin: admin, Topic: topic}, Guard: guard}
 	}
 	err = c.plan.Run(ctx, env)
 	if task.IsBadRecord(err) {

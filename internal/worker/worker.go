@@ -15,6 +15,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/logging"
+	"vecsink/internal/source"
 	"vecsink/internal/wake"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/cluster"
@@ -50,9 +51,9 @@ type Worker struct {
 }
 
 // New returns a worker known to others by id, its advertised host:port.
-func New(id string, config *Config, plugins connector.Plugins, loggers *logging.Loggers) *Worker {
+func New(id string, config *Config, plugins connector.Plugins, sources []source.Plugin, loggers *logging.Loggers) *Worker {
 	w := &Worker{
-		Compiler: Compiler{config, plugins}, Loggers: loggers,
+		Compiler: Compiler{config, plugins, sources}, Loggers: loggers,
 		id: id, log: loggers.Named("vecsink.worker", config.Redact),
 		loaded: make(chan struct{}), joined: make(chan struct{}),
 		workChanged: make(chan struct{}, 1), statusChanged: make(chan struct{}, 1),

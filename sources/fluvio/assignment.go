@@ -16,7 +16,7 @@ import (
 
 // An assignment reads the partitions of some slots, those that appear later too.
 type assignment struct {
-	*Source
+	*consumer
 	slots source.Assignment
 
 	life    context.Context // its cause is the error that ended the reading
@@ -45,8 +45,8 @@ const (
 	lookInterval = 2 * time.Second
 )
 
-func startAssignment(s *Source, slots source.Assignment) *assignment {
-	a := &assignment{Source: s, slots: slots, deliveries: make(chan delivery)}
+func startAssignment(c *consumer, slots source.Assignment) *assignment {
+	a := &assignment{consumer: c, slots: slots, deliveries: make(chan delivery)}
 	a.life, a.stop = context.WithCancelCause(context.Background())
 	a.running.Go(a.discover)
 	return a
@@ -57,7 +57,7 @@ func (a *assignment) describe(ctx context.Context) (*cluster, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if time.Since(a.described) > retryPause/2 {
-		c, err := a.Options.describe(ctx)
+		c, err := a.options.describe(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +86,7 @@ func (a *assignment) discover() {
 			pause = retryPause
 			continue
 		}
-		wanted := a.wanted(c)
+		wanted := a.subscribed(c)
 		pause = lookInterval
 		if len(wanted) == 0 {
 			pause = retryPause
@@ -123,20 +123,14 @@ func (a *assignment) Poll(ctx context.Context) (messages []record.Message, err e
 				return nil, ctx.Err()
 			}
 		}
-		b := a.current.batches[0]
-		more, err := b.appendTo(messages, a.current.partition, a.current.from)
+		more, err := a.options.decode(messages, a.current.batches[0], a.current.partition, a.current.from)
 		if err != nil && len(messages) > 0 {
 			break // it fails the next poll
-		} else if err != nil {
-			return nil, connector.Fatal.Mark(fmt.Errorf("the batch of offsets %d to %d in %s cannot be read: %w. To pass it, stop the connector and alter its offsets",
-				b.base, b.next-1, a.current.partition, err))
 		}
-		for i := len(messages); i < len(more); i++ {
-			size += more[i].Size()
-			if len(more[i].Value) == 0 && a.Options.config.Bool(emptyKey) {
-				more[i].Value = nil
-			}
+		if err != nil {
+			return nil, connector.Fatal.Mark(fmt.Errorf("%w. To pass it, stop the connector and alter its offsets", err))
 		}
+		size += sizeOf(more[len(messages):])
 		messages, a.current.batches = more, a.current.batches[1:]
 	}
 	return messages, nil

@@ -50,6 +50,27 @@ func splitBatches(set []byte) (batches []batch, cutBytes int, err error) {
 	return batches, 0, nil
 }
 
+// decode adds a batch's messages from an offset on, as the connector's converters get them.
+func (o options) decode(messages []record.Message, b batch, p partition, from int64) ([]record.Message, error) {
+	more, err := b.appendTo(messages, p, from)
+	if err != nil {
+		return nil, fmt.Errorf("the batch of offsets %d to %d in %s cannot be read: %w", b.base, b.next-1, p, err)
+	}
+	for i := len(messages); i < len(more); i++ {
+		if len(more[i].Value) == 0 && o.config.Bool(emptyKey) {
+			more[i].Value = nil
+		}
+	}
+	return more, nil
+}
+
+func sizeOf(messages []record.Message) (size int) {
+	for i := range messages {
+		size += messages[i].Size()
+	}
+	return size
+}
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // appendTo adds the batch's messages from that offset on. They point into its data.

@@ -19,7 +19,7 @@ type cluster struct {
 }
 
 // describe asks the SC. The profile is read each time, so renewed certificates are picked up.
-func (o Options) describe(ctx context.Context) (*cluster, error) {
+func (o options) describe(ctx context.Context) (*cluster, error) {
 	e, err := o.endpoint()
 	if err != nil {
 		return nil, connector.Fatal.Mark(err)

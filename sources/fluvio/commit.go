@@ -9,11 +9,6 @@ import (
 	"vecsink/sources/fluvio/internal/wire"
 )
 
-func streamRequest(p partition, offset int64, maxBytes int32, consumerID string) []any {
-	const committed, smartModules = int8(1), 0
-	return []any{p.topic, p.index, offset, maxBytes, committed, smartModules, true, consumerID}
-}
-
 // A committer stores one partition's offset.
 //
 // Fluvio takes a commit only under a stream's ID, and tells that ID only with the stream's
@@ -69,7 +64,7 @@ func (r *reader) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	offsets, err := c.stored(ctx, r.Options.consumerID)
+	offsets, err := c.stored(ctx, r.options.consumerID)
 	if _, found := offsets[r.partition]; err != nil || !found { // without one, this is no longer the topic that was read
 		return err
 	}
@@ -79,7 +74,7 @@ func (r *reader) commit(ctx context.Context) error {
 // store needs r.commitMu, and the cluster unless there is a connection.
 func (r *reader) store(ctx context.Context, c *cluster, next int64) (err error) {
 	if r.committer == nil {
-		r.committer, err = c.openCommitter(ctx, r.partition, r.Options.consumerID)
+		r.committer, err = c.openCommitter(ctx, r.partition, r.options.consumerID)
 	}
 	if err == nil {
 		err = r.committer.commit(ctx, next)

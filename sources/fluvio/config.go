@@ -28,8 +28,8 @@ const (
 	tlsPrefix = tlsconfig.Prefix("fluvio.")
 )
 
-// Keys declares what a connector with source=fluvio takes.
-var Keys = slices.Concat([]connector.Key{
+// keys declares what a connector with source=fluvio takes.
+var keys = slices.Concat([]connector.Key{
 	{Name: addressKey, Type: connector.String, Address: true, Prominent: true, Check: checkAddress, Doc: "The SC, as `host:port`. Unset, a profile is used."},
 	{Name: profileKey, Type: connector.String, Address: true, Prominent: true, Doc: "A profile in the worker's `~/.fluvio/config`, or `$FLV_PROFILE_PATH`, which gives the address and TLS. Unset: the current one."},
 	{Name: partitionsKey, Type: connector.List, Check: checkPartitions, Doc: "The partitions to read, by number. Unset: all."},
@@ -87,18 +87,18 @@ func checkStart(text string) error {
 	return err
 }
 
-// Options are a connector's checked settings.
-type Options struct {
+// options are a connector's checked settings.
+type options struct {
 	config     connector.Config
 	consumerID string
 	partitions []int32 // nil for all
 	fromEnd    int64
 }
 
-// ParseOptions reads Keys from p, which collects the faults. It does no I/O.
-func ParseOptions(p *configparser.Parser, connectorName string) Options {
-	config := p.Section("", Keys)
-	o := Options{config: config, consumerID: cmp.Or(config.String(consumerKey), "connect-"+connectorName)}
+// parseOptions reads keys from p, which collects the faults. It does no I/O.
+func parseOptions(p *configparser.Parser, connectorName string) options {
+	config := p.Section("", keys)
+	o := options{config: config, consumerID: cmp.Or(config.String(consumerKey), "connect-"+connectorName)}
 	o.fromEnd, _ = parseStart(config.String(startKey))
 	for _, item := range config.List(partitionsKey) {
 		index, _ := strconv.ParseInt(item, 10, 32)
@@ -117,7 +117,10 @@ func ParseOptions(p *configparser.Parser, connectorName string) Options {
 	return o
 }
 
-func (o Options) endpoint() (endpoint, error) {
+// startIn returns where to begin in a partition that has no stored offset.
+func (o options) startIn(first, end int64) int64 { return end - min(o.fromEnd, end-first) }
+
+func (o options) endpoint() (endpoint, error) {
 	if !o.config.Has(addressKey) {
 		return readProfile(o.config.String(profileKey))
 	}

@@ -10,33 +10,33 @@ import (
 	"vecsink/sources/fluvio/internal/wire"
 )
 
-// These look at a connector's offsets from outside, and need only the source's Options, Topics and Pattern.
-
-// Offsets returns the stored ones, in order.
-func (s *Source) Offsets(ctx context.Context) (offsets []source.Offset, err error) {
-	c, err := s.Options.describe(ctx)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := c.stored(ctx, s.Options.consumerID)
-	for _, p := range slices.SortedFunc(maps.Keys(stored), partition.compare) {
-		offsets = append(offsets, source.Offset{Topic: p.topic, Partition: p.index, Next: new(stored[p])})
-	}
-	return offsets, err
+// Committed implements [source.Offsets].
+func (c *client) Committed(ctx context.Context) ([]source.Offset, error) {
+	return withCluster(ctx, c, func(ctx context.Context, cluster *cluster) (offsets []source.Offset, _ error) {
+		stored, err := cluster.stored(ctx, c.options.consumerID)
+		for _, p := range slices.SortedFunc(maps.Keys(stored), partition.compare) {
+			offsets = append(offsets, source.Offset{Topic: p.topic, Partition: p.index, Next: new(stored[p])})
+		}
+		return offsets, err
+	})
 }
 
-// Alter sets and deletes offsets. No task may be running.
-func (s *Source) Alter(ctx context.Context, offsets []source.Offset) error {
-	c, err := s.Options.describe(ctx)
-	if err != nil {
+// Alter implements [source.Offsets].
+func (c *client) Alter(ctx context.Context, offsets []source.Offset) error {
+	// Fluvio would take the change at any time. Kafka refuses this while a task holds a slot.
+	if err := c.group.Reset(ctx); err != nil {
 		return err
 	}
-	for _, o := range offsets {
-		if err := c.alter(ctx, partition{o.Topic, o.Partition}, s.Options.consumerID, o.Next); err != nil {
-			return fmt.Errorf("topic %s, partition %d: %w", o.Topic, o.Partition, err)
+	_, err := withCluster(ctx, c, func(ctx context.Context, cluster *cluster) (any, error) {
+		for _, o := range offsets {
+			p := partition{o.Topic, o.Partition}
+			if err := cluster.alter(ctx, p, c.options.consumerID, o.Next); err != nil {
+				return nil, fmt.Errorf("%s: %w", p, err)
+			}
 		}
-	}
-	return nil
+		return nil, nil
+	})
+	return err
 }
 
 func (c *cluster) alter(ctx context.Context, p partition, consumerID string, next *int64) error {
@@ -53,39 +53,48 @@ func (c *cluster) alter(ctx context.Context, p partition, consumerID string, nex
 	return committer.commit(ctx, *next)
 }
 
-// Reset deletes them all. No task may be running.
-func (s *Source) Reset(ctx context.Context) error {
-	offsets, err := s.Offsets(ctx)
+// Reset implements [source.Offsets].
+func (c *client) Reset(ctx context.Context) error {
+	// The tasks must be gone before the offsets are listed, or one could still add to them.
+	if err := c.group.Reset(ctx); err != nil {
+		return err
+	}
+	offsets, err := c.Committed(ctx)
 	if err != nil {
 		return err
 	}
 	for i := range offsets {
 		offsets[i].Next = nil
 	}
-	return s.Alter(ctx, offsets)
+	return c.Alter(ctx, offsets)
 }
 
-// Spans returns what is left to read of each partition, in order.
-func (s *Source) Spans(ctx context.Context) ([]source.Span, error) {
-	c, err := s.Options.describe(ctx)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := c.stored(ctx, s.Options.consumerID) // first, so that none can pass the end that is read after it
-	if err != nil {
-		return nil, err
-	}
-	var spans []source.Span
-	for _, p := range s.wanted(c) {
-		first, end, err := c.bounds(ctx, p)
+// Idle implements [source.Offsets]. A task commits to Fluvio before it gives up its slots.
+func (c *client) Idle(ctx context.Context) (bool, error) { return c.group.Idle(ctx) }
+
+// Backlog implements [source.Offsets].
+func (c *client) Backlog(ctx context.Context) (source.Backlog, error) {
+	return withCluster(ctx, c, func(ctx context.Context, cluster *cluster) (backlog source.Backlog, _ error) {
+		// The offsets are read first, so that none can pass the end that is read after it.
+		stored, err := cluster.stored(ctx, c.options.consumerID)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", p, err)
+			return source.Backlog{}, err
 		}
-		next, found := stored[p]
-		if !found {
-			next = s.Options.startIn(first, end)
+		for _, p := range c.subscribed(cluster) {
+			first, end, err := cluster.bounds(ctx, p)
+			if err != nil {
+				return source.Backlog{}, fmt.Errorf("%s: %w", p, err)
+			}
+			next, found := stored[p]
+			if !found {
+				next = c.options.startIn(first, end)
+			}
+			span := source.Span{Topic: p.topic, Partition: p.index, Next: min(max(next, first), end), End: end}
+			backlog.Partitions = append(backlog.Partitions, span)
 		}
-		spans = append(spans, source.Span{Topic: p.topic, Partition: p.index, Next: min(max(next, first), end), End: end})
-	}
-	return spans, nil
+		return backlog, nil
+	})
 }
+
+// ReplaysAll implements [source.Offsets]. Without topic IDs, it cannot be shown that a topic is still the one that was read.
+func (*client) ReplaysAll(context.Context, []source.Checkpoint) (bool, error) { return false, nil }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 	"vecsink/sources/fluvio/internal/wire"
@@ -41,8 +39,9 @@ type stream struct {
 }
 
 func newReader(a *assignment, p partition, isNew bool, partitions int) *reader {
-	const allBytes, leastBytes, mostBytes = 8 << 20, 64 << 10, 1 << 20
-	return &reader{assignment: a, partition: p, next: -1, stored: -1, fromFirst: isNew, maxBytes: int32(min(mostBytes, max(leastBytes, allBytes/partitions)))}
+	const bytesForAll, minBytes = 8 << 20, 64 << 10
+	maxBytes := min(defaultFetchBytes, max(minBytes, bytesForAll/partitions))
+	return &reader{assignment: a, partition: p, next: -1, stored: -1, fromFirst: isNew, maxBytes: int32(maxBytes)}
 }
 
 // follow ends a stream from a former leader, which may just fall silent.
@@ -95,7 +94,7 @@ func (r *reader) read() error {
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	id, err := conn.Send(wire.StreamFetch, streamRequest(r.partition, r.next, r.maxBytes, r.Options.consumerID)...)
+	id, err := conn.Send(wire.StreamFetch, streamRequest(r.partition, r.next, r.maxBytes, r.options.consumerID)...)
 	for r.Stall(r, nil); err == nil; {
 		var streamID int32
 		var d delivery
@@ -117,31 +116,13 @@ func (r *reader) read() error {
 	return err
 }
 
-// receive returns no batches if the stream must be opened again for a larger one.
+// receive returns no batches if the stream must be opened again with a larger limit.
 func (r *reader) receive(answer *wire.Reader) (streamID int32, d delivery, err error) {
-	answer.Take(int(answer.Int16())) // topic
-	streamID = answer.Int32()
-	answer.Int32() // partition
-	answer.Code()
-	answer.Take(3 * 8)
-	if answer.Bool() { // three offsets, and aborted transactions
-		answer.Take(16 * int(answer.Int32()))
+	got, err := readStreamAnswer(answer, r.next)
+	if err == nil && len(got.batches) == 0 {
+		r.maxBytes, err = got.largerLimit(r.maxBytes, r.next)
 	}
-	batches, cutBytes, err := splitBatches(answer.Bytes())
-	err = errors.Join(answer.Err, err)
-	if err != nil {
-		return 0, d, err
-	}
-	d = delivery{r.partition, slices.DeleteFunc(batches, func(b batch) bool { return b.next <= r.next }), r.next}
-	const mostBytes = wire.MaxFrame - 1<<16 // with room for the rest of the answer
-	switch {
-	case len(d.batches) > 0:
-	case r.maxBytes == mostBytes:
-		err = connector.Fatal.Mark(fmt.Errorf("the batch at offset %d is past the limit of %d MiB. To pass it, stop the connector and alter its offsets", r.next, wire.MaxFrame>>20))
-	default:
-		r.maxBytes = int32(min(max(cutBytes, 2*int(r.maxBytes)), mostBytes))
-	}
-	return streamID, d, err
+	return got.streamID, delivery{r.partition, got.batches, r.next}, err
 }
 
 // locate settles where to read from. A start without a stored offset is stored at once, or a
@@ -154,7 +135,7 @@ func (r *reader) locate(ctx context.Context, c *cluster) error {
 	if err != nil {
 		return err
 	}
-	offsets, err := c.stored(ctx, r.Options.consumerID)
+	offsets, err := c.stored(ctx, r.options.consumerID)
 	if err != nil {
 		return err
 	}
@@ -167,7 +148,7 @@ func (r *reader) locate(ctx context.Context, c *cluster) error {
 	case r.recreated || !found && r.fromFirst:
 		next = first
 	case !found:
-		next = r.Options.startIn(first, end)
+		next = r.options.startIn(first, end)
 	}
 	switch {
 	case next > end:

@@ -35,6 +35,15 @@ func (s share) Partitions() (slots []source.Offset) {
 	return slots
 }
 
+// share is its own consumer, and the client of a consumer group that has no members.
+func (s share) Consumer(source.Task) source.Consumer { return s }
+func (s share) Client(string) source.Client          { return idleGroup{} }
+
+type idleGroup struct{ source.Client }
+
+func (idleGroup) Reset(context.Context) error { return nil }
+func (idleGroup) Close()                      {}
+
 func (s share) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {
 	return handle(ctx, slots{share: s})
 }
@@ -47,16 +56,28 @@ type slots struct {
 
 func (s slots) Partitions() []source.Offset { return s.share.Partitions() }
 
-func newSource(t *testing.T, address, topic string, extra map[string]string) *fluvio.Source {
+// A testSource is a Fluvio source with its client. A test may change its task and its slots before it consumes.
+type testSource struct {
+	source.Source
+	source.Client
+	source.Task
+	Slots share
+}
+
+func newSource(t *testing.T, address, topic string, extra map[string]string) *testSource {
 	config := map[string]string{"fluvio.address": address}
 	maps.Copy(config, extra)
 	p := configparser.New(config)
-	options := fluvio.ParseOptions(p, topic)
-	require.NoError(t, p.Err())
-	return &fluvio.Source{
-		Options: options, Topics: []string{topic}, Slots: share(func(int32) bool { return true }),
-		CommitInterval: 20 * time.Millisecond, Log: slog.New(slog.DiscardHandler), Stall: func(any, error) {},
+	src := &testSource{
+		Task:  source.Task{Log: slog.New(slog.DiscardHandler), Stall: func(any, error) {}},
+		Slots: func(int32) bool { return true },
 	}
+	c := source.Connector{Name: topic, Subscription: source.Subscription{Topics: []string{topic}}, CommitInterval: 20 * time.Millisecond}
+	src.Source = fluvio.New(p, c, share(func(slot int32) bool { return src.Slots(slot) }))
+	require.NoError(t, p.Err())
+	src.Client = src.Source.Client("test")
+	t.Cleanup(src.Close)
+	return src
 }
 
 // A run is a source that is being consumed.
@@ -69,12 +90,12 @@ type run struct {
 	stop       func()
 }
 
-func consume(t *testing.T, src *fluvio.Source) *run {
+func consume(t *testing.T, src *testSource) *run {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &run{t: t, messages: make(chan record.Message, 10_000), ended: make(chan struct{})}
 	go func() {
 		defer close(r.ended)
-		r.err = src.Consume(ctx, func(ctx context.Context, a source.Assignment) error {
+		r.err = src.Consumer(src.Task).Consume(ctx, func(ctx context.Context, a source.Assignment) error {
 			for r.assignment = a; ; {
 				messages, err := a.Poll(ctx)
 				if ctx.Err() != nil {
@@ -135,10 +156,10 @@ func texts(values ...string) (messages []testenv.Message) {
 	return messages
 }
 
-func awaitOffsets(t *testing.T, src *fluvio.Source, want ...int64) {
+func awaitOffsets(t *testing.T, src *testSource, want ...int64) {
 	t.Helper()
 	testenv.Eventually(t, patience, func() error {
-		offsets, err := src.Offsets(t.Context())
+		offsets, err := src.Committed(t.Context())
 		var got []int64
 		for _, o := range offsets {
 			got = append(got, *o.Next)
@@ -181,9 +202,9 @@ func TestOnlyWhatIsDoneIsCommittedAndARestartGoesOnFromThere(t *testing.T) {
 	r.next()
 	r.stop()
 	awaitOffsets(t, src, 2)
-	spans, err := src.Spans(t.Context())
+	backlog, err := src.Backlog(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, []source.Span{{Topic: topic, Next: 2, End: 4}}, spans)
+	require.Equal(t, []source.Span{{Topic: topic, Next: 2, End: 4}}, backlog.Partitions)
 
 	r = consume(t, src)
 	r.finish("c", "d")
@@ -351,7 +372,7 @@ func TestConfigFaultsNameTheirKey(t *testing.T) {
 		"fluvio.partitions: list partitions ": {"fluvio.partitions": "0-3"},
 	} {
 		p := configparser.New(config)
-		fluvio.ParseOptions(p, "name")
+		fluvio.Plugin.New(p, source.Connector{Name: "name"})
 		require.ErrorContains(t, p.Err(), fault)
 	}
 }

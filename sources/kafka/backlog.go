@@ -4,53 +4,42 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/IBM/sarama"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 )
 
-// A Backlog is what a source's group has yet to read.
-type Backlog struct {
-	Partitions []source.Span // in order
-	// Idle is the number of the group's members that were given no partition.
-	Idle int
-}
-
-// Backlog looks at the source's group from outside. It needs no rights beyond a consumer's.
-func (s *Source) Backlog(ctx context.Context, client *kafkaclient.Client) (Backlog, error) {
-	topics, err := (&member{Source: s, client: client}).subscription(ctx)
-	if err != nil || len(topics) == 0 {
-		return Backlog{}, err
+// Backlog implements [source.Offsets]. It needs no rights beyond a consumer's.
+func (c *client) Backlog(ctx context.Context) (source.Backlog, error) {
+	partitions, err := c.Partitions(ctx)
+	if err != nil || len(partitions) == 0 {
+		return source.Backlog{}, err
 	}
-	var backlog Backlog
-	for _, topic := range slices.Sorted(maps.Keys(topics)) {
-		for index := range int32(topics[topic].Partitions) {
-			backlog.Partitions = append(backlog.Partitions, source.Span{Topic: topic, Partition: index})
-		}
+	var backlog source.Backlog
+	for _, p := range partitions {
+		backlog.Partitions = append(backlog.Partitions, source.Span{Topic: p.Topic, Partition: p.Index})
 	}
-	if err := client.Admin(ctx, func(admin sarama.ClusterAdmin) error {
-		if err := s.locate(admin, backlog.Partitions); err != nil {
+	err = administer(ctx, c.Log.Client, func(admin sarama.ClusterAdmin) error {
+		if err := c.fillSpans(admin, backlog.Partitions); err != nil {
 			return err
 		}
-		backlog.Idle = idleMembers(admin, s.Group)
+		backlog.Idle = idleMembers(admin, c.group)
 		return nil
-	}); err != nil {
-		return Backlog{}, err
+	})
+	if err != nil {
+		return source.Backlog{}, err
 	}
 	return backlog, nil
 }
 
-// locate reads the commits first, so that none can pass the end that is read after it.
-func (s *Source) locate(admin sarama.ClusterAdmin, spans []source.Span) error {
+// fillSpans sets each span's Next and End. It reads the commits first, so that none can pass the end that is read after it.
+func (c *client) fillSpans(admin sarama.ClusterAdmin, spans []source.Span) error {
 	partitions := map[string][]int32{}
 	for _, span := range spans {
 		partitions[span.Topic] = append(partitions[span.Topic], span.Partition)
 	}
-	commits, err := admin.ListConsumerGroupOffsets(s.Group, partitions)
+	commits, err := admin.ListConsumerGroupOffsets(c.group, partitions)
 	if errors.Is(err, sarama.ErrGroupIDNotFound) {
 		commits = &sarama.OffsetFetchResponse{}
 	} else if err != nil {
@@ -73,7 +62,7 @@ func (s *Source) locate(admin sarama.ClusterAdmin, spans []source.Span) error {
 			return fmt.Errorf("partition %d of %s: %w", span.Partition, span.Topic, commit.Err)
 		case commit != nil && starts[i] <= commit.Offset && commit.Offset <= span.End:
 			span.Next = commit.Offset
-		case s.Options.config.String(offsetResetKey) == "earliest":
+		case c.fromStart:
 			span.Next = min(starts[i], span.End)
 		default:
 			span.Next = span.End

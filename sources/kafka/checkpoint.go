@@ -8,21 +8,15 @@ import (
 	"github.com/IBM/sarama"
 
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/source"
 )
 
-// A Checkpoint is a copy of a partition's offset that outlives the consumer group. Kafka
-// removes a group's offsets once it has had no members for offsets.retention.minutes.
-type Checkpoint struct {
-	Topic     string `json:"topic"`
-	Partition int32  `json:"partition"`
-	Next      int64  `json:"next"`
-	topicShape
+func (s topicShape) checkpoint(p partition, next int64) source.Checkpoint {
+	return source.Checkpoint{Topic: p.topic, Partition: p.index, Next: next, Cluster: s.Cluster, TopicID: s.ID, Partitions: s.Partitions}
 }
 
-// Checkpoints keeps them. One may be older than the committed offset.
-type Checkpoints interface {
-	Load(ctx context.Context) ([]Checkpoint, error)
-	Save(ctx context.Context, checkpoints []Checkpoint) error
+func shapeIn(c source.Checkpoint) topicShape {
+	return topicShape{Cluster: c.Cluster, ID: c.TopicID, Partitions: c.Partitions}
 }
 
 // restore adds to commits what the checkpoints say of the claimed partitions that have no offset.
@@ -54,24 +48,24 @@ func (m *member) restore(session sarama.ConsumerGroupSession, commits map[partit
 			return err
 		}
 		replays := m.client.Config().Consumer.Offsets.Initial == sarama.OffsetOldest && oldest <= saved.Next
-		if replays && !shape.replaces(saved.topicShape) {
+		if replays && !shape.replaces(shapeIn(saved)) {
 			continue
 		}
-		commits[p] = commit{saved.Next, note{topicShape: saved.topicShape}}
-		place(session, p, saved.Next, saved.note(0))
+		commits[p] = commit{saved.Next, note{topicShape: shapeIn(saved)}}
+		place(session, p, saved.Next, shapeIn(saved).note(0))
 	}
 	return nil
 }
 
 // checkpointOf gives a partition that was added after its topic's checkpoints the offset 0.
-func checkpointOf(checkpoints []Checkpoint, p partition, shape topicShape) (saved Checkpoint, found bool) {
+func checkpointOf(checkpoints []source.Checkpoint, p partition, shape topicShape) (saved source.Checkpoint, found bool) {
 	for _, c := range checkpoints {
 		switch {
 		case c.Topic != p.topic || c.Cluster != "" && c.Cluster != shape.Cluster:
 		case c.Partition == p.index:
 			return c, true
 		case c.Partitions > 0 && int(p.index) >= c.Partitions:
-			saved, found = Checkpoint{Topic: p.topic, Partition: p.index, topicShape: c.topicShape}, true
+			saved, found = shapeIn(c).checkpoint(p, 0), true
 		}
 	}
 	return saved, found
@@ -97,36 +91,40 @@ func (m *member) checkpoint(ctx context.Context, a *assignment) {
 	}
 }
 
-func (a *assignment) checkpoints() []Checkpoint {
+func (a *assignment) checkpoints() []source.Checkpoint {
 	a.positionsMu.Lock()
 	defer a.positionsMu.Unlock()
-	var all []Checkpoint
+	var all []source.Checkpoint
 	for p, s := range a.starts {
 		next := s.committed
 		if at := a.positions[p]; at != nil {
 			next = at.next
 		}
-		all = append(all, Checkpoint{Topic: p.topic, Partition: p.index, Next: next, topicShape: s.shape})
+		all = append(all, s.shape.checkpoint(p, next))
 	}
-	return slices.DeleteFunc(all, func(c Checkpoint) bool { return c.Next < 0 })
+	return slices.DeleteFunc(all, func(c source.Checkpoint) bool { return c.Next < 0 })
 }
 
-// HoldsAll reports whether a new group would read all that the checkpoints' partitions have ever held.
-func (s *Source) HoldsAll(ctx context.Context, client *kafkaclient.Client, checkpoints []Checkpoint) (bool, error) {
-	topics, err := (&member{Source: s, client: client}).subscription(ctx)
+// ReplaysAll implements [source.Offsets].
+func (c *client) ReplaysAll(ctx context.Context, checkpoints []source.Checkpoint) (bool, error) {
+	reader, err := c.Log.Client.Get()
 	if err != nil {
 		return false, err
 	}
-	for _, c := range checkpoints {
-		if c.Next == 0 {
+	topics, err := subscribedTopics(ctx, reader, c.Subscription)
+	if err != nil {
+		return false, err
+	}
+	for _, saved := range checkpoints {
+		if saved.Next == 0 {
 			continue
 		}
-		shape, exists := topics[c.Topic]
-		if !exists || shape.replaces(c.topicShape) || s.Options.config.String(offsetResetKey) != "earliest" {
+		shape, exists := topics[saved.Topic]
+		if !exists || shape.replaces(shapeIn(saved)) || !c.fromStart {
 			return false, nil
 		}
-		oldest, err := kafkaclient.Call(ctx, client, func() (int64, error) { return client.GetOffset(c.Topic, c.Partition, sarama.OffsetOldest) })
-		if err != nil || oldest > 0 {
+		held, err := c.Range(ctx, source.Partition{Topic: saved.Topic, Index: saved.Partition})
+		if err != nil || held.From > 0 {
 			return false, err
 		}
 	}

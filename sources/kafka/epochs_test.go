@@ -14,12 +14,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 	"vecsink/sources/kafka"
 	"vecsink/test/testenv"
 )
 
-// A reader consumes the topic "t" in the group "g".
+// A reader consumes the topic "t" in the group "connect-g".
 type reader struct {
 	t    *testing.T
 	stop func()
@@ -30,10 +31,9 @@ type reader struct {
 
 func startReader(t *testing.T, broker *testenv.Kafka) *reader {
 	p := configparser.New(map[string]string{"bootstrap.servers": broker.Addr})
-	consumer := &kafka.Source{
-		Options: kafka.ParseConsumerOptions(p), Group: "g", ClientID: "test", Topics: []string{"t"}, CommitInterval: 50 * time.Millisecond,
-		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {}, OnGap: func(int64) {},
-	}
+	consumer := kafka.New(source.Connector{
+		Name: "g", Subscription: source.Subscription{Topics: []string{"t"}}, CommitInterval: 50 * time.Millisecond, Kafka: kafkaclient.ParseConsumerOptions(p),
+	}).Consumer(source.Task{ClientID: "test", Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {}, OnGap: func(int64) {}})
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	r := &reader{t: t, stop: func() { cancel(); running.Wait() }}

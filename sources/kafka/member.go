@@ -14,9 +14,9 @@ import (
 	"vecsink/internal/source"
 )
 
-// A member is a Source in its group. It turns each of sarama's sessions into one call of handle.
+// A member is a consumer in its group. It turns each of sarama's sessions into one call of handle.
 type member struct {
-	*Source
+	*consumer
 	client *kafkaclient.Client
 	aside  *kafkaclient.Client // for requests that must not wait behind a fetch
 	handle func(context.Context, source.Assignment) error
@@ -59,7 +59,7 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	for _, s := range starts {
 		t.inherited = max(t.inherited, s.unsettled)
 	}
-	a := newAssignment(session, starts, epochs, m.Options.config.Int(pollRecordsKey))
+	a := newAssignment(session, starts, epochs, m.Kafka.MaxPollRecords)
 	a.lease = t
 	m.current = a
 

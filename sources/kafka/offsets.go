@@ -13,20 +13,20 @@ import (
 	"vecsink/internal/source"
 )
 
-// ErrGroupActive says that offsets cannot change while the group has members.
-var ErrGroupActive = errors.New("the consumer group still has members")
-
-// A Group is a consumer group, seen from outside.
-type Group struct {
-	Client *kafkaclient.Client
-	Name   string
+// administer makes administrative calls with a client's connections.
+func administer(ctx context.Context, lazy *kafkaclient.Lazy, calls func(sarama.ClusterAdmin) error) error {
+	client, err := lazy.Get()
+	if err != nil {
+		return err
+	}
+	return client.Admin(ctx, calls)
 }
 
-// Offsets returns the committed offsets, in order.
-func (g Group) Offsets(ctx context.Context) ([]source.Offset, error) {
+// Committed implements [source.Offsets].
+func (c *client) Committed(ctx context.Context) ([]source.Offset, error) {
 	var offsets []source.Offset
-	err := g.Client.Admin(ctx, func(admin sarama.ClusterAdmin) error {
-		response, err := admin.ListConsumerGroupOffsets(g.Name, nil)
+	err := administer(ctx, c.admin, func(admin sarama.ClusterAdmin) error {
+		response, err := admin.ListConsumerGroupOffsets(c.group, nil)
 		if err != nil {
 			return err
 		}
@@ -48,13 +48,13 @@ func (g Group) Offsets(ctx context.Context) ([]source.Offset, error) {
 	return offsets, nil
 }
 
-// Alter sets the offsets that have a Next, and deletes the others.
-func (g Group) Alter(ctx context.Context, offsets []source.Offset) error {
-	return groupError(g.Client.Admin(ctx, func(admin sarama.ClusterAdmin) error {
+// Alter implements [source.Offsets].
+func (c *client) Alter(ctx context.Context, offsets []source.Offset) error {
+	return groupError(administer(ctx, c.admin, func(admin sarama.ClusterAdmin) error {
 		set := map[string]map[int32]sarama.OffsetAndMetadata{}
 		for _, o := range offsets {
 			if o.Next == nil {
-				if err := admin.DeleteConsumerGroupOffset(g.Name, o.Topic, o.Partition); err != nil && !errors.Is(err, sarama.ErrGroupIDNotFound) {
+				if err := admin.DeleteConsumerGroupOffset(c.group, o.Topic, o.Partition); err != nil && !errors.Is(err, sarama.ErrGroupIDNotFound) {
 					return fmt.Errorf("partition %d of %s: %w", o.Partition, o.Topic, err)
 				}
 				continue
@@ -67,7 +67,7 @@ func (g Group) Alter(ctx context.Context, offsets []source.Offset) error {
 		if len(set) == 0 {
 			return nil
 		}
-		response, err := admin.AlterConsumerGroupOffsets(g.Name, set, nil)
+		response, err := admin.AlterConsumerGroupOffsets(c.group, set, nil)
 		if err != nil {
 			return err
 		}
@@ -82,28 +82,29 @@ func (g Group) Alter(ctx context.Context, offsets []source.Offset) error {
 	}))
 }
 
-// Reset deletes the group, and with it every offset.
-func (g Group) Reset(ctx context.Context) error {
-	return groupError(g.Client.Admin(ctx, func(admin sarama.ClusterAdmin) error { return admin.DeleteConsumerGroup(g.Name) }))
+// Reset implements [source.Offsets]. It deletes the group, and with it every offset.
+func (c *client) Reset(ctx context.Context) error {
+	return groupError(administer(ctx, c.admin, func(admin sarama.ClusterAdmin) error { return admin.DeleteConsumerGroup(c.group) }))
 }
 
+// groupError returns nil for a group that does not exist, and [source.ErrActive] for each way in which Kafka says that one has members.
 func groupError(err error) error {
 	switch {
 	case errors.Is(err, sarama.ErrGroupIDNotFound):
 		return nil
 	case errors.Is(err, sarama.ErrUnknownMemberId), errors.Is(err, sarama.ErrNonEmptyGroup), errors.Is(err, sarama.ErrGroupSubscribedToTopic),
 		errors.Is(err, sarama.ErrIllegalGeneration), errors.Is(err, sarama.ErrRebalanceInProgress):
-		return ErrGroupActive
+		return source.ErrActive
 	default:
 		return err
 	}
 }
 
-// Idle reports whether the group has no members.
-func (g Group) Idle(ctx context.Context) (bool, error) {
+// Idle implements [source.Offsets].
+func (c *client) Idle(ctx context.Context) (bool, error) {
 	var members int
-	err := g.Client.Admin(ctx, func(admin sarama.ClusterAdmin) error {
-		groups, err := admin.DescribeConsumerGroups([]string{g.Name})
+	err := administer(ctx, c.admin, func(admin sarama.ClusterAdmin) error {
+		groups, err := admin.DescribeConsumerGroups([]string{c.group})
 		for _, group := range groups {
 			members += len(group.Members)
 			err = errors.Join(err, kafkaclient.Code(group.Err))

@@ -94,7 +94,7 @@ func TestAKillInTheMiddleOfAFluvioStreamLosesNothing(t *testing.T) {
 	produce(3)
 	awaitRounds(rounds)
 	requireObjects(t, want, s.store.Objects(t, s.collection))
-	require.Contains(t, s.errorMessage(http.StatusBadRequest, http.MethodPost, s.path("/verify"), `{}`), "only Kafka topics can be read back")
+	require.Contains(t, s.expect(http.StatusOK, http.MethodPost, s.path("/verify"), `{}`), `"result":{"counts":{},`)
 	require.Contains(t, s.expect(http.StatusOK, http.MethodGet, s.path("/dead-letters"), nil), "not valid JSON")
 	require.Contains(t, refusedStart(t, s.settings), "another worker uses")
 

@@ -12,5 +12,5 @@ import (
 func TestTheReferenceIsCurrent(t *testing.T) {
 	committed, err := os.ReadFile("../../../CONFIGURATION.md")
 	require.NoError(t, err)
-	require.Equal(t, Markdown(builtin.Plugins()), string(committed), "run `make docs`")
+	require.Equal(t, Markdown(builtin.Plugins(), builtin.Sources()), string(committed), "run `make docs`")
 }

@@ -1,6 +1,9 @@
 package kafkaclient
 
-import "sync"
+import (
+	"net"
+	"sync"
+)
 
 // A Lazy is a client that is opened when it is first needed, if ever. It is safe for concurrent use.
 type Lazy struct {
@@ -8,15 +11,19 @@ type Lazy struct {
 
 	mu     sync.Mutex
 	client *Client
+	closed bool
 }
 
 // Lazily returns a client that open will make.
 func Lazily(open func() (*Client, error)) *Lazy { return &Lazy{open: open} }
 
-// Get returns the client.
+// Get returns the client. It fails once Close has been called.
 func (l *Lazy) Get() (client *Client, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.closed {
+		return nil, net.ErrClosed
+	}
 	if l.client == nil {
 		l.client, err = l.open()
 	}
@@ -27,6 +34,7 @@ func (l *Lazy) Get() (client *Client, err error) {
 func (l *Lazy) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.closed = true
 	if l.client != nil {
 		l.client.Close()
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowstore"
+	"vecsink/internal/source"
 )
 
 // begin starts to track a partition if the change needs that, or the state follows it already.
@@ -61,7 +61,7 @@ func (t *Tracker) hadLargeRows(ctx context.Context, p *partition) (bool, error) 
 	const samplePages = 8
 	next, err := t.log.Start(ctx, p.topic, p.index)
 	for pages := 0; pages < samplePages && next < p.start && err == nil; pages++ {
-		var page kafkaclient.Page
+		var page source.Page
 		page, err = t.log.Fetch(ctx, p.topic, p.index, next)
 		for i := range page.Messages {
 			r, err := t.Convert(ctx, &page.Messages[i])

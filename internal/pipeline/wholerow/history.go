@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/internal/pipeline/rowstore"
+	"vecsink/internal/source"
 )
 
 // A history is a temporary index of a stretch of one topic, with every version of each key.
@@ -188,7 +188,7 @@ func (h *history) readToEnd(ctx context.Context, partition int) error {
 	return h.read(ctx, partition, func(*stretch) bool { return false })
 }
 
-func (h *history) add(ctx context.Context, s *stretch, page kafkaclient.Page) error {
+func (h *history) add(ctx context.Context, s *stretch, page source.Page) error {
 	var entries []rowstore.Entry
 	clock := s.clock
 	for i := range page.Messages {

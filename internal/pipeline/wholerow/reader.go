@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/debezium"
+	"vecsink/internal/source"
 	"vecsink/record"
 )
 
@@ -158,7 +158,7 @@ func (r *Reader) truncatesOf(ctx context.Context, topic string) ([]*truncate, er
 func (r *Reader) appendTruncates(ctx context.Context, truncates []*truncate, at place) ([]*truncate, error) {
 	next, err := r.log.Start(ctx, at.topic, at.index)
 	for end := next + 1; next < end && err == nil; {
-		var page kafkaclient.Page
+		var page source.Page
 		page, err = r.log.Fetch(ctx, at.topic, at.index, next)
 		for i := range page.Messages {
 			if page.Messages[i].Key != nil {
@@ -183,8 +183,8 @@ type sampleLog []record.Message
 func (sampleLog) Describe(context.Context, string) (string, int32, error) { return "", 1, nil }
 func (sampleLog) Start(context.Context, string, int32) (int64, error)     { return 0, nil }
 
-func (l sampleLog) Fetch(_ context.Context, topic string, _ int32, from int64) (kafkaclient.Page, error) {
+func (l sampleLog) Fetch(_ context.Context, topic string, _ int32, from int64) (source.Page, error) {
 	end := int64(len(l))
 	messages := slices.DeleteFunc(slices.Clone(l[from:]), func(m record.Message) bool { return m.Topic != topic })
-	return kafkaclient.Page{Messages: messages, Intact: end, Next: end, End: end}, nil
+	return source.Page{Messages: messages, Intact: end, Next: end, End: end}, nil
 }

@@ -18,8 +18,8 @@ import (
 	"log/slog"
 
 	"vecsink/connector"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/debezium"
+	"vecsink/internal/source"
 	"vecsink/record"
 )
 
@@ -80,7 +80,7 @@ type Log interface {
 	// Start returns a partition's first offset.
 	Start(ctx context.Context, topic string, partition int32) (int64, error)
 	// Fetch moves on from an offset, unless that is the partition's end. It passes offsets that have expired.
-	Fetch(ctx context.Context, topic string, partition int32, from int64) (kafkaclient.Page, error)
+	Fetch(ctx context.Context, topic string, partition int32, from int64) (source.Page, error)
 }
 
 // An Outcome says what becomes of a record that is no bad record.

@@ -22,7 +22,6 @@ import (
 	"vecsink/converters"
 	"vecsink/idstrategy"
 	"vecsink/internal/config/configparser"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/source"
 	"vecsink/internal/task"
@@ -395,12 +394,12 @@ func (p *process) Start(_ context.Context, _ string, index int32) (int64, error)
 	return p.partitions[index].start, nil
 }
 
-func (p *process) Fetch(_ context.Context, _ string, index int32, from int64) (kafkaclient.Page, error) {
+func (p *process) Fetch(_ context.Context, _ string, index int32, from int64) (source.Page, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.fetches++
 	part := p.partitions[index]
-	page := kafkaclient.Page{Intact: from, Next: max(from, part.start), End: int64(len(part.messages))}
+	page := source.Page{Intact: from, Next: max(from, part.start), End: int64(len(part.messages))}
 	for ; page.Next < page.End && len(page.Messages) < 16; page.Next++ {
 		m := part.messages[page.Next]
 		if m.Topic != "" {

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 // version is that of the entries' format. Fields may be added without raising it.
@@ -28,15 +28,15 @@ const version = 1
 type entry struct {
 	Version int `json:"version"`
 	// Epoch counts the resets of the offsets before the entry was written.
-	Epoch      int               `json:"epoch"`
-	Head       *Head             `json:"head,omitempty"`
-	Sentinel   *Sentinel         `json:"sentinel,omitempty"`
-	Checkpoint *kafka.Checkpoint `json:"checkpoint,omitempty"`
-	BadRecord  *badRecord        `json:"bad_record,omitempty"`
-	LogChange  *logChange        `json:"log_change,omitempty"`
-	Partitions *partitionCount   `json:"partitions,omitempty"`
-	Move       *Move             `json:"move,omitempty"`
-	Sharing    *sharing          `json:"sharing,omitempty"`
+	Epoch      int                `json:"epoch"`
+	Head       *Head              `json:"head,omitempty"`
+	Sentinel   *Sentinel          `json:"sentinel,omitempty"`
+	Checkpoint *source.Checkpoint `json:"checkpoint,omitempty"`
+	BadRecord  *badRecord         `json:"bad_record,omitempty"`
+	LogChange  *logChange         `json:"log_change,omitempty"`
+	Partitions *partitionCount    `json:"partitions,omitempty"`
+	Move       *Move              `json:"move,omitempty"`
+	Sharing    *sharing           `json:"sharing,omitempty"`
 }
 
 // A Head says how the stored objects were made.
@@ -92,7 +92,7 @@ type Baseline struct {
 	Head
 	// Exists is false for a connector that has never run, or last ran without keeping a baseline.
 	Exists      bool
-	Checkpoints []kafka.Checkpoint
+	Checkpoints []source.Checkpoint
 
 	epoch      int
 	digest     string                // of Settings

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 // A memoryTopic holds one connector's entries.
@@ -158,7 +158,7 @@ func TestFormat1IsReadAndALaterOneIsRefused(t *testing.T) {
 	b, err := Open(r, "c").Latest(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, Head{Stored: true, Settings: Settings{"k": {Key: "k", Effect: connector.OnIDs, Digest: "d", Text: "t"}}, Used: []string{"u"}}, b.Head)
-	require.Equal(t, []kafka.Checkpoint{{Topic: "a", Next: 7}}, b.Checkpoints)
+	require.Equal(t, []source.Checkpoint{{Topic: "a", Next: 7}}, b.Checkpoints)
 	require.Equal(t, "code", lostCode(b.sentinels["C"]))
 	require.Equal(t, []string{"a", "b"}, b.topics())
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"vecsink/internal/source"
-	"vecsink/sources/kafka"
 )
 
 // A Past is what can be found out about a connector that has no baseline.
@@ -55,14 +54,14 @@ func checkpointsOf(offsets []source.Offset) edit {
 		name := checkpointEntry(o.Topic, o.Partition)
 		changes[name] = nil
 		if o.Next != nil {
-			changes[name] = &entry{Checkpoint: &kafka.Checkpoint{Topic: o.Topic, Partition: o.Partition, Next: *o.Next}}
+			changes[name] = &entry{Checkpoint: &source.Checkpoint{Topic: o.Topic, Partition: o.Partition, Next: *o.Next}}
 		}
 	}
 	return changes
 }
 
-// Load implements [kafka.Checkpoints].
-func (s *Store) Load(ctx context.Context) ([]kafka.Checkpoint, error) {
+// Load implements [source.Checkpoints].
+func (s *Store) Load(ctx context.Context) ([]source.Checkpoint, error) {
 	b, err := s.Latest(ctx)
 	if err != nil {
 		return nil, err
@@ -70,8 +69,8 @@ func (s *Store) Load(ctx context.Context) ([]kafka.Checkpoint, error) {
 	return b.Checkpoints, nil
 }
 
-// Save implements [kafka.Checkpoints]. It writes only those that have changed.
-func (s *Store) Save(ctx context.Context, checkpoints []kafka.Checkpoint) error {
+// Save implements [source.Checkpoints]. It writes only those that have changed.
+func (s *Store) Save(ctx context.Context, checkpoints []source.Checkpoint) error {
 	b, changes := s.Get(), edit{}
 	for _, c := range checkpoints {
 		name := checkpointEntry(c.Topic, c.Partition)

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 // Facts are what an overview is made from.
@@ -23,7 +23,7 @@ type Facts struct {
 	LastTrace *connector.Incident
 	Layout    task.Layout
 	// Backlog counts only if BacklogErr is nil.
-	Backlog        kafka.Backlog
+	Backlog        source.Backlog
 	BacklogErr     error
 	CommitInterval time.Duration
 	// Figures are by worker.

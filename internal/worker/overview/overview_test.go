@@ -14,7 +14,6 @@ import (
 	"vecsink/internal/source"
 	"vecsink/internal/task"
 	"vecsink/internal/worker/state"
-	"vecsink/sources/kafka"
 )
 
 type seconds = map[string]float64
@@ -79,7 +78,7 @@ func TestConditions(t *testing.T) {
 		Stopped:    func(f *Facts) { f.Statuses = []state.Status{{State: state.StateStopped}} },
 		Unassigned: func(f *Facts) { f.Statuses[2].State = state.Unassigned },
 		Unknown:    func(f *Facts) { f.BacklogErr = errors.New("away") },
-		Waiting:    func(f *Facts) { f.Backlog = kafka.Backlog{} },
+		Waiting:    func(f *Facts) { f.Backlog = source.Backlog{} },
 		Stuck:      func(f *Facts) { f.Figures["a"] = Figures{Trend: &Trend{Stuck: true}} },
 	} {
 		facts := running(2, nil, 0, 5, 5)

@@ -1,4 +1,5 @@
-package kafka
+// Package deadletters writes a connector's dead letters to Kafka, whatever its source.
+package deadletters
 
 import (
 	"context"
@@ -11,8 +12,8 @@ import (
 	"vecsink/record"
 )
 
-// DeadLetters is a dead letter topic.
-type DeadLetters struct {
+// A Producer implements [source.DeadLetters].
+type Producer struct {
 	Client *kafkaclient.Client
 	Admin  *kafkaclient.Client // creates the topic; nil leaves that to Client
 	Topic  kafkaclient.Topic
@@ -21,7 +22,7 @@ type DeadLetters struct {
 }
 
 // Open implements [source.DeadLetters]. It creates the topic if that is missing.
-func (d *DeadLetters) Open(ctx context.Context) error {
+func (d *Producer) Open(ctx context.Context) error {
 	if d.exists {
 		return nil
 	}
@@ -39,11 +40,11 @@ func (d *DeadLetters) Open(ctx context.Context) error {
 }
 
 // Send implements [source.DeadLetters]. Calls must not overlap.
-func (d *DeadLetters) Send(ctx context.Context, letters []record.Message) error {
+func (d *Producer) Send(ctx context.Context, deadLetters []record.Message) error {
 	if err := d.Open(ctx); err != nil {
 		return err
 	}
-	err := d.Client.Produce(ctx, d.Topic.Name, letters)
+	err := d.Client.Produce(ctx, d.Topic.Name, deadLetters)
 	d.exists = err == nil // it may have been deleted
 	if errors.Is(err, sarama.ErrMessageSizeTooLarge) {
 		return fmt.Errorf("%w; raise the topic's max.message.bytes and restart the task", err)
