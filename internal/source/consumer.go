@@ -19,8 +19,8 @@ type Task struct {
 	// Stall is told the error that a part of the consumer is retrying, and nil once that is over.
 	// who is any comparable value that tells the parts from each other.
 	Stall func(who any, cause error)
-	// OnGap is told how many offsets retention removed before they were read.
-	// If it is nil, the consumer fails with [LostRecords] instead.
+	// OnGap is told how many offsets a partition has lost, whether to retention or to a change of its log.
+	// If it is nil, the consumer fails with [LostRecords] or [LogChanged] instead.
 	OnGap func(offsets int64)
 	// Checkpoints keeps copies of the offsets for a source that needs them. It may be nil.
 	Checkpoints Checkpoints

@@ -15,9 +15,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"vecsink/internal/fluvio/wire"
 	"vecsink/internal/limits"
 	"vecsink/record"
-	"vecsink/sources/fluvio/internal/wire"
 )
 
 // A batch is records as a producer sent them, not yet decompressed.

@@ -8,7 +8,7 @@ import (
 	"net"
 
 	"vecsink/connector"
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
 )
 
 // A cluster is what the SC said at one time.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"vecsink/internal/fluvio/wire"
 	"vecsink/internal/kafka/kafkaclient"
-	"vecsink/sources/fluvio/internal/wire"
 )
 
 // A committer stores one partition's offset.

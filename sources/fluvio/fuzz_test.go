@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/sources/fluvio/fluviotest"
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
+	"vecsink/test/fluviotest"
 	"vecsink/test/testenv"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"vecsink/connector"
+	"vecsink/internal/fluvio/wire"
 	"vecsink/internal/source"
-	"vecsink/sources/fluvio/internal/wire"
 )
 
 // Partitions implements [source.Log].

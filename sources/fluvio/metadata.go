@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
 )
 
 // The SC's objects have no lengths, so every field must be read to find the next object.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"vecsink/internal/fluvio/wire"
 	"vecsink/internal/source"
-	"vecsink/sources/fluvio/internal/wire"
 )
 
 // Committed implements [source.Offsets].

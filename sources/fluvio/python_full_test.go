@@ -10,17 +10,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/sources/fluvio/fluviotest"
+	"vecsink/test/fluviotest"
 	"vecsink/test/testenv"
 )
 
-// Fluvio's own client keeps the stand-in and the source from agreeing on a misreading of the protocol.
+// Fluvio's own client keeps the fake and the source from agreeing on a misreading of the protocol.
 func TestFullFluviosOwnClientSharesRecordsAndOffsets(t *testing.T) {
 	python, cluster := testenv.Python(t, "testdata"), fluviotest.Start(t)
 	topic := cluster.NewTopic(t, 1)
-	cluster.NewTopic(t, 3) // whose partitions have every optional part, in the stand-in
+	cluster.NewTopic(t, 3) // whose partitions have every optional part, in the fake
 	official := func(args ...string) string {
-		ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+		ctx, cancel := context.WithTimeout(t.Context(), 2*timeout)
 		defer cancel()
 		output, err := exec.CommandContext(ctx, python, append([]string{"testdata/client.py", cluster.Addr, topic}, args...)...).CombinedOutput()
 		require.NoError(t, err, "%s", output)

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"vecsink/internal/fluvio/wire"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
-	"vecsink/sources/fluvio/internal/wire"
 )
 
 // A reader streams one partition, over a connection of its own, as nothing else ends a stream.

@@ -39,8 +39,8 @@ func newKafkaSlots(c source.Connector) kafkaSlots {
 }
 
 func (s kafkaSlots) Consumer(task source.Task) source.Consumer {
-	// The hooks that are left out are about records, and the slots topic has none.
-	return slotsConsumer{s, source.Task{ClientID: task.ClientID, Log: task.Log, Stall: task.Stall}}
+	// The slots topic has no records, so it needs no checkpoints and can lose nothing.
+	return slotsConsumer{s, source.Task{ClientID: task.ClientID, Log: task.Log, Stall: task.Stall, OnGap: func(int64) {}}}
 }
 
 // A slotsConsumer creates the slots topic before it joins the group.

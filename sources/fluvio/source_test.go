@@ -17,11 +17,11 @@ import (
 	"vecsink/internal/source"
 	"vecsink/record"
 	"vecsink/sources/fluvio"
-	"vecsink/sources/fluvio/fluviotest"
+	"vecsink/test/fluviotest"
 	"vecsink/test/testenv"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 // share is one task's slots, for as long as it runs.
 type share func(slot int32) bool
@@ -124,7 +124,7 @@ func (r *run) next() record.Message {
 		return m
 	case <-r.ended:
 		r.t.Fatal("the source ended: ", r.err)
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		r.t.Fatal("no message came")
 	}
 	return record.Message{}
@@ -143,7 +143,7 @@ func (r *run) finish(values ...string) {
 func (r *run) failure() error {
 	select {
 	case <-r.ended:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 	r.stop()
 	return r.err
@@ -158,7 +158,7 @@ func texts(values ...string) (messages []testenv.Message) {
 
 func awaitOffsets(t *testing.T, src *testSource, want ...int64) {
 	t.Helper()
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, timeout, func() error {
 		offsets, err := src.Committed(t.Context())
 		var got []int64
 		for _, o := range offsets {
@@ -295,7 +295,7 @@ func TestATopicThatComesLateOrIsCreatedAgainIsReadFromItsStart(t *testing.T) {
 
 func TestAMovedLeaderAndLostConnectionsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
-	cluster := fluviotest.NewStandIn(t, nil)
+	cluster := fluviotest.StartFake(t, nil)
 	topic := cluster.NewTopic(t, 1)
 	src := newSource(t, cluster.Addr, topic, nil)
 	r := consume(t, src)
@@ -309,7 +309,7 @@ func TestAMovedLeaderAndLostConnectionsLoseAndRepeatNothing(t *testing.T) {
 
 func TestAGapOrADamagedBatchIsNeverPassedInSilence(t *testing.T) {
 	t.Parallel()
-	cluster := fluviotest.NewStandIn(t, nil)
+	cluster := fluviotest.StartFake(t, nil)
 	topic := cluster.NewTopic(t, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("a", "b", "c")...)
 	src := newSource(t, cluster.Addr, topic, nil)
@@ -332,7 +332,7 @@ func TestAGapOrADamagedBatchIsNeverPassedInSilence(t *testing.T) {
 
 func TestATopicThatIsCreatedAgainAfterAGapIsRead(t *testing.T) {
 	t.Parallel()
-	cluster := fluviotest.NewStandIn(t, nil)
+	cluster := fluviotest.StartFake(t, nil)
 	topic := cluster.NewTopic(t, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("a")...)
 	src := newSource(t, cluster.Addr, topic, nil)
@@ -353,7 +353,7 @@ func TestATopicThatIsCreatedAgainAfterAGapIsRead(t *testing.T) {
 	cluster.Append(topic, 0, fluviotest.Batch(t, fluviotest.Plain, texts("lost")...))
 	cluster.Evict(topic, 0)
 	outage.Unlock()
-	require.Eventually(t, func() bool { return lost.Load() > 0 }, patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return lost.Load() > 0 }, timeout, 10*time.Millisecond)
 
 	cluster.DeleteTopic(t, topic)
 	awaitOffsets(t, src)

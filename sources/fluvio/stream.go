@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
 )
 
 // The limits on the bytes in one answer of a stream.

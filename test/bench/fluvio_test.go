@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/sources/fluvio/fluviotest"
+	"vecsink/test/fluviotest"
 	"vecsink/test/testenv"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/sources/fluvio/fluviotest"
+	"vecsink/test/fluviotest"
 	"vecsink/test/testenv"
 )
 
@@ -118,7 +118,7 @@ func TestAFluvioProfileGivesTheAddressAndMutualTLS(t *testing.T) {
 	client := certify(t, "client", authority)
 	server := certify(t, "fluvio.local", authority, "fluvio.local", "*.fluvio.local")
 	var asked sync.Map
-	cluster := fluviotest.NewStandIn(t, &tls.Config{
+	cluster := fluviotest.StartFake(t, &tls.Config{
 		ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: authority.pool(),
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			asked.Store(hello.ServerName, nil)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/sources/fluvio/fluviotest"
+	"vecsink/test/fluviotest"
 	"vecsink/test/qdranttest"
 	"vecsink/test/testenv"
 )

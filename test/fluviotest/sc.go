@@ -5,7 +5,7 @@ import (
 	"maps"
 	"net"
 
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
 )
 
 func (s *session) answerSC(r request) {
@@ -37,7 +37,7 @@ func (s *session) answerSC(r request) {
 	}
 }
 
-func (s *StandIn) objects(kind string, system, all bool) []byte {
+func (s *Fake) objects(kind string, system, all bool) []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	const online, provisioned = int8(1), int8(4)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sort"
 
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
 )
 
 type log struct {
@@ -123,7 +123,7 @@ func (s *session) answer(r request) []any {
 		}
 		return append([]any{none}, s.listOffsets(r)...)
 	default:
-		panic(fmt.Sprint("the stand-in has no API ", r.Key))
+		panic(fmt.Sprint("the fake has no API ", r.Key))
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package fluviotest gives tests a Fluvio cluster: a stand-in, or the real one at
+// Package fluviotest gives tests a Fluvio cluster: a fake, or the real one at
 // $VECSINK_TEST_FLUVIO, which must have a single SPU at $VECSINK_TEST_FLUVIO_SPU.
 package fluviotest
 
@@ -19,7 +19,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/stretchr/testify/require"
 
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
 	"vecsink/test/testenv"
 )
 
@@ -30,12 +30,12 @@ type Cluster struct {
 	leader func() string
 }
 
-// Start returns the real cluster if one is named, and otherwise a stand-in.
+// Start returns the real cluster if one is named, and otherwise a fake.
 func Start(t testing.TB) *Cluster {
 	if address := os.Getenv("VECSINK_TEST_FLUVIO"); address != "" {
 		return &Cluster{Addr: address, leader: func() string { return os.Getenv("VECSINK_TEST_FLUVIO_SPU") }}
 	}
-	return NewStandIn(t, nil).Cluster
+	return StartFake(t, nil).Cluster
 }
 
 func call(t testing.TB, address string, api wire.API, body ...any) *wire.Reader {

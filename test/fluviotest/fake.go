@@ -10,11 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/sources/fluvio/internal/wire"
+	"vecsink/internal/fluvio/wire"
 )
 
-// A StandIn is an SC and two SPUs in memory, of which one leads every partition.
-type StandIn struct {
+// A Fake is an SC and two SPUs in memory, of which one leads every partition.
+type Fake struct {
 	*Cluster
 	spus [2]net.Listener
 
@@ -39,7 +39,7 @@ type consumer struct {
 
 // A session is one connection.
 type session struct {
-	*StandIn
+	*Fake
 	conn    net.Conn
 	spu     int32
 	closed  bool
@@ -54,9 +54,9 @@ type request struct {
 	reply func(body ...any)
 }
 
-// NewStandIn starts one, which serves TLS if config is not nil. The Cluster's methods need it without.
-func NewStandIn(t testing.TB, config *tls.Config) *StandIn {
-	s := &StandIn{logs: map[replica]*log{}, topics: map[string]int{}, offsets: map[consumer]int64{}, sessions: map[*session]bool{}}
+// StartFake starts one, which serves TLS if config is not nil. The Cluster's methods need it without.
+func StartFake(t testing.TB, config *tls.Config) *Fake {
+	s := &Fake{logs: map[replica]*log{}, topics: map[string]int{}, offsets: map[consumer]int64{}, sessions: map[*session]bool{}}
 	s.changed = sync.NewCond(&s.mu)
 	s.AddTopic("consumer-offset", 1)
 	listen := func(spu int32, handle func(*session, request)) net.Listener {
@@ -72,7 +72,7 @@ func NewStandIn(t testing.TB, config *tls.Config) *StandIn {
 				if err != nil {
 					return
 				}
-				go (&session{StandIn: s, conn: conn, spu: spu}).serve(handle)
+				go (&session{Fake: s, conn: conn, spu: spu}).serve(handle)
 			}
 		}()
 		return listener
@@ -108,13 +108,13 @@ func (s *session) serve(handle func(*session, request)) {
 			_, _ = (&net.Buffers{wire.Encode(4+len(encoded), id), encoded}).WriteTo(s.conn) // the next read fails too
 		}})
 		if r.Err != nil {
-			panic(fmt.Sprintf("the stand-in cannot read the request %+v: %v", api, r.Err))
+			panic(fmt.Sprintf("the fake cannot read the request %+v: %v", api, r.Err))
 		}
 	}
 }
 
 // locked makes a change, and wakes the streams.
-func (s *StandIn) locked(change func()) {
+func (s *Fake) locked(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
@@ -130,7 +130,7 @@ func (r request) offer(highest int16, keys ...int16) {
 }
 
 // AddTopic is CreateTopic without the protocol.
-func (s *StandIn) AddTopic(name string, partitions int) {
+func (s *Fake) AddTopic(name string, partitions int) {
 	s.locked(func() {
 		s.topics[name] = partitions
 		for index := range int32(partitions) {
@@ -142,15 +142,15 @@ func (s *StandIn) AddTopic(name string, partitions int) {
 }
 
 // Append is Produce of a [Batch] without the protocol.
-func (s *StandIn) Append(topic string, partition int, batch []byte) {
+func (s *Fake) Append(topic string, partition int, batch []byte) {
 	s.locked(func() { s.logs[replica{topic, int32(partition)}].append(batch) })
 }
 
 // MoveLeader gives every partition to the other SPU. The old one's streams just fall silent.
-func (s *StandIn) MoveLeader() { s.locked(func() { s.leader = 1 - s.leader }) }
+func (s *Fake) MoveLeader() { s.locked(func() { s.leader = 1 - s.leader }) }
 
 // Evict removes a partition's records, as retention does.
-func (s *StandIn) Evict(topic string, partition int) {
+func (s *Fake) Evict(topic string, partition int) {
 	s.locked(func() {
 		l := s.logs[replica{topic, int32(partition)}]
 		l.first, l.batches = l.end, nil
@@ -158,7 +158,7 @@ func (s *StandIn) Evict(topic string, partition int) {
 }
 
 // DropConnections closes them all.
-func (s *StandIn) DropConnections() {
+func (s *Fake) DropConnections() {
 	s.locked(func() {
 		for session := range s.sessions {
 			_ = session.conn.Close()

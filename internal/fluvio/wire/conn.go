@@ -94,12 +94,12 @@ type Conn struct {
 	lastID int32
 }
 
-// Patience bounds a connection's setup, and a call.
-const Patience = 15 * time.Second
+// Timeout bounds a connection's setup, and a call.
+const Timeout = 15 * time.Second
 
 // Dial connects, with TLS unless config is nil. The server must offer needs.
 func Dial(ctx context.Context, address string, config *tls.Config, needs API) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -149,7 +149,7 @@ func (c *Conn) Receive(id int32) *Reader {
 
 // Call makes a request and returns its first answer, or a reader with the error.
 func (c *Conn) Call(ctx context.Context, api API, body ...any) *Reader {
-	_ = c.SetDeadline(time.Now().Add(Patience)) // if this fails, so does the call
+	_ = c.SetDeadline(time.Now().Add(Timeout)) // if this fails, so does the call
 	defer func() { _ = c.SetDeadline(time.Time{}) }()
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 	id, err := c.Send(api, body...)
