@@ -120,22 +120,22 @@ func (s *sink) Apply(ctx context.Context, t, wanted *table) error {
 	if t.exists {
 		added = added[len(t.columns):]
 	}
-	err := s.transact(ctx, func(run func(...statement) ([][][]byte, error)) error {
+	err := s.transact(ctx, func(run runner) error {
 		// Readers queue behind an ALTER that waits for its lock, so it does not wait long.
-		rows, err := run(statement{sql: "SELECT pg_advisory_xact_lock(hashtext('vecsink tables')), set_config('lock_timeout', '10s', true)"}, t.versionCheck())
+		results, err := run(statement{sql: "SELECT pg_advisory_xact_lock(hashtext('vecsink tables')), set_config('lock_timeout', '10s', true)"}, t.versionCheck())
 		if err != nil {
 			return err
 		}
-		if string(rows[0][0]) != t.version {
+		if string(lastRows(results)[0][0]) != t.version {
 			return schema.ErrConflict
 		}
 		extension := t.extension
 		if extension == "" && len(wanted.vectors) > 0 {
-			rows, err := run(statement{sql: "CREATE EXTENSION IF NOT EXISTS vector"}, statement{sql: "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'"})
+			results, err := run(statement{sql: "CREATE EXTENSION IF NOT EXISTS vector"}, statement{sql: "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'"})
 			if err != nil {
 				return fmt.Errorf("the database lacks pgvector, so have its administrator run CREATE EXTENSION vector: %w", err)
 			}
-			extension = string(rows[0][0])
+			extension = string(lastRows(results)[0][0])
 		}
 		_, err = run(s.definitions(t, added, extension)...)
 		return err

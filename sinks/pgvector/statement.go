@@ -35,8 +35,8 @@ func (st *statement) add(value []byte, format int16) string {
 // quote is the only way in which a name gets into SQL.
 func quote(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
 
-// send runs the statements in one round trip, and returns the rows of the last.
-func send(ctx context.Context, conn *pgconn.PgConn, statements ...statement) ([][][]byte, error) {
+// send runs the statements in one round trip, and returns a result for each.
+func send(ctx context.Context, conn *pgconn.PgConn, statements ...statement) ([]*pgconn.Result, error) {
 	var batch pgconn.Batch
 	for _, st := range statements {
 		batch.ExecParams(st.sql, st.params, nil, st.formats, nil)
@@ -45,8 +45,11 @@ func send(ctx context.Context, conn *pgconn.PgConn, statements ...statement) ([]
 	if err != nil {
 		return nil, classify(err)
 	}
-	return results[len(results)-1].Rows, nil
+	return results, nil
 }
+
+// lastRows returns the rows of the last statement.
+func lastRows(results []*pgconn.Result) [][][]byte { return results[len(results)-1].Rows }
 
 func (s *sink) withConnection(ctx context.Context, use func(context.Context, *pgconn.PgConn) error) error {
 	if _, bounded := ctx.Deadline(); !bounded {
@@ -66,10 +69,13 @@ func (s *sink) withConnection(ctx context.Context, use func(context.Context, *pg
 	return err
 }
 
-// query runs statements that change nothing, as one transaction.
+// query runs statements that change nothing, as one transaction, and returns the rows of the last.
 func (s *sink) query(ctx context.Context, statements ...statement) (rows [][][]byte, err error) {
-	err = s.withConnection(ctx, func(ctx context.Context, conn *pgconn.PgConn) (err error) {
-		rows, err = send(ctx, conn, append([]statement{limits(ctx)}, statements...)...)
+	err = s.withConnection(ctx, func(ctx context.Context, conn *pgconn.PgConn) error {
+		results, err := send(ctx, conn, append([]statement{limits(ctx)}, statements...)...)
+		if err == nil {
+			rows = lastRows(results)
+		}
 		return err
 	})
 	return rows, connector.Settled(err)
@@ -84,14 +90,21 @@ func limits(ctx context.Context) (st statement) {
 	return st
 }
 
+// A runner is [send] within a transaction.
+type runner func(...statement) ([]*pgconn.Result, error)
+
 // transact commits what change does. The COMMIT goes apart, once the server has answered
 // for the rest, so a request that was held up past its deadline never takes effect.
-func (s *sink) transact(ctx context.Context, change func(run func(...statement) ([][][]byte, error)) error) error {
+func (s *sink) transact(ctx context.Context, change func(run runner) error) error {
 	return s.withConnection(ctx, func(ctx context.Context, conn *pgconn.PgConn) error {
 		start := []statement{{sql: "BEGIN ISOLATION LEVEL READ COMMITTED"}, limits(ctx)}
-		err := change(func(statements ...statement) ([][][]byte, error) {
-			statements, start = append(start, statements...), nil
-			return send(ctx, conn, statements...)
+		err := change(func(statements ...statement) ([]*pgconn.Result, error) {
+			results, err := send(ctx, conn, append(start, statements...)...)
+			start = nil
+			if err != nil {
+				return nil, err
+			}
+			return results[len(results)-len(statements):], nil
 		})
 		if err != nil {
 			_, _ = send(ctx, conn, statement{sql: "ROLLBACK"}) // otherwise the connection is closed

@@ -100,15 +100,7 @@ func (w *write) refit(ctx context.Context, t *table, indexes []int) error {
 func (w *write) send(ctx context.Context, t *table, indexes []int) error {
 	for part := range batches.Split(indexes, maxRequestBytes, func(i int) int { return w.rows[i].size + nullBytes*len(t.columns) }) {
 		err := batches.Send(part, w.failed, func(indexes []int) error {
-			return w.transact(ctx, func(run func(...statement) ([][][]byte, error)) error {
-				// The check comes last, when the table is locked against changes.
-				statements, deletes := w.statements(t, indexes)
-				rows, err := run(append(statements, t.outcomeCheck(deletes))...)
-				if err != nil {
-					return err
-				}
-				return t.judge(rows[0])
-			})
+			return w.transact(ctx, func(run runner) error { return w.change(run, t, indexes) })
 		})
 		if err != nil {
 			return err
@@ -117,32 +109,67 @@ func (w *write) send(ctx context.Context, t *table, indexes []int) error {
 	return nil
 }
 
-func (w *write) statements(t *table, indexes []int) (statements []statement, deletes []*row) {
-	if !t.exists { // so these are deletes
-		return nil, nil
+// change sends the documents' statements in one round trip, and checks what they did.
+func (w *write) change(run runner, t *table, indexes []int) error {
+	upserts, deletes := w.group(indexes)
+	if !t.exists { // so there are only deletes, with nothing to delete
+		deletes = nil
 	}
-	var sets []string
-	upserts := map[string][]*row{}
+	var statements []statement
+	if deletes != nil {
+		statements = append(statements, t.delete(deletes), t.deleteCheck(deletes))
+	}
+	firstUpsert := len(statements)
+	for _, rows := range upserts {
+		statements = append(statements, t.upsert(rows))
+	}
+	// The version is checked last, when the statements before have locked the table against changes.
+	results, err := run(append(statements, t.versionCheck())...)
+	if err != nil {
+		return err
+	}
+	if string(lastRows(results)[0][0]) != t.version {
+		return errChanged
+	}
+	if deletes != nil {
+		if err := t.checkDeleted(int64(len(deletes)), results[0].CommandTag.RowsAffected(), results[1].Rows[0]); err != nil {
+			return err
+		}
+	}
+	for i, rows := range upserts {
+		if results[firstUpsert+i].CommandTag.RowsAffected() == int64(len(rows)) {
+			continue
+		}
+		if err := t.checkUpserted(run, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// group sorts rows by statement. Upserts share one if they leave the same columns to the server.
+func (w *write) group(indexes []int) (upserts [][]*row, deletes []*row) {
+	groupOf := map[string]int{}
 	for _, i := range indexes {
 		r := w.rows[i]
 		if w.batch[i].Delete {
 			deletes = append(deletes, r)
 			continue
 		}
-		if upserts[string(r.left)] == nil {
-			sets = append(sets, string(r.left))
+		group, known := groupOf[string(r.left)]
+		if !known {
+			group = len(upserts)
+			groupOf[string(r.left)] = group
+			upserts = append(upserts, nil)
 		}
-		upserts[string(r.left)] = append(upserts[string(r.left)], r)
+		upserts[group] = append(upserts[group], r)
 	}
-	if deletes != nil {
-		var st statement
-		st.sql = "DELETE FROM " + t.sql + " WHERE " + t.among(&st, deletes)
-		statements = append(statements, st)
-	}
-	for _, set := range sets {
-		statements = append(statements, t.upsert(upserts[set]))
-	}
-	return statements, deletes
+	return upserts, deletes
+}
+
+func (t *table) delete(rows []*row) (st statement) {
+	st.sql = "DELETE FROM " + t.sql + " WHERE " + t.among(&st, rows)
+	return st
 }
 
 // among is the condition for the rows' IDs.
@@ -150,27 +177,13 @@ func (t *table) among(st *statement, rows []*row) string {
 	return quote(t.id.Name) + " = ANY(" + t.array(st, t.id, rows) + ")"
 }
 
-// upsert sends each column as one binary array. The rows leave the same columns to the server.
+// upsert takes rows that leave the same columns to the server.
 func (t *table) upsert(rows []*row) (st statement) {
-	used := make([]bool, len(t.columns))
-	for _, r := range rows {
-		for _, x := range r.cells {
-			used[x.position] = true
-		}
-	}
-	var names, arrays, aliases, cells, updates []string
-	for _, c := range t.columns {
-		if c.Generated || rows[0].left != nil && rows[0].left[c.position] != 0 {
-			continue
-		}
-		name, alias := quote(c.Name), "c"+strconv.Itoa(c.position)
+	columns, cells, source := t.sent(&st, rows)
+	var names, updates []string
+	for _, c := range columns {
+		name := quote(c.Name)
 		names = append(names, name)
-		if used[c.position] {
-			aliases, arrays = append(aliases, alias), append(arrays, t.array(&st, c, rows))
-			cells = append(cells, alias+c.exactCast()+"::"+c.Type)
-		} else {
-			cells = append(cells, "NULL::"+c.Type)
-		}
 		if c != t.id {
 			updates = append(updates, name+" = excluded."+name)
 		}
@@ -179,9 +192,36 @@ func (t *table) upsert(rows []*row) (st statement) {
 	if updates != nil {
 		action = "UPDATE SET " + strings.Join(updates, ", ")
 	}
-	st.sql = fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM unnest(%s) AS sent(%s) ON CONFLICT (%s) DO %s", t.sql,
-		strings.Join(names, ", "), strings.Join(cells, ", "), strings.Join(arrays, ", "), strings.Join(aliases, ", "), quote(t.id.Name), action)
+	st.sql = fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s ON CONFLICT (%s) DO %s", t.sql,
+		strings.Join(names, ", "), strings.Join(cells, ", "), source, quote(t.id.Name), action)
 	return st
+}
+
+// sent adds the rows to the statement, as one binary array for each column. It returns the columns
+// that they write, an expression for each one's cell, and the FROM item that those refer to.
+func (t *table) sent(st *statement, rows []*row) (columns []*column, cells []string, source string) {
+	used := make([]bool, len(t.columns))
+	for _, r := range rows {
+		for _, x := range r.cells {
+			used[x.position] = true
+		}
+	}
+	var arrays, aliases []string
+	for _, c := range t.columns {
+		if c.Generated || rows[0].left != nil && rows[0].left[c.position] != 0 {
+			continue
+		}
+		columns = append(columns, c)
+		if !used[c.position] {
+			cells = append(cells, "NULL::"+c.Type)
+			continue
+		}
+		alias := "c" + strconv.Itoa(c.position)
+		aliases = append(aliases, alias)
+		arrays = append(arrays, t.array(st, c, rows))
+		cells = append(cells, "sent."+alias+c.exactCast()+"::"+c.Type)
+	}
+	return columns, cells, "unnest(" + strings.Join(arrays, ", ") + ") AS sent(" + strings.Join(aliases, ", ") + ")"
 }
 
 // array adds the column's cells as a parameter, in the form of PostgreSQL's array_recv.
