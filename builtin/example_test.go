@@ -9,7 +9,7 @@ import (
 	"vecsink/builtin"
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/record"
 )
 
@@ -88,7 +88,7 @@ func ExamplePlugins() {
 		"name": "own", "topics": "items", "connector.class": "Printer", "key.converter": "StringConverter", "value.converter": "Pairs",
 		"transforms": "loud", "transforms.loud.type": "Shout", "document.id.strategy": "AnyCase", "vector.strategy": "Width",
 	})
-	plan := task.Compile(config, plugins, nil)
+	plan := pipeline.Compile(config, plugins, nil)
 	check(config.Err())
 	ctx := context.Background()
 	session, err := plan.Open(ctx)

@@ -22,7 +22,7 @@ import (
 	"vecsink/internal/inspect"
 	"vecsink/internal/limits"
 	"vecsink/internal/logging"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker"
 	"vecsink/record"
 )
@@ -173,7 +173,7 @@ func (f tryFlags) try(ctx context.Context, client *workerClient, plugins connect
 	if err != nil {
 		return nil, err
 	}
-	trial, err := inspect.Try(ctx, worker.New(config[task.NameKey], settings, plugins, builtin.Sources(), logging.New(io.Discard, "ERROR")), config, samples)
+	trial, err := inspect.Try(ctx, worker.New(config[pipeline.NameKey], settings, plugins, builtin.Sources(), logging.New(io.Discard, "ERROR")), config, samples)
 	if err != nil {
 		return nil, err
 	}

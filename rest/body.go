@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"vecsink/internal/config/configjson"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker"
 	"vecsink/record"
 )
@@ -46,5 +46,5 @@ func (a *api) flatConfig(object record.Value) (map[string]string, error) {
 	if faults != nil {
 		return nil, &worker.InvalidConfigError{Faults: faults}
 	}
-	return config, a.checkClass(config[task.ClassKey])
+	return config, a.checkClass(config[pipeline.ClassKey])
 }

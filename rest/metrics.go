@@ -9,9 +9,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"vecsink/connector"
+	"vecsink/internal/delivery"
 	"vecsink/internal/embedding/caller"
 	"vecsink/internal/embedding/embedder"
-	"vecsink/internal/task"
 	"vecsink/internal/version"
 	"vecsink/internal/worker"
 	"vecsink/internal/worker/state"
@@ -49,11 +49,11 @@ var (
 
 	// By the names that [connector.Meters] has for them. All start at 0, so that rate() sees the first event.
 	meterCounters = map[string]family{
-		task.RetriesCounter:   newFamily(counter, "retries_total", "Attempts that were repeated after a transient error."),
-		task.LostCounter:      newFamily(counter, "lost_offsets_total", "Offsets that left their topic before they were read."),
-		caller.CallsCounter:   newFamily(counter, "embedding_calls_total", "Calls to the embedding provider."),
-		caller.TextsCounter:   newFamily(counter, "embedding_texts_total", "Texts that were embedded."),
-		embedder.SavedCounter: newFamily(counter, "embedding_texts_saved_total", "Texts that were not embedded, as their vector was known."),
+		delivery.RetriesCounter: newFamily(counter, "retries_total", "Attempts that were repeated after a transient error."),
+		delivery.LostCounter:    newFamily(counter, "lost_offsets_total", "Offsets that left their topic before they were read."),
+		caller.CallsCounter:     newFamily(counter, "embedding_calls_total", "Calls to the embedding provider."),
+		caller.TextsCounter:     newFamily(counter, "embedding_texts_total", "Texts that were embedded."),
+		embedder.SavedCounter:   newFamily(counter, "embedding_texts_saved_total", "Texts that were not embedded, as their vector was known."),
 	}
 )
 

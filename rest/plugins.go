@@ -9,7 +9,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/version"
 	"vecsink/internal/worker"
 )
@@ -56,7 +56,7 @@ type keyDefinition struct {
 func define(key connector.Key, order int) keyDefinition {
 	d := keyDefinition{
 		Name: key.Name, Type: key.Type, Required: key.Required, Importance: "LOW", Documentation: key.Doc,
-		Group: task.GroupOf(key.Name), Order: order, OrderInGroup: order, Width: "NONE", DisplayName: key.Name, Dependents: []string{},
+		Group: pipeline.GroupOf(key.Name), Order: order, OrderInGroup: order, Width: "NONE", DisplayName: key.Name, Dependents: []string{},
 	}
 	if key.Default != "" {
 		d.DefaultValue = &key.Default
@@ -112,10 +112,10 @@ func (a *api) validate(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	class, inPath := config[task.ClassKey], param(r, "plugin")
+	class, inPath := config[pipeline.ClassKey], param(r, "plugin")
 	if short := func(s string) string { return strings.TrimSuffix(strings.TrimSpace(s), "Connector") }; class == "" ||
 		!strings.HasSuffix(short(class), short(inPath)) && !strings.HasSuffix(short(inPath), "."+short(class)) {
-		return reply{}, failf(http.StatusBadRequest, "%s is %q, and must name the plugin in the path, %s", task.ClassKey, class, inPath)
+		return reply{}, failf(http.StatusBadRequest, "%s is %q, and must name the plugin in the path, %s", pipeline.ClassKey, class, inPath)
 	}
 	result := verdicts(class, a.worker.ValidateUpdate(config))
 	if flag(r, "classes", false) {
@@ -132,7 +132,7 @@ func classesFor(all connector.Plugins, key string) []string {
 	section, _, _ := strings.Cut(key, ".")
 	typeOf := strings.Count(key, ".") == 2 && strings.HasSuffix(key, ".type")
 	switch {
-	case key == task.ClassKey:
+	case key == pipeline.ClassKey:
 		return classes(all.Sinks)
 	case key == "key.converter" || key == "value.converter":
 		return classes(all.Converters)
@@ -160,7 +160,7 @@ func classes[T any](plugins []connector.Plugin[T]) []string {
 // checkClass refuses a sink that this worker lacks. kcctl knows the message by its start.
 func (a *api) checkClass(class string) error {
 	if _, err := configparser.Find(a.worker.Plugins.Sinks, class); class != "" && err != nil {
-		return failf(http.StatusBadRequest, "Failed to find any class that implements Connector for %s: %v", task.ClassKey, err)
+		return failf(http.StatusBadRequest, "Failed to find any class that implements Connector for %s: %v", pipeline.ClassKey, err)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"vecsink/internal/config/configjson"
 	"vecsink/internal/config/propfile"
 	"vecsink/internal/files/smallfile"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker"
 	"vecsink/internal/worker/state"
 	"vecsink/record"
@@ -32,7 +32,7 @@ type Connector struct {
 }
 
 // Name returns the connector's name.
-func (c Connector) Name() string { return c.Config[task.NameKey] }
+func (c Connector) Name() string { return c.Config[pipeline.NameKey] }
 
 // A Problem is a fault in a file or, if Warning is set, something that may be one.
 type Problem struct {
@@ -149,9 +149,9 @@ func ReadFile(path string) (connectors []Connector, err error) {
 	}
 	for i := range connectors {
 		c := &connectors[i]
-		c.File, c.Config[task.NameKey] = path, strings.TrimSpace(c.Name())
+		c.File, c.Config[pipeline.NameKey] = path, strings.TrimSpace(c.Name())
 		if c.Name() == "" {
-			c.Config[task.NameKey] = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+			c.Config[pipeline.NameKey] = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 		}
 	}
 	return connectors, nil
@@ -160,7 +160,7 @@ func ReadFile(path string) (connectors []Connector, err error) {
 // appendDocument takes a flat config, {name, config}, or a Kubernetes resource.
 func appendDocument(connectors []Connector, whole record.Value) ([]Connector, error) {
 	if kind, _ := whole.Get("kind"); !kind.IsNull() {
-		if class, _ := whole.Get(task.ClassKey); class.IsNull() {
+		if class, _ := whole.Get(pipeline.ClassKey); class.IsNull() {
 			return appendResource(connectors, kind.Str(), whole)
 		}
 	}
@@ -175,11 +175,11 @@ func appendDocument(connectors []Connector, whole record.Value) ([]Connector, er
 	if err != nil {
 		return nil, err
 	}
-	if name, _ := whole.Get(task.NameKey); !name.IsNull() {
-		if inner, named := c.Config[task.NameKey]; named && inner != name.Literal() {
+	if name, _ := whole.Get(pipeline.NameKey); !name.IsNull() {
+		if inner, named := c.Config[pipeline.NameKey]; named && inner != name.Literal() {
 			return nil, errors.New(`"name" differs from the name within "config"`)
 		}
-		c.Config[task.NameKey] = name.Literal()
+		c.Config[pipeline.NameKey] = name.Literal()
 	}
 	c.InitialState, err = stateOf(whole, "initial_state")
 	return append(connectors, c), err

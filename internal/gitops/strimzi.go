@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"vecsink/internal/config/configparser"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker/state"
 	"vecsink/record"
 )
@@ -43,7 +43,7 @@ func appendResource(connectors []Connector, kind string, resource record.Value) 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name.Literal(), err)
 	}
-	c.Config[task.NameKey] = name.Literal()
+	c.Config[pipeline.NameKey] = name.Literal()
 	return append(connectors, c), nil
 }
 
@@ -61,7 +61,7 @@ func fromSpec(spec record.Value) (c Connector, err error) {
 	if err != nil {
 		return c, err
 	}
-	for field, key := range map[string]string{"class": task.ClassKey, "tasksMax": task.TasksMaxKey} {
+	for field, key := range map[string]string{"class": pipeline.ClassKey, "tasksMax": pipeline.TasksMaxKey} {
 		if value, _ := spec.Get(field); !value.IsNull() {
 			c.Config[key] = value.Literal()
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker"
 	"vecsink/record"
 )
@@ -128,7 +128,7 @@ func (g *grouping) addPage(ctx context.Context, page []record.Message) error {
 	for _, result := range results {
 		stage, text := "", noCause
 		if result.Err != nil {
-			stage, _ = task.Cause(result.Err)
+			stage, _ = pipeline.Cause(result.Err)
 			text = why(g.s, result.Err)
 		}
 		g.add(letter{result.Message}, "", stage, text)

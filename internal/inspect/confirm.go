@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker"
 	"vecsink/record"
 )
@@ -99,7 +99,7 @@ func (r *run) passOver(s *suspect) error {
 
 // noteTouched adds the objects that records have come for until now.
 func (r *run) noteTouched(ctx context.Context) error {
-	err := r.catchUp(ctx, func(log int64, result task.Result) error {
+	err := r.catchUp(ctx, func(log int64, result pipeline.Result) error {
 		if result.Doc != nil {
 			r.touched.add(hash(string(r.addressOfDoc(result.Doc))))
 		} else {

@@ -13,7 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"vecsink/connector"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker"
 	"vecsink/record"
 )
@@ -39,7 +39,7 @@ func cut(text string, mask func(string) string) string {
 
 // why returns a bad record's error without its position.
 func why(s *worker.Session, err error) string {
-	_, cause := task.Cause(err)
+	_, cause := pipeline.Cause(err)
 	return cut(cause.Error(), s.Mask)
 }
 
@@ -58,6 +58,6 @@ func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	}, backoff.WithMaxElapsedTime(20*time.Second))
 }
 
-func documents(ctx context.Context, s *worker.Session, messages []record.Message) ([]task.Result, error) {
-	return patiently(ctx, func() ([]task.Result, error) { return s.Documents(ctx, messages) })
+func documents(ctx context.Context, s *worker.Session, messages []record.Message) ([]pipeline.Result, error) {
+	return patiently(ctx, func() ([]pipeline.Result, error) { return s.Documents(ctx, messages) })
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/pipeline/wholerow"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/record"
 )
 
@@ -36,7 +36,7 @@ func (r *run) survey(ctx context.Context) (err error) {
 		}
 	}
 	r.begin("Reading the records in flight", 0)
-	err = r.catchUp(ctx, func(log int64, result task.Result) error {
+	err = r.catchUp(ctx, func(log int64, result pipeline.Result) error {
 		r.advance(1)
 		return r.addRecord(ctx, roleInFlight, log, result)
 	})
@@ -88,7 +88,7 @@ func (r *run) checkSteady(ctx context.Context) error {
 }
 
 // read takes a part of a log through the connector's stages.
-func (r *run) read(ctx context.Context, index, from, to int64, visit func(log int64, result task.Result) error) (next int64, err error) {
+func (r *run) read(ctx context.Context, index, from, to int64, visit func(log int64, result pipeline.Result) error) (next int64, err error) {
 	return r.topics.Read(ctx, source.Range{Partition: r.logs[index].Partition, From: from, To: to}, func(page []record.Message) error {
 		const fewEnough = 256 // a page may have been compressed, and documents are larger still
 		for messages := range slices.Chunk(page, fewEnough) {
@@ -111,7 +111,7 @@ func (r *run) readCommitted(ctx context.Context) error {
 	}
 	r.begin("Reading the topics", total)
 	for i, l := range r.logs {
-		reached, err := r.read(ctx, int64(i), l.From, l.next, func(log int64, result task.Result) error {
+		reached, err := r.read(ctx, int64(i), l.From, l.next, func(log int64, result pipeline.Result) error {
 			r.Records++
 			r.advance(before + result.Message.Offset + 1 - l.From - r.progress.Done)
 			return r.addRecord(ctx, roleVersion, log, result)
@@ -128,7 +128,7 @@ func (r *run) readCommitted(ctx context.Context) error {
 }
 
 // catchUp reads what has come since the last call, in new partitions too.
-func (r *run) catchUp(ctx context.Context, visit func(log int64, result task.Result) error) error {
+func (r *run) catchUp(ctx context.Context, visit func(log int64, result pipeline.Result) error) error {
 	places, err := patiently(ctx, func() ([]source.Partition, error) { return r.topics.Partitions(ctx) })
 	if err != nil {
 		return err
@@ -165,7 +165,7 @@ var rowOutcomes = map[wholerow.Outcome]string{
 }
 
 // describe returns a record's entry, and the address of its object if it has one.
-func (r *run) describe(ctx context.Context, role, log int64, result task.Result) (at address, e entry, err error) {
+func (r *run) describe(ctx context.Context, role, log int64, result pipeline.Result) (at address, e entry, err error) {
 	m, doc := result.Message, result.Doc
 	e = entry{Role: role, version: version{Log: log, Offset: m.Offset, Time: m.Timestamp.UnixMilli(), Key: keyHash(log, m)}}
 	if doc != nil && role == roleVersion {
@@ -178,7 +178,7 @@ func (r *run) describe(ctx context.Context, role, log int64, result task.Result)
 	case result.Err != nil:
 		e.Flags, e.text = flagBad, why(r.dry, result.Err)
 		return "", e, nil
-	case doc == nil && result.Outcome == task.TombstoneSkipped:
+	case doc == nil && result.Outcome == pipeline.TombstoneSkipped:
 		e.Flags, e.text = flagSkipped, "it is a tombstone, and deletes are off"
 		return "", e, nil
 	case result.Row != wholerow.Whole:
@@ -206,7 +206,7 @@ func (r *run) expect(ctx context.Context, doc *connector.Document) (marks []mark
 	return marks, sum | 1, err
 }
 
-func (r *run) addRecord(ctx context.Context, role, log int64, result task.Result) error {
+func (r *run) addRecord(ctx context.Context, role, log int64, result pipeline.Result) error {
 	at, e, err := r.describe(ctx, role, log, result)
 	if err != nil {
 		return err

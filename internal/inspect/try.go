@@ -13,7 +13,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"vecsink/connector"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker"
 	"vecsink/record"
 )
@@ -67,8 +67,8 @@ func Try(ctx context.Context, w *worker.Worker, config map[string]string, sample
 	}
 	trial := &Trial{Records: []Tried{}, Collections: []Layout{}, Notes: []string{}}
 	config = maps.Clone(config)
-	if strings.TrimSpace(config[task.NameKey]) == "" {
-		config[task.NameKey] = "try"
+	if strings.TrimSpace(config[pipeline.NameKey]) == "" {
+		config[pipeline.NameKey] = "try"
 	}
 	converters, err := w.Converters(config)
 	if err != nil {
@@ -150,7 +150,7 @@ func (t *Trial) run(ctx context.Context, s *worker.Session, samples Samples) err
 	return nil
 }
 
-func show(ctx context.Context, s *worker.Session, result task.Result) (Tried, error) {
+func show(ctx context.Context, s *worker.Session, result pipeline.Result) (Tried, error) {
 	m, doc := result.Message, result.Doc
 	tried := Tried{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, Key: excerpt(s, m.Key), Outcome: result.Outcome.String(), Objects: []Object{}}
 	var objects []connector.Object

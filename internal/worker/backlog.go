@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
 )
@@ -40,7 +40,7 @@ type backlogWatch struct {
 type look struct {
 	at      time.Time
 	version int64 // of the config
-	layout  task.Layout
+	layout  pipeline.Topology
 	backlog source.Backlog
 	err     error
 }
@@ -48,7 +48,7 @@ type look struct {
 // A probe is what one version of a config needs for its looks.
 type probe struct {
 	version int64
-	layout  task.Layout
+	layout  pipeline.Topology
 	client  source.Client
 	redact  func(string) string
 }
@@ -62,7 +62,7 @@ func (w *Worker) newProbe(c state.Connector) (*probe, error) {
 		return nil, errors.New("the config is invalid")
 	}
 	client := compiled.source.Client("connector-lag-" + c.Name)
-	return &probe{version: c.Version, layout: compiled.plan.Layout(), client: client, redact: compiled.redactor.Redact}, nil
+	return &probe{version: c.Version, layout: compiled.plan.Topology(), client: client, redact: compiled.redactor.Redact}, nil
 }
 
 func (p *probe) close() {

@@ -9,8 +9,8 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
@@ -21,7 +21,7 @@ const pastTimeout = 5 * time.Second
 // describe returns what a valid config decides about stored objects.
 func (c Compiler) describe(of compiled) baseline.Config {
 	from := baseline.Source{Parser: of.parser, References: of.references}
-	for _, group := range task.KeyGroups {
+	for _, group := range pipeline.KeyGroups {
 		from.Keys = append(from.Keys, group.Keys...)
 	}
 	from.Keys = append(from.Keys, of.sourceKeys...)

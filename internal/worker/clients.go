@@ -9,8 +9,8 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 )
 
 // A clientKind is the prefix of one kind of client's keys in the worker's config.
@@ -104,7 +104,7 @@ func (c *Config) compileClients(p *configparser.Parser, config map[string]string
 	if all[producerKind].usesCloudLogin && !c.mayOverride(kafkaclient.JAASKey) {
 		compiled.plugins = compiled.plugins.WithoutLogin()
 	}
-	if strings.TrimSpace(config[task.DeadLetterTopicKey]) != "" {
+	if strings.TrimSpace(config[pipeline.DeadLetterTopicKey]) != "" {
 		compiled.producer = parseClient(c, p, all[producerKind], kafkaclient.ParseOptions)
 		compiled.topicAdmin = parseClient(c, p, adminFor(all[producerKind]), kafkaclient.ParseOptions)
 	}
@@ -132,13 +132,13 @@ func parseClient[T any](c *Config, p *configparser.Parser, from client, parse fu
 }
 
 // sourceConnector returns what a source is told of a connector.
-func (c *Config) sourceConnector(plan *task.Plan, clients clients) source.Connector {
+func (c *Config) sourceConnector(plan *pipeline.Plan, clients clients) source.Connector {
 	return source.Connector{
 		Name:           plan.Name,
 		Subscription:   source.Subscription{Topics: plan.Topics, Pattern: plan.TopicPattern, Hidden: c.stateTopics()},
 		CommitInterval: c.own.Duration(flushIntervalKey),
-		Grace:          plan.Grace(),
-		LateWindow:     plan.LateWindow(),
+		Grace:          plan.Delivery.Grace,
+		LateWindow:     plan.Delivery.LateWindow,
 		Kafka:          clients.consumer,
 		KafkaAdmin:     clients.groupAdmin,
 		SlotsTopic:     c.slotsTopic(),

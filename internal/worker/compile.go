@@ -13,8 +13,8 @@ import (
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/config/secrets"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 )
 
 // A Validation is the verdict on a connector's config. It holds no secret.
@@ -49,7 +49,7 @@ func (v Validation) Err() error {
 type compiled struct {
 	Validation
 	clients
-	plan       *task.Plan
+	plan       *pipeline.Plan
 	source     source.Source
 	sourceKeys []connector.Key
 	redactor   secrets.Redactor
@@ -81,7 +81,7 @@ func (c Compiler) read(values map[string]string) compiled {
 	p := configparser.New(values)
 	p.Host.Folders = c.Config.own.List(foldersKey)
 	p.Host.Reserved = func(topic string) bool { return topic != "" && slices.Contains(c.Config.stateTopics(), topic) }
-	plan := task.Compile(p, c.Plugins, c.Config.values)
+	plan := pipeline.Compile(p, c.Plugins, c.Config.values)
 	plan.KeyConverterAssumed = !c.Config.namesKeyConverter && strings.TrimSpace(values[keyConverterKey]) == ""
 	clients := c.Config.compileClients(p, values)
 	plugin := source.Choose(p, c.Sources)
@@ -94,7 +94,7 @@ func (c Compiler) read(values map[string]string) compiled {
 // resolve leaves out the keys whose values become names, which replies and dead letters show.
 func (c Compiler) resolve(config map[string]string) providers.Resolved {
 	resolved := c.Config.providers.Resolve(config)
-	for _, key := range []string{task.NameKey, "transforms", "predicates"} {
+	for _, key := range []string{pipeline.NameKey, "transforms", "predicates"} {
 		if resolved.Fetched[key] != nil {
 			resolved.Values[key] = config[key]
 			resolved.Faults = append(resolved.Faults, &connector.Fault{Key: key, Message: "names are shown to everyone, so they cannot come from a config provider"})
@@ -141,16 +141,16 @@ func (c Compiler) compile(config map[string]string) compiled {
 	return result
 }
 
-func (c Compiler) checkAgainstWorker(p *configparser.Parser, plan *task.Plan, clients clients) {
+func (c Compiler) checkAgainstWorker(p *configparser.Parser, plan *pipeline.Plan, clients clients) {
 	if clients.consumer.Group(plan.Name) == c.Config.own.String(groupKey) {
-		p.Fail(task.NameKey, errors.New("the connector's consumer group would be the workers' own group; choose another name or group"))
+		p.Fail(pipeline.NameKey, errors.New("the connector's consumer group would be the workers' own group; choose another name or group"))
 	}
 	for _, topic := range c.Config.stateTopics() {
 		if slices.Contains(plan.Topics, topic) {
-			p.Fail(task.TopicsKey, fmt.Errorf("%s holds the worker's own state, and cannot be read", topic))
+			p.Fail(pipeline.TopicsKey, fmt.Errorf("%s holds the worker's own state, and cannot be read", topic))
 		}
 		if topic != "" && plan.DeadLetterTopic == topic {
-			p.Fail(task.DeadLetterTopicKey, fmt.Errorf("%s holds the worker's own state, and cannot take dead letters", topic))
+			p.Fail(pipeline.DeadLetterTopicKey, fmt.Errorf("%s holds the worker's own state, and cannot take dead letters", topic))
 		}
 	}
 }
@@ -162,13 +162,13 @@ func (c Compiler) finder(config map[string]string) secrets.Finder {
 
 // runs reports whether the config's class is one that this worker has.
 func (c Compiler) runs(config map[string]string) bool {
-	_, ok := configparser.Lookup(c.Plugins.Sinks, config[task.ClassKey])
+	_, ok := configparser.Lookup(c.Plugins.Sinks, config[pipeline.ClassKey])
 	return ok
 }
 
 // taskConfigs returns the records that a Java worker would write for the connector's tasks.
 func (c Compiler) taskConfigs(config map[string]string, count int) []map[string]string {
-	plugin, _ := configparser.Lookup(c.Plugins.Sinks, config[task.ClassKey])
+	plugin, _ := configparser.Lookup(c.Plugins.Sinks, config[pipeline.ClassKey])
 	own := maps.Clone(config)
 	own["task.class"] = strings.TrimSuffix(plugin.Class, "Connector") + "Task"
 	return slices.Repeat([]map[string]string{own}, count)
@@ -176,18 +176,18 @@ func (c Compiler) taskConfigs(config map[string]string, count int) []map[string]
 
 // declaredTasks returns a config's tasks.max, if that is a plain number.
 func declaredTasks(config map[string]string) (int, bool) {
-	text := strings.TrimSpace(config[task.TasksMaxKey])
+	text := strings.TrimSpace(config[pipeline.TasksMaxKey])
 	if text == "" {
 		return 1, true
 	}
 	count, err := strconv.Atoi(text)
-	return count, err == nil && count >= 1 && count <= task.MaxTasks
+	return count, err == nil && count >= 1 && count <= pipeline.MaxTasks
 }
 
 // SinkKeys returns what a connector of the sink's class takes, whatever else its config says.
 func (c Compiler) SinkKeys(class string) []connector.Key {
-	p := configparser.New(map[string]string{task.ClassKey: class})
-	task.Compile(p, c.Plugins, c.Config.values)
+	p := configparser.New(map[string]string{pipeline.ClassKey: class})
+	pipeline.Compile(p, c.Plugins, c.Config.values)
 	source.Choose(p, c.Sources)
 	return p.Keys
 }

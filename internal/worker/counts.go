@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/task"
+	"vecsink/internal/delivery"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker/overview"
 )
 
 // A Tally is what this worker has measured of one connector.
 type Tally struct {
-	Counts task.Counts
+	Counts delivery.Counts
 	Meters connector.Meters
 
 	backlog backlogWatch
@@ -29,7 +30,7 @@ func (t *Tally) Reading() overview.Reading {
 		Blocked: time.Duration(t.Meters.Blocked.Load()).Seconds(),
 	}
 	for outcome := range t.Counts {
-		r.Outcomes[task.Outcome(outcome).String()] = float64(t.Counts[outcome].Load())
+		r.Outcomes[pipeline.Outcome(outcome).String()] = float64(t.Counts[outcome].Load())
 	}
 	for name, counter := range t.Meters.Counters() {
 		r.Counters[name] = float64(counter.Load())

@@ -8,8 +8,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
 )
@@ -65,7 +65,7 @@ func (w *Worker) sample(ctx context.Context) {
 func (w *Worker) observePartitions(ctx context.Context, v View, seen look) (unverified []overview.MovedKeys) {
 	ctx, cancel := context.WithTimeout(ctx, overviewWait)
 	defer cancel()
-	store, accepted := w.baselines.Of(v.c.Name), connector.SplitList(v.c.Config[task.AcceptKey])
+	store, accepted := w.baselines.Of(v.c.Name), connector.SplitList(v.c.Config[pipeline.AcceptKey])
 	if seen.err == nil {
 		_ = store.ObservePartitions(ctx, seen.backlog.Partitions, accepted) // the next sample repeats it
 	}
@@ -123,7 +123,7 @@ func (w *Worker) Overviews(ctx context.Context, views ...View) []overview.Connec
 	for i, v := range views {
 		seen, shown := w.counts.of(v.c.Name).backlog.latest(), v.Config(false)
 		facts := overview.Facts{
-			Name: v.c.Name, Class: shown[task.ClassKey], DeadLetterTopic: strings.TrimSpace(shown[task.DeadLetterTopicKey]),
+			Name: v.c.Name, Class: shown[pipeline.ClassKey], DeadLetterTopic: strings.TrimSpace(shown[pipeline.DeadLetterTopicKey]),
 			Statuses: statuses[i], Layout: seen.layout, Backlog: seen.backlog, BacklogErr: seen.err,
 			CommitInterval: w.Config.own.Duration(flushIntervalKey), Figures: map[string]overview.Figures{},
 		}

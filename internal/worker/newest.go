@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"vecsink/internal/delivery/newest"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker/state"
 )
 
@@ -22,7 +22,7 @@ type newestTable struct {
 	topics string // a record of a topic that is no longer read must outdate none
 }
 
-func (n *newestTables) of(plan *task.Plan) *newest.Table {
+func (n *newestTables) of(plan *pipeline.Plan) *newest.Table {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	topics := fmt.Sprint(plan.Source, plan.Topics, plan.TopicPattern)

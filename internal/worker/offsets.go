@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
@@ -92,7 +92,7 @@ func (w *Worker) changeOffsets(ctx context.Context, name string, change func(sou
 
 func (w *Worker) withGroup(v View, use func(source.Offsets) error) error {
 	if !w.runs(v.c.Config) {
-		return &RefusedError{fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[task.ClassKey])}
+		return &RefusedError{fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[pipeline.ClassKey])}
 	}
 	return w.withOffsets(v.c.Name, w.compile(v.c.Config), use)
 }

@@ -10,13 +10,13 @@ import (
 	"vecsink/internal/config/secrets"
 	"vecsink/internal/kafka/browse"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 )
 
 // A Session is a config's plugins, open for a request.
 type Session struct {
-	*task.Session
+	*pipeline.Session
 	// NoStore says why a session from [Worker.Try] has a stand-in for its store, if it does.
 	NoStore error
 
@@ -133,7 +133,7 @@ func (s *Session) Source() source.Client { return s.source }
 // DeadLetterLog returns a reader of the connector's dead letter topic.
 func (s *Session) DeadLetterLog() (source.Log, error) {
 	if s.DeadLetterTopic == "" {
-		return nil, &RefusedError{fmt.Sprintf("the connector %s has no dead letter topic; set %s", s.Name, task.DeadLetterTopicKey)}
+		return nil, &RefusedError{fmt.Sprintf("the connector %s has no dead letter topic; set %s", s.Name, pipeline.DeadLetterTopicKey)}
 	}
 	return browse.Log{Client: s.deadLetters, Subscription: source.Subscription{Topics: []string{s.DeadLetterTopic}, Hidden: s.hidden}}, nil
 }

@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"vecsink/internal/delivery"
 	"vecsink/internal/kafka/deadletters"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
@@ -49,7 +50,7 @@ func (w *Worker) startUnit(ctx context.Context, i *instance) (failed bool) {
 	}
 	if !w.runs(c.Config) {
 		i.report(state.Failed, fmt.Sprintf("vecsink has no connector class %q, and runs only its own sinks. "+
-			"The connector's config and offsets are kept as they are.", c.Config[task.ClassKey]))
+			"The connector's config and offsets are kept as they are.", c.Config[pipeline.ClassKey]))
 		return false
 	}
 	compiled := w.compile(c.Config)
@@ -73,7 +74,7 @@ func (w *Worker) startUnit(ctx context.Context, i *instance) (failed bool) {
 		err = w.runTask(ctx, i, compiled, log)
 	}
 	if err != nil {
-		if task.IsBadRecord(err) {
+		if pipeline.IsBadRecord(err) {
 			err = fmt.Errorf("%w\nNothing from this record on is committed. Fix the config or the collection and restart the task, "+
 				"or set errors.tolerance=all with errors.deadletterqueue.topic.name to go on past bad records", err)
 		}
@@ -90,7 +91,7 @@ func trace(text string) string {
 }
 
 func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog.Logger) error {
-	stalls := &task.Stalls{Log: log, Patience: momentary, OnChange: func(cause error) {
+	stalls := &delivery.Stalls{Log: log, ReportAfter: momentary, OnChange: func(cause error) {
 		if cause == nil {
 			i.reportStall("")
 		} else {
@@ -113,14 +114,14 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 	tally := w.counts.of(i.unit.Connector)
 	c.complete(w.clusterID, log).Meters = &tally.Meters
 	if c.plan.PassesLostRecords() {
-		lost := tally.Meters.Counter(task.LostCounter)
+		lost := tally.Meters.Counter(delivery.LostCounter)
 		consumer.OnGap = func(offsets int64) { lost.Add(offsets) }
 	}
 	var src source.Consumer = baseline.Watcher{Consumer: c.source.Consumer(consumer), Guard: guard, Reads: c.reads, Leads: i.unit.Task == 0}
 	if w.Config.own.Bool(trackingKey) {
 		src = trackedSource{src, func(topic string) { w.noteTopic(i.unit, topic) }}
 	}
-	env := task.Env{ID: i.unit.Task, Source: src, Log: log, Counts: &tally.Counts, Newest: w.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
+	env := delivery.Env{ID: i.unit.Task, Source: src, Log: log, Counts: &tally.Counts, Newest: w.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
 	defer c.connectRows(i.unit.String())()
 	if c.plan.DeadLetterTopic != "" {
 		client, err := kafkaclient.Open(c.producer, "connector-dlq-producer-"+i.unit.String(), nil)
@@ -136,8 +137,8 @@ func (w *Worker) runTask(ctx context.Context, i *instance, c compiled, log *slog
 		topic := kafkaclient.Topic{Name: c.plan.DeadLetterTopic, Partitions: 1, Replicas: c.plan.DeadLetterReplicas}
 		env.DeadLetters = baseline.DeadLetters{DeadLetters: &deadletters.Producer{Client: client, Admin: admin, Topic: topic}, Guard: guard}
 	}
-	err = c.plan.Run(ctx, env)
-	if task.IsBadRecord(err) {
+	err = delivery.Run(ctx, c.plan, env)
+	if pipeline.IsBadRecord(err) {
 		_ = retry(ctx, func(error) {}, func() error { return guard.NoteFailure(ctx) }) // without it, mending takes a code
 	}
 	return err

@@ -9,7 +9,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/secrets"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/worker/state"
 )
 
@@ -92,8 +92,8 @@ func (w *Worker) Patch(ctx context.Context, name string, patch map[string]*strin
 // unmask returns the config with its name, and with the stored secrets in place of masks.
 func (w *Worker) unmask(current state.Connector, given map[string]string) (map[string]string, []*connector.Fault) {
 	config := maps.Clone(given)
-	if _, named := config[task.NameKey]; !named {
-		config[task.NameKey] = current.Name
+	if _, named := config[pipeline.NameKey]; !named {
+		config[pipeline.NameKey] = current.Name
 	}
 	// References are resolved here, as one may name the plugin that makes a key an address.
 	return secrets.Unmask(config, current.Config, secrets.Change{
@@ -104,7 +104,7 @@ func (w *Worker) unmask(current state.Connector, given map[string]string) (map[s
 
 // ValidateUpdate is Validate for a config that may hold the masks of the connector that it names.
 func (w *Worker) ValidateUpdate(config map[string]string) Validation {
-	current, _ := w.configs.Get(config[task.NameKey])
+	current, _ := w.configs.Get(config[pipeline.NameKey])
 	config, faults := w.unmask(current, config)
 	compiled := w.compile(config)
 	compiled.Faults = append(faults, compiled.Faults...)
@@ -116,8 +116,8 @@ func (w *Worker) ValidateUpdate(config map[string]string) Validation {
 func (w *Worker) check(current state.Connector, given map[string]string) (map[string]string, compiled) {
 	config, faults := w.unmask(current, given)
 	compiled := w.compile(config)
-	if config[task.NameKey] != current.Name {
-		faults = append(faults, &connector.Fault{Key: task.NameKey, Message: fmt.Sprintf("it differs from the connector's name, %q", current.Name)})
+	if config[pipeline.NameKey] != current.Name {
+		faults = append(faults, &connector.Fault{Key: pipeline.NameKey, Message: fmt.Sprintf("it differs from the connector's name, %q", current.Name)})
 	}
 	if key, size := largestKey(config); size > maxConfigBytes {
 		faults = append(faults, &connector.Fault{Key: key, Message: fmt.Sprintf("the config has %d bytes, past the limit of %d", size, maxConfigBytes)})
@@ -228,7 +228,7 @@ func (w *Worker) SetClusterLogLevel(ctx context.Context, logger, level string) e
 // Unmask returns a config with the secrets of the connector that it names in place of masks.
 func (w *Worker) Unmask(ctx context.Context, config map[string]string) (map[string]string, error) {
 	refresh(ctx, w.configs)
-	current, _ := w.configs.Get(config[task.NameKey])
+	current, _ := w.configs.Get(config[pipeline.NameKey])
 	config, faults := w.unmask(current, config)
 	return config, Validation{Faults: faults}.Err()
 }

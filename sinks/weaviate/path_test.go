@@ -20,8 +20,9 @@ import (
 	"vecsink/builtin"
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/delivery"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/sinks/weaviate"
 	"vecsink/test/workload"
@@ -31,7 +32,7 @@ import (
 // connection that counts each request's bytes and drops them.
 type path struct {
 	grpc.ClientConnInterface
-	plan     *task.Plan
+	plan     *pipeline.Plan
 	messages []record.Message
 
 	polled, total int
@@ -75,7 +76,7 @@ func newPath(t testing.TB, shape workload.Shape, extra map[string]string) *path 
 	plugins := builtin.Plugins()
 	plugins.Sinks = []connector.Plugin[connector.Sink]{weaviate.SinkOver(p)}
 	parser := configparser.New(config)
-	p.plan = task.Compile(parser, plugins, nil)
+	p.plan = pipeline.Compile(parser, plugins, nil)
 	require.NoError(t, parser.Err())
 	return p
 }
@@ -84,9 +85,9 @@ func (p *path) run(t testing.TB, records int) {
 	var ctx context.Context
 	ctx, p.finish = context.WithCancel(t.Context())
 	p.total = records
-	log, counts := slog.New(slog.DiscardHandler), new(task.Counts)
-	require.NoError(t, p.plan.Run(ctx, task.Env{Source: p, Log: log, Counts: counts, Stalls: &task.Stalls{Log: log, OnChange: func(err error) { t.Error(err) }}}))
-	require.EqualValues(t, records, counts[task.Stored].Load())
+	log, counts := slog.New(slog.DiscardHandler), new(delivery.Counts)
+	require.NoError(t, delivery.Run(ctx, p.plan, delivery.Env{Source: p, Log: log, Counts: counts, Stalls: &delivery.Stalls{Log: log, OnChange: func(err error) { t.Error(err) }}}))
+	require.EqualValues(t, records, counts[pipeline.Stored].Load())
 }
 
 func (p *path) Consume(ctx context.Context, handle func(context.Context, source.Assignment) error) error {

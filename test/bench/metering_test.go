@@ -27,11 +27,13 @@ type edit struct{ file, pattern, replacement string }
 // worker's sampling of rates and lag.
 var withoutMeters = []edit{
 	{"connector/meters.go", `(?ms)^(func \([^)]+\) (Observe|ObserveRefusal|Add)\([^\n]*\{)\n.*?^\}`, "$1}"},
-	{"internal/task/flow.go", `time\.Now\(\)`, "time.Time{}"},
-	{"internal/task/flow.go", `time\.Since\(`, "time.Time{}.Sub("},
-	{"internal/task/intake.go", `time\.Now\(\)`, "time.Time{}"},
-	{"internal/task/intake.go", `time\.Since\(`, "time.Time{}.Sub("},
-	{"internal/task/lane.go", `acknowledged := time\.Now\(\)`, "acknowledged := time.Time{}"},
+	{"internal/pipeline/chain.go", `time\.Now\(\)`, "time.Time{}"},
+	{"internal/pipeline/chain.go", `time\.Since\(`, "time.Time{}.Sub("},
+	{"internal/delivery/pollloop.go", `time\.Now\(\)`, "time.Time{}"},
+	{"internal/delivery/admit.go", `time\.Now\(\)`, "time.Time{}"},
+	{"internal/delivery/pollloop.go", `time\.Since\(`, "time.Time{}.Sub("},
+	{"internal/delivery/admit.go", `time\.Since\(`, "time.Time{}.Sub("},
+	{"internal/delivery/batch.go", `acknowledged := time\.Now\(\)`, "acknowledged := time.Time{}"},
 	{"internal/worker/worker.go", `w\.measure\(ctx\)`, ""},
 }
 
@@ -39,7 +41,7 @@ var withoutMeters = []edit{
 const plantedCost = 150 * time.Nanosecond
 
 var withPlantedCost = append(slices.Clone(withoutMeters), edit{
-	"internal/task/flow.go", `func \(f \*flow\) advance\(.*\{\n`,
+	"internal/pipeline/chain.go", `func \(c \*Chain\) Advance\(.*\{\n`,
 	fmt.Sprintf("${0}for begun := time.Now(); time.Since(begun) < time.Duration(len(window))*%d; {\n}\n", plantedCost),
 })
 

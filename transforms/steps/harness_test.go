@@ -19,8 +19,9 @@ import (
 	"vecsink/converters"
 	"vecsink/idstrategy"
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/delivery"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/transforms"
 	"vecsink/vectorstrategy"
@@ -79,7 +80,7 @@ func (r *rig) file(name, content string) string {
 	return path
 }
 
-func (r *rig) compile(configs ...settings) (*task.Plan, error) {
+func (r *rig) compile(configs ...settings) (*pipeline.Plan, error) {
 	config := settings{
 		"name": "c", "connector.class": "Memory", "topics": "in,in2", "document.id.strategy": "KafkaIdStrategy", "delete.enabled": "true",
 		"retry.interval": "0", "key.converter": "String", "value.converter": "Json", "pool.size": "1",
@@ -90,7 +91,7 @@ func (r *rig) compile(configs ...settings) (*task.Plan, error) {
 	p := configparser.New(config)
 	p.Host.Folders, p.Host.DryRun, p.Host.Kafka = []string{r.folder}, r.dryRun, settings{"bootstrap.servers": r.broker}
 	p.Host.Reserved = func(topic string) bool { return topic == "connect-configs" }
-	return task.Compile(p, connector.Plugins{
+	return pipeline.Compile(p, connector.Plugins{
 		Sinks:            []connector.Plugin[connector.Sink]{{Class: "Memory", New: func(connector.Config) (connector.Sink, error) { return r, nil }}},
 		Converters:       []connector.Plugin[connector.Converter]{converters.JSON, converters.String, converters.ByteArray},
 		Transforms:       transforms.All(),
@@ -109,8 +110,8 @@ func (r *rig) start(configs ...settings) *rig {
 	var running sync.WaitGroup
 	running.Go(func() {
 		log := slog.New(slog.DiscardHandler)
-		r.ended <- plan.Run(ctx, task.Env{
-			Source: r, Log: log, Counts: new(task.Counts), Stalls: &task.Stalls{Log: log, OnChange: func(error) {}}, Redact: func(s string) string { return s },
+		r.ended <- delivery.Run(ctx, plan, delivery.Env{
+			Source: r, Log: log, Counts: new(delivery.Counts), Stalls: &delivery.Stalls{Log: log, OnChange: func(error) {}}, Redact: func(s string) string { return s },
 		})
 	})
 	r.stop = func() { cancel(); running.Wait() }

@@ -10,10 +10,10 @@ import (
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/config/providers"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/plugins/host"
 	"vecsink/internal/sandbox"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/internal/worker"
 	"vecsink/rest"
 )
@@ -28,7 +28,7 @@ func Markdown(plugins connector.Plugins, sources []source.Plugin) string {
 		"An unknown key is accepted, with a warning that names the nearest real one.", nil)
 
 	p.section(2, "Connector keys", "These mean the same for every sink.", nil)
-	for _, group := range task.KeyGroups {
+	for _, group := range pipeline.KeyGroups {
 		p.section(3, group.Title, "", group.Keys)
 	}
 	p.section(3, "Confluent Cloud", "", worker.CloudKeys)
@@ -42,7 +42,7 @@ func Markdown(plugins connector.Plugins, sources []source.Plugin) string {
 	describe(&p, "ID strategies", "Named by `document.id.strategy`.", nil, plugins.IDStrategies)
 	describe(&p, "Vector strategies", "Named by `vector.strategy`.", nil, plugins.VectorStrategies)
 	describe(&p, "Converters", "Their keys go under `key.converter.` or `value.converter.`.", nil, plugins.Converters)
-	describe(&p, "Transforms", "Their keys go under `transforms.<name>.`. All have these:", task.TransformKeys, plugins.Transforms)
+	describe(&p, "Transforms", "Their keys go under `transforms.<name>.`. All have these:", pipeline.TransformKeys, plugins.Transforms)
 	describe(&p, "Predicates", "Their keys go under `predicates.<name>.`, beside `type`.", nil, plugins.Predicates)
 
 	p.section(2, "Worker keys", "These go in `worker.properties`, or in variables: `CONNECT_GROUP_ID` sets `group.id`. "+

@@ -22,9 +22,10 @@ import (
 	"vecsink/converters"
 	"vecsink/idstrategy"
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/delivery"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/record"
 	"vecsink/transforms"
 	"vecsink/vectorstrategy"
@@ -237,9 +238,9 @@ type process struct {
 
 var errDead = errors.New("the process is dead")
 
-func (w *world) compile(p *process) *task.Plan {
+func (w *world) compile(p *process) *pipeline.Plan {
 	parser := configparser.New(w.config)
-	plan := task.Compile(parser, connector.Plugins{
+	plan := pipeline.Compile(parser, connector.Plugins{
 		Sinks:            []connector.Plugin[connector.Sink]{{Class: "Memory", New: func(connector.Config) (connector.Sink, error) { return store{p}, nil }}},
 		Converters:       []connector.Plugin[connector.Converter]{converters.JSON, converters.String},
 		Transforms:       transforms.All(),
@@ -247,7 +248,7 @@ func (w *world) compile(p *process) *task.Plan {
 		VectorStrategies: []connector.Plugin[connector.VectorStrategy]{vectorstrategy.None, vectorstrategy.Field},
 	}, nil)
 	require.NoError(w.t, parser.Err())
-	plan.Rows = task.RowSources{Log: p, Changelog: func() (rowstore.Changelog, error) { return p, nil }}
+	plan.Rows = pipeline.RowSources{Log: p, Changelog: func() (rowstore.Changelog, error) { return p, nil }}
 	return plan
 }
 
@@ -285,9 +286,9 @@ func (w *world) start(shares ...[]int) *run {
 		plan, log := w.compile(p), slog.New(slog.DiscardHandler)
 		r.processes = append(r.processes, p)
 		r.ended.Go(func() {
-			err := plan.Run(ctx, task.Env{
+			err := delivery.Run(ctx, plan, delivery.Env{
 				Source: p, DeadLetters: letters{p}, Log: log,
-				Counts: new(task.Counts), Stalls: &task.Stalls{Log: log, OnChange: func(error) {}}, Redact: func(s string) string { return s },
+				Counts: new(delivery.Counts), Stalls: &delivery.Stalls{Log: log, OnChange: func(error) {}}, Redact: func(s string) string { return s },
 			})
 			if err != nil {
 				r.failure.Store(&err)
@@ -531,7 +532,7 @@ func (s store) Read(_ context.Context, docs []*connector.Document) ([]*connector
 }
 
 // readAll returns what a session makes of each message in the log, in order of partition and offset.
-func (w *world) readAll() []task.Result {
+func (w *world) readAll() []pipeline.Result {
 	session, err := w.compile(&process{world: w}).Open(w.t.Context())
 	require.NoError(w.t, err)
 	defer session.Close()

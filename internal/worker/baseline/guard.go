@@ -11,7 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/objectid"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 )
 
 // A Guard stands between one writer, such as a task, and its sink. It keeps the baseline current,
@@ -212,7 +212,7 @@ func (g *Guard) checkFormer(ctx context.Context, collection string) error {
 	}
 	return connector.Fatal.Mark(fmt.Errorf("the collection %s still has objects from before the offsets were reset, and %s: %s. "+
 		"Empty or drop the collection and restart the task, write to another collection, or set %s=%s to keep them",
-		collection, why, describe(conflicts), task.AcceptKey, code))
+		collection, why, describe(conflicts), pipeline.AcceptKey, code))
 }
 
 func (g *Guard) afterWrite(ctx context.Context, collection string, docs []*connector.Document, failed map[int]error) error {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 )
 
 // A Change is a setting that differs from the one that stored objects were made with.
@@ -168,7 +168,7 @@ func (b *Baseline) Review(config Config) Verdict {
 		for _, change := range v.changes {
 			v.Faults = append(v.Faults, change.fault())
 		}
-		v.Faults = append(v.Faults, &connector.Fault{Key: task.AcceptKey, Message: choices(v.changes, code)})
+		v.Faults = append(v.Faults, &connector.Fault{Key: pipeline.AcceptKey, Message: choices(v.changes, code)})
 	}
 	return v
 }
@@ -195,7 +195,7 @@ func choices(changes []Change, code string) string {
 		empty = " empty the collection,"
 	}
 	return fmt.Sprintf("as the connector has stored objects, choose: write to a new collection with a new connector; "+
-		"or stop this one, reset its offsets,%s and then make the change; or set %s=%s to say that this one change is meant", empty, task.AcceptKey, code)
+		"or stop this one, reset its offsets,%s and then make the change; or set %s=%s to say that this one change is meant", empty, pipeline.AcceptKey, code)
 }
 
 // formerChanges returns the changes since the last reset if a replay would not correct the older objects, so that those must be deleted first.

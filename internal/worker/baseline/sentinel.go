@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 )
 
 const (
@@ -279,7 +279,7 @@ func marked(sentinels []Sentinel, lost string) []Sentinel {
 func lostError(collection, code string) error {
 	return connector.Fatal.Mark(fmt.Errorf("the collection %s no longer has the objects that the connector stored: it was dropped or emptied, "+
 		"or the config leads to another store. To fill it again, stop the connector, reset its offsets and resume it. "+
-		"If you bring the objects back or correct the address, restart the task. To go on without them, set %s=%s", collection, task.AcceptKey, code))
+		"If you bring the objects back or correct the address, restart the task. To go on without them, set %s=%s", collection, pipeline.AcceptKey, code))
 }
 
 var errCannotRead = connector.Fatal.Mark(errors.New("the sink cannot read its objects back"))

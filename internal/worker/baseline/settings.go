@@ -8,7 +8,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 )
 
 // Settings are the parts of a config that decide stored objects. One that has its default is left
@@ -80,7 +80,7 @@ type Source struct {
 // A Config is a connector config, reduced to what is checked against a baseline.
 type Config struct {
 	Settings Settings
-	// Accepted lists the codes in [task.AcceptKey].
+	// Accepted lists the codes in [pipeline.AcceptKey].
 	Accepted []string
 	// Sink is the instance that writes to the store, without any wrapper.
 	Sink connector.Capabilities
@@ -106,7 +106,7 @@ func Describe(source Source) Config {
 	for _, plugin := range slices.Concat(source.Converters, source.Parser.Built) {
 		r.plugins[plugin.ClassKey] = plugin
 	}
-	sink := connector.CapabilitiesOf(r.plugins[task.ClassKey].Instance.(connector.Sink))
+	sink := connector.CapabilitiesOf(r.plugins[pipeline.ClassKey].Instance.(connector.Sink))
 	r.keyed = sink.Mapper != nil || r.plugins[idStrategyKey].Instance.(connector.IDStrategy).IdentifiesTombstones()
 	vectors := connector.OnVectors
 	if _, wraps := r.plugins[vectorStrategyKey].Instance.(connector.Wrapper); wraps {
@@ -115,17 +115,17 @@ func Describe(source Source) Config {
 
 	r.add(r.values(r.common, source.Keys, connector.NoEffect)...)
 	r.addCollections()
-	r.addPlugin(task.ClassKey, connector.OnCollections, connector.NoEffect)
+	r.addPlugin(pipeline.ClassKey, connector.OnCollections, connector.NoEffect)
 	r.addPlugin(idStrategyKey, connector.OnIDs, connector.OnIDs)
 	r.addPlugin(vectorStrategyKey, vectors, connector.OnContent)
 	r.addPlugin(valueConverterKey, connector.OnContent, connector.OnContent)
 	r.addKeyConverter()
 	r.addTransforms()
-	return Config{Settings: r.settings, Accepted: r.common.List(task.AcceptKey), Sink: sink, Store: r.storeDigest(), PassesLostRecords: r.common.String(task.LostRecordsKey) == "continue"}
+	return Config{Settings: r.settings, Accepted: r.common.List(pipeline.AcceptKey), Sink: sink, Store: r.storeDigest(), PassesLostRecords: r.common.String(pipeline.LostRecordsKey) == "continue"}
 }
 
 func (r *reader) storeDigest() string {
-	sink := r.plugins[task.ClassKey]
+	sink := r.plugins[pipeline.ClassKey]
 	parts := []string{r.class(sink, connector.NoEffect).inForce}
 	for _, key := range sink.Keys {
 		if key.Type != connector.Password && (key.Address || key.Affects == connector.OnCollections) {

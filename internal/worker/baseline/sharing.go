@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 )
 
 // Two connectors may fill one collection, but not with vectors from two models: a search would rank
@@ -121,5 +121,5 @@ func sharingError(collection, other, code string, conflicts []Change) error {
 	}
 	return connector.Fatal.Mark(fmt.Errorf("the collection %s holds vectors that the connector %s made with another model, and they cannot be compared with this one's: %s. "+
 		"Use the same model, write to another collection or %s, or empty the collection; if the two models give the same vectors, set %s=%s",
-		collection, other, strings.Join(differences, "; "), vectorNameKey, task.AcceptKey, code))
+		collection, other, strings.Join(differences, "; "), vectorNameKey, pipeline.AcceptKey, code))
 }

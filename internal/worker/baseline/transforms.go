@@ -7,8 +7,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/pipeline/traits"
-	"vecsink/internal/task"
 )
 
 // A chain lists the transforms' values that have one effect, in order. It leaves out the
@@ -70,7 +70,7 @@ func (r *reader) transform(alias string) (configparser.Built, []value) {
 		return append([]value{r.class(plugin, connector.OnContent)}, r.values(plugin.Config, plugin.Keys, connector.OnContent)...)
 	}
 	prefix := transformsKey + "." + alias + "."
-	plugin, own := r.plugins[prefix+"type"], r.Parser.Section(prefix, task.TransformKeys)
+	plugin, own := r.plugins[prefix+"type"], r.Parser.Section(prefix, pipeline.TransformKeys)
 	values := describe(plugin)
 	if own.Has("predicate") {
 		condition := "if"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 )
 
 // A Remedy is the change that would speed a connector up.
@@ -50,7 +50,7 @@ func (a *assessment) advise() {
 	}
 	for _, moved := range a.facts.Unverified {
 		a.say("Keys of the topic %s may have records in several partitions, as after partitions were added, so an older record may have been stored last. "+
-			"Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", moved.Topic, a.Name, task.AcceptKey, moved.Code)
+			"Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", moved.Topic, a.Name, pipeline.AcceptKey, moved.Code)
 	}
 	if a.facts.BacklogErr != nil && a.Condition != Failed {
 		a.say("The lag is not known: %v.", a.facts.BacklogErr)

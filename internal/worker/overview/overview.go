@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
-	"vecsink/internal/task"
 	"vecsink/internal/worker/state"
 )
 
@@ -21,7 +21,7 @@ type Facts struct {
 	// Statuses are the connector's own, and then each task's.
 	Statuses  []state.Status
 	LastTrace *connector.Incident
-	Layout    task.Layout
+	Layout    pipeline.Topology
 	// Backlog counts only if BacklogErr is nil.
 	Backlog        source.Backlog
 	BacklogErr     error
@@ -297,7 +297,7 @@ func (a *assessment) addStages() {
 	if _, embeds := a.totals.Busy[EmbedStage]; embeds {
 		add(EmbedStage, a.pace.Busy[EmbedStage], a.working*layout.Lanes)
 	}
-	add(task.WriteStage, max(0, a.pace.Busy[task.WriteStage]-a.pace.Busy[EmbedStage]), a.working*layout.Lanes)
+	add(pipeline.WriteStage, max(0, a.pace.Busy[pipeline.WriteStage]-a.pace.Busy[EmbedStage]), a.working*layout.Lanes)
 }
 
 func sum(values iter.Seq[float64]) (total float64) {

@@ -12,7 +12,7 @@ import (
 	"vecsink/builtin"
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
-	"vecsink/internal/task"
+	"vecsink/internal/pipeline"
 	"vecsink/record"
 )
 
@@ -24,20 +24,20 @@ type Keys = map[string]string
 
 // A Connector is a sink with the stages before it.
 type Connector struct {
-	*task.Session
+	*pipeline.Session
 	t      *testing.T
 	offset int64
 }
 
 // Compile returns the plan of the layered keys and its faults. The topic "state" is reserved.
-func Compile(layers ...Keys) (*task.Plan, error) {
+func Compile(layers ...Keys) (*pipeline.Plan, error) {
 	config := Keys{"name": "test", "topics": Topic}
 	for _, layer := range layers {
 		maps.Copy(config, layer)
 	}
 	p := configparser.New(config)
 	p.Host.Reserved = func(topic string) bool { return topic == "state" }
-	plan := task.Compile(p, builtin.Plugins(), Keys{"key.converter": "StringConverter", "value.converter": "JsonConverter"})
+	plan := pipeline.Compile(p, builtin.Plugins(), Keys{"key.converter": "StringConverter", "value.converter": "JsonConverter"})
 	return plan, p.Err()
 }
 

@@ -1,0 +1,82 @@
+package pipeline
+
+import (
+	"math"
+
+	"vecsink/connector"
+	"vecsink/internal/pipeline/wholerow"
+	"vecsink/record"
+)
+
+// An Outcome is what finally became of a record.
+type Outcome uint8
+
+// The outcomes. OutcomeCount is their number.
+const (
+	Stored Outcome = iota
+	Deleted
+	Filtered
+	TombstoneSkipped
+	BadSkipped
+	DeadLettered
+	OutcomeCount
+)
+
+func (o Outcome) String() string {
+	return [OutcomeCount]string{"stored", "deleted", "filtered", "tombstone_skipped", "bad_skipped", "dead_letter"}[o]
+}
+
+// An Item is one message on its way through a [Chain]. The caller sets Message, and the stages set
+// the rest. Doc points to Record, so an item must not be copied.
+type Item struct {
+	Message *record.Message
+	Record  record.Record
+	Doc     connector.Document
+	// Err is the error of the last stage that ran.
+	Err error
+	// Outcome is what the message counts as once it is done, unless Err is set.
+	Outcome Outcome
+	// Row says why a change event was skipped, if it was.
+	Row wholerow.Outcome
+
+	retracted  bool   // whether Record was retracted before the current stage
+	stage      int32  // the index of the next stage to pass, or dropped
+	rowBytes   int    // the bytes that completing the row has added
+	collection string // Doc's collection before the sink respelled it
+}
+
+// dropped is the stage of an item that left the chain without a document.
+const dropped = math.MaxInt32
+
+// HasDocument reports whether an item that is through the chain has a document to write.
+// If not, Err or Outcome says why.
+func (it *Item) HasDocument() bool { return it.stage != dropped }
+
+// fail drops the item, unless the error is transient. Then it stays at its stage, to be tried again.
+func (it *Item) fail(err error) {
+	it.Err = err
+	if connector.ClassOf(err, connector.Transient) != connector.Transient {
+		it.stage = dropped
+	}
+}
+
+func (it *Item) skip(outcome Outcome) { it.stage, it.Outcome = dropped, outcome }
+
+// What an item and each of its values cost in memory, beyond the message's bytes.
+// A value counts twice, as the sink may prepare a copy.
+const (
+	ItemOverhead  = 600
+	ValueOverhead = 100
+)
+
+// Size estimates the bytes of memory that the item holds.
+func (it *Item) Size() int {
+	size := it.Message.Size() + it.rowBytes + ItemOverhead + ValueOverhead*record.Struct(it.Doc.Fields).Count()
+	for _, v := range it.Doc.Vectors {
+		size += 4 * v.Dimensions() * max(1, len(v.Multi))
+		if v.Sparse != nil {
+			size += 4 * len(v.Sparse.Indices)
+		}
+	}
+	return size
+}
