@@ -5,7 +5,10 @@ package chaos
 import (
 	"encoding/binary"
 	"fmt"
+	"hash/fnv"
+	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,12 +21,13 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"vecsink/internal/sandbox"
+	"vecsink/test/embeddingtest"
 	"vecsink/test/testenv"
 )
 
 const (
 	firstPartitions = 3
-	// unchanged is Debezium's stand-in for a column that keeps its value.
+	// unchanged is Debezium's placeholder for a column that keeps its value.
 	unchanged = "__debezium_unavailable_value"
 
 	// Records go through schema IDs 1 to schemaCount, so that the registry is needed all along.
@@ -33,21 +37,51 @@ const (
 )
 
 type row struct {
-	Version int32  `avro:"version"`
-	Body    string `avro:"body"`
+	Version int32     `avro:"version"`
+	Body    string    `avro:"body"`
+	Point   []float32 `avro:"point"` // the object's vector, unless the connector embeds
+}
+
+func newRow(version int32, body string) row { return row{version, body, vectorOf(version, body)} }
+
+func vectorOf(version int32, body string) []float32 {
+	hash := fnv.New64a()
+	_, _ = fmt.Fprint(hash, version, body)
+	return embeddingtest.Vector(strconv.FormatUint(hash.Sum64(), 10), dimensions)
 }
 
 func schemaText(id int, versionType string) string {
-	return fmt.Sprintf(`{"type": "record", "name": "Row%d", "fields": [{"name": "version", "type": %q}, {"name": "body", "type": "string"}]}`, id, versionType)
+	return fmt.Sprintf(`{"type": "record", "name": "Row%d", "fields": [{"name": "version", "type": %q}, {"name": "body", "type": "string"},
+		{"name": "point", "type": {"type": "array", "items": "float"}}]}`, id, versionType)
 }
 
 var rowSchema = avro.MustParse(schemaText(0, "int"))
 
-func registerSchemas(registry *sandbox.Registry) {
-	for id := 1; id <= schemaCount; id++ {
-		registry.SeedSchema("items-value", id, id, sr.Schema{Schema: schemaText(id, "int")})
+// A misfit is a value for a row's version that gets past the converter, and that a sink must refuse.
+type misfit struct {
+	avroType string
+	version  any
+}
+
+var (
+	textForNumber = misfit{"string", "many"}
+	notANumber    = misfit{"double", math.NaN()} // JSON has no way to write it
+)
+
+func (m misfit) encode() []byte {
+	payload, err := avro.MustParse(schemaText(misfitSchema, m.avroType)).Encode(map[string]any{"version": m.version, "body": "text", "point": vectorOf(0, "text")})
+	if err != nil {
+		panic(err)
 	}
-	registry.SeedSchema("items-value", misfitSchema, misfitSchema, sr.Schema{Schema: schemaText(misfitSchema, "string")})
+	return frame(misfitSchema, payload)
+}
+
+func registerSchemas(registry *sandbox.Registry, topic string, m misfit) {
+	subject := topic + "-value"
+	for id := 1; id <= schemaCount; id++ {
+		registry.SeedSchema(subject, id, id, sr.Schema{Schema: schemaText(id, "int")})
+	}
+	registry.SeedSchema(subject, misfitSchema, misfitSchema, sr.Schema{Schema: schemaText(misfitSchema, m.avroType)})
 }
 
 func frame(schema int, payload []byte) []byte {
@@ -65,6 +99,8 @@ func (r row) encode() []byte {
 // A producer writes a seeded stream of changes. Some fail or come twice: the log says what was written.
 type producer struct {
 	sarama.SyncProducer
+	topic      string
+	misfit     []byte
 	partitions atomic.Int32
 	done       chan struct{}
 	running    sync.WaitGroup
@@ -78,14 +114,17 @@ type producer struct {
 	bodies map[string]string
 }
 
-func newProducer(t *testing.T, kafka *testenv.Kafka, seed uint64) *producer {
-	p := &producer{SyncProducer: openProducer(t, kafka), done: make(chan struct{}), random: rand.New(rand.NewPCG(seed, 1)), homes: map[string]int32{}, bodies: map[string]string{}}
+func newProducer(r *rig) *producer {
+	p := &producer{
+		SyncProducer: openProducer(r.t, r.kafka), topic: r.topic(), misfit: r.kind.misfit.encode(), done: make(chan struct{}),
+		random: rand.New(rand.NewPCG(r.seed, 1)), homes: map[string]int32{}, bodies: map[string]string{},
+	}
 	p.partitions.Store(firstPartitions)
 	p.stop = sync.OnceFunc(func() {
 		close(p.done)
 		p.running.Wait()
 	})
-	t.Cleanup(p.stop)
+	r.t.Cleanup(p.stop)
 	return p
 }
 
@@ -126,7 +165,7 @@ func (p *producer) next() *sarama.ProducerMessage {
 	if _, known := p.homes[key]; !known {
 		p.homes[key] = p.random.Int32N(1<<20) % p.partitions.Load()
 	}
-	m := &sarama.ProducerMessage{Topic: topic, Partition: p.homes[key], Key: sarama.StringEncoder(key)}
+	m := &sarama.ProducerMessage{Topic: p.topic, Partition: p.homes[key], Key: sarama.StringEncoder(key)}
 	body, exists := p.bodies[key]
 	switch n := p.random.IntN(100); {
 	case n < 25:
@@ -138,7 +177,7 @@ func (p *producer) next() *sarama.ProducerMessage {
 		return m
 	case n < 33:
 		delete(p.bodies, key)
-		m.Value = sarama.ByteEncoder(frame(misfitSchema, []byte("\x08many\x08text")))
+		m.Value = sarama.ByteEncoder(p.misfit)
 		return m
 	case n < 43 && exists:
 		body = unchanged
@@ -151,7 +190,7 @@ func (p *producer) next() *sarama.ProducerMessage {
 		body = strings.Join(paragraphs, "\n\n")
 		p.bodies[key] = body
 	}
-	m.Value = sarama.ByteEncoder(row{p.count, body}.encode())
+	m.Value = sarama.ByteEncoder(newRow(p.count, body).encode())
 	return m
 }
 
@@ -160,7 +199,7 @@ func (p *producer) probe() error {
 	p.probes++
 	var messages []*sarama.ProducerMessage
 	for partition, key := range p.probeKeys() {
-		messages = append(messages, &sarama.ProducerMessage{Topic: topic, Partition: int32(partition), Key: sarama.StringEncoder(key), Value: sarama.ByteEncoder(row{0, key}.encode())})
+		messages = append(messages, &sarama.ProducerMessage{Topic: p.topic, Partition: int32(partition), Key: sarama.StringEncoder(key), Value: sarama.ByteEncoder(newRow(0, key).encode())})
 	}
 	return p.SendMessages(messages)
 }

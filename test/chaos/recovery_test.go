@@ -18,25 +18,26 @@ import (
 
 var rounds = flag.Int("rounds", 3, "how often the recovery from each fault is timed")
 
-// TestRecoveryTimes prints a table. The workers have default settings, and each fault lasts 5 s once it has taken hold.
+// TestRecoveryTimes prints a table. The workers have default settings and write to Weaviate, and each fault lasts 5 s once it has taken hold.
 func TestRecoveryTimes(t *testing.T) {
-	const lasting = 5 * time.Second
+	const faultLasts = 5 * time.Second
 	choice := chosenFaults(t)
 	table, binary := make([]string, len(choice)), testenv.PlainBinary(t)
 	// The name goes into the test's folder, and that into a list of paths.
 	name := func(job int) string { return strings.ReplaceAll(choice[job].name, ",", "") }
-	sideBySide(t, len(choice), name, func(t *testing.T, job int, store *testenv.Store) {
-		f, seed := choice[job], uint64(1)
-		if f.needs == embedder {
-			seed = 2
+	sideBySide(t, len(choice), name, func(t *testing.T, job int, shared *servers) {
+		f, s := choice[job], setup{timing: defaults, seed: 1, kind: weaviate}
+		if f.needs == theEmbedder {
+			s.seed = 2
 		}
-		r := newRig(t, setup{defaults, seed, binary, store})
+		s.realKafka = !f.appliesTo(s)
+		r := newRig(t, shared, binary, s)
 		var current, committed []time.Duration
 		for range *rounds {
 			r.awaitHealth()
 			time.Sleep(2 * time.Second)
 			if heal := f.inject(r); heal != nil {
-				time.Sleep(lasting)
+				time.Sleep(faultLasts)
 				heal()
 			}
 			start := time.Now()
@@ -46,7 +47,7 @@ func TestRecoveryTimes(t *testing.T) {
 			committed = append(committed, time.Since(start))
 			r.gateway.late.Wait()
 		}
-		findings, _ := r.verdict()
+		findings, _ := r.finish()
 		require.Empty(t, findings)
 		table[job] = fmt.Sprintf("| %s | %s | %s |", f.name, spread(current), spread(committed))
 	})
@@ -55,10 +56,11 @@ func TestRecoveryTimes(t *testing.T) {
 
 // awaitProbes returns once a new record in each partition has reached the store.
 func (r *rig) awaitProbes() {
-	testenv.Eventually(r.t, settlesWithin, r.producer.probe)
+	testenv.Eventually(r.t, catchUpTimeout, r.producer.probe)
+	server := r.store.(*weaviateStore).server
 	for _, key := range r.producer.probeKeys() {
-		testenv.Eventually(r.t, settlesWithin, func() error {
-			if status, _ := r.store.Do(r.t, http.MethodHead, fmt.Sprint("/v1/objects/", r.collection, "/", idOf(key)), nil); status != http.StatusNoContent {
+		testenv.Eventually(r.t, catchUpTimeout, func() error {
+			if status, _ := server.Do(r.t, http.MethodHead, fmt.Sprint("/v1/objects/", r.collection, "/", idOf(key)), nil); status != http.StatusNoContent {
 				return fmt.Errorf("%s is not stored", key)
 			}
 			return nil

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	mathrand "math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,7 +19,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kfake"
 
 	"vecsink/internal/sandbox"
 	"vecsink/test/embeddingtest"
@@ -29,133 +27,95 @@ import (
 )
 
 const (
-	topic         = "items"
-	deadTopic     = "items.dead"
-	route         = "/connectors/items"
-	group         = "connect-items"
-	dimensions    = 8
-	settlesWithin = 4 * time.Minute
+	dimensions = 8
+	// catchUpTimeout bounds the wait for a connector to recover, on a machine that may be very busy.
+	catchUpTimeout = 4 * time.Minute
 )
 
-// A timing is how fast a cluster notices trouble.
-type timing struct {
-	session, window   time.Duration
-	worker, connector map[string]string
-}
+// A stream is the name of a connector and of its topic. Each run has its own, as runs share brokers.
+type stream string
 
-var (
-	// hurried makes a run short.
-	hurried = timing{
-		session: 3 * time.Second, window: 8 * time.Second,
-		worker: map[string]string{
-			"session.timeout.ms": "3000", "consumer.session.timeout.ms": "3000", "rebalance.timeout.ms": "5000", "consumer.max.poll.interval.ms": "5000",
-			"offset.flush.interval.ms": "200", "consumer.metadata.max.age.ms": "1000",
-		},
-		connector: map[string]string{"late.write.window.ms": "8000", "write.timeout.ms": "3000", "await.termination.ms": "1000", "errors.retry.delay.max.ms": "500"},
-	}
-	defaults = timing{session: 10 * time.Second, window: 20 * time.Second}
-)
-
-// A setup is what a run is made with.
-type setup struct {
-	timing
-	seed   uint64
-	binary string
-	store  *testenv.Store
-}
-
-// Seeds take turns at the ways to write.
-func (s setup) chunked() bool  { return s.seed%2 == 0 }
-func (s setup) overREST() bool { return s.seed%5 == 0 }
+func (s stream) topic() string     { return string(s) }
+func (s stream) deadTopic() string { return string(s) + ".dead" }
+func (s stream) group() string     { return "connect-" + string(s) }
+func (s stream) route() string     { return "/connectors/" + string(s) }
 
 // A rig is a cluster with one connector, and everything that it talks to. Only the test's goroutine uses it.
 type rig struct {
 	setup
+	stream
 	t          *testing.T
+	servers    *servers
+	binary     string
 	random     *mathrand.Rand
 	collection string
 
-	broker     *sandbox.Broker
-	brokerPort int
-	brokerDir  string
-	kafka      *testenv.Kafka
-	gateway    *gateway
-	embedder   *embeddingtest.Server
-	keyFile    string
-	producer   *producer
-
-	brokerNet, storeNet, registryNet *tcpproxy.Proxy
+	broker      broker
+	kafka       *testenv.Kafka
+	store       store
+	gateway     *gateway // the store's
+	registryNet *tcpproxy.Proxy
+	embedder    *embeddingtest.Server
+	keyFile     string
+	cacheDir    string
+	producer    *producer
 
 	workers []*testenv.Worker // that are alive
 	all     []*testenv.Worker
+
+	timeline []string
 }
 
 // newRig returns once the first records are stored, with the producer running.
-func newRig(t *testing.T, s setup) *rig {
-	require.NoError(t, s.store.Start(t.Context())) // a run that failed may have left it stopped
+func newRig(t *testing.T, shared *servers, binary string, s setup) *rig {
 	r := &rig{
-		setup: s, t: t, random: mathrand.New(mathrand.NewPCG(s.seed, 0)), collection: testenv.UniqueName(t, "Items"),
-		brokerDir: t.TempDir(), keyFile: filepath.Join(t.TempDir(), "secrets.properties"),
+		setup: s, stream: stream(testenv.UniqueName(t, "items")), t: t, servers: shared, binary: binary, random: mathrand.New(mathrand.NewPCG(s.seed, 0)),
+		collection: testenv.UniqueName(t, outputPrefix), keyFile: filepath.Join(t.TempDir(), "secrets.properties"), cacheDir: t.TempDir(),
 	}
-	t.Cleanup(func() { s.store.Do(t, http.MethodDelete, "/v1/schema/"+r.collection, nil) })
-	ports, err := sandbox.ReservePorts()
-	require.NoError(t, err)
-	t.Cleanup(ports.Close)
-	r.brokerPort = ports.Port(0)
-	r.brokerNet = startProxy(t, fmt.Sprint("127.0.0.1:", r.brokerPort))
-	r.kafka = &testenv.Kafka{Addr: r.brokerNet.Addr}
-	r.startBroker()
-	t.Cleanup(func() { r.broker.Close() })
-	r.kafka.CreateTopic(t, topic, firstPartitions)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("what was done:\n" + strings.Join(r.timeline, "\n"))
+		}
+	})
+	if s.realKafka {
+		r.broker = openRealBroker(r)
+	} else {
+		r.broker = openEmbeddedBroker(r)
+	}
+	r.kafka = r.broker.client()
+	r.kafka.CreateTopic(t, r.topic(), firstPartitions)
 
-	r.gateway = startGateway(t, s.store)
-	r.storeNet = startProxy(t, r.gateway.Listener.Addr().String())
+	r.store = s.kind.open(r)
+	r.gateway = r.store.path().gateway
 	r.publishKey(r.rotateKey())
 	registry, err := sandbox.StartRegistry(0)
 	require.NoError(t, err)
 	t.Cleanup(registry.Close)
-	registerSchemas(registry)
+	registerSchemas(registry, r.topic(), s.kind.misfit)
 	r.registryNet = startProxy(t, strings.TrimPrefix(registry.URL, "http://"))
 	r.embedder = embeddingtest.Start(t, embeddingtest.Options{Dimensions: dimensions})
 
 	r.addWorker()
 	r.addWorker()
 	r.configure()
-	r.producer = newProducer(t, r.kafka, s.seed)
+	r.producer = newProducer(r)
 	require.NoError(t, r.producer.probe())
 	r.awaitCommits(r.ends())
 	r.producer.start()
 	return r
 }
 
-func startProxy(t *testing.T, target string) *tcpproxy.Proxy {
+func startProxy(t testing.TB, target string) *tcpproxy.Proxy {
 	proxy, err := tcpproxy.Start(target)
 	require.NoError(t, err)
 	t.Cleanup(proxy.Close)
 	return proxy
 }
 
-// An advertised listener sends its clients through a proxy.
-type advertised struct {
-	net.Listener
-	as net.Addr
-}
-
-func (a advertised) Addr() net.Addr { return a.as }
-
-func (r *rig) startBroker() {
-	listener, err := sandbox.Listen("the broker", r.brokerPort)
-	require.NoError(r.t, err)
-	proxy, err := net.ResolveTCPAddr("tcp", r.brokerNet.Addr)
-	require.NoError(r.t, err)
-	r.broker, err = sandbox.StartBrokerOn(advertised{listener, proxy}, kfake.DataDir(r.brokerDir))
-	require.NoError(r.t, err)
-}
-
 // rotateKey makes the store take a new key, and no other.
 func (r *rig) rotateKey() string {
 	key := rand.Text()
-	r.gateway.apiKey.Store(&key)
+	r.store.acceptOnly(key)
 	return key
 }
 
@@ -164,16 +124,22 @@ func (r *rig) publishKey(key string) {
 	require.NoError(r.t, os.Rename(r.keyFile+".new", r.keyFile))
 }
 
-func launch(t *testing.T, binary, broker string, layers ...map[string]string) *testenv.Worker {
+// keyReference is how a config names the key that was published last.
+func (r *rig) keyReference() string { return "${file:" + r.keyFile + ":key}" }
+
+func launch(t *testing.T, binary, cacheDir, broker string, layers ...map[string]string) *testenv.Worker {
 	settings := map[string]string{"bootstrap.servers": broker, "listeners": "http://127.0.0.1:0"}
 	for _, layer := range layers {
 		maps.Copy(settings, layer)
 	}
-	return testenv.LaunchWorker(t, exec.Command(binary, "worker", testenv.PropertiesFile(t, settings)))
+	cmd := exec.Command(binary, "worker", testenv.PropertiesFile(t, settings))
+	cmd.Env = append(os.Environ(), "VECSINK_CACHE_DIR="+cacheDir)
+	return testenv.LaunchWorker(t, cmd)
 }
 
 func (r *rig) addWorker() {
-	w := launch(r.t, r.binary, r.kafka.Addr, r.worker, map[string]string{
+	w := launch(r.t, r.binary, r.cacheDir, r.kafka.Addr, r.worker, map[string]string{
+		"group.id":         "workers-" + r.topic(),
 		"config.providers": "file", "config.providers.file.class": "FileConfigProvider", "config.providers.file.param.allowed.paths": filepath.Dir(r.keyFile),
 	})
 	r.workers, r.all = append(r.workers, w), append(r.all, w)
@@ -188,57 +154,43 @@ func (r *rig) forget(w *testenv.Worker) {
 // configure creates the connector, or gives it other tasks and batches.
 func (r *rig) configure() {
 	config := map[string]string{
-		"connector.class": "WeaviateSinkConnector", "topics": topic, "collection.mapping": r.collection,
-		"weaviate.connection.url": "http://" + r.storeNet.Addr, "weaviate.grpc.url": r.storeNet.Addr,
-		"weaviate.auth.scheme": "API_KEY", "weaviate.api.key": "${file:" + r.keyFile + ":key}",
-		"document.id.strategy": "KafkaIdStrategy", "delete.enabled": "true",
+		"topics": r.topic(), "collection.mapping": r.collection, "document.id.strategy": "KafkaIdStrategy", "delete.enabled": "true",
 		"value.converter": "AvroConverter", "value.converter.schema.registry.url": "http://" + r.registryNet.Addr,
-		"errors.tolerance": "all", "errors.deadletterqueue.topic.name": deadTopic, "errors.deadletterqueue.context.headers.enable": "true",
+		"errors.tolerance": "all", "errors.deadletterqueue.topic.name": r.deadTopic(), "errors.deadletterqueue.context.headers.enable": "true",
 		"tasks.max": strconv.Itoa(2 + r.random.IntN(2)), "pool.size": strconv.Itoa(1 + r.random.IntN(3)), "batch.size": strconv.Itoa(3 + r.random.IntN(40)),
 	}
+	maps.Copy(config, r.store.config())
 	maps.Copy(config, r.connector)
-	if r.overREST() {
-		config["weaviate.grpc.url"] = ""
-	}
 	if r.chunked() {
 		maps.Copy(config, r.embedder.Config("openai"))
 		maps.Copy(config, map[string]string{"embedding.fields": "body", "chunk.size": "16", "chunk.overlap": "0", "embedding.cache.bytes": "0"})
+	} else {
+		maps.Copy(config, map[string]string{"vector.strategy": "FieldVectorStrategy", "vector.field.name": "point"})
 	}
-	r.anyWorker().MustCall(http.MethodPut, route+"/config", config)
+	r.anyWorker().MustCall(http.MethodPut, r.route()+"/config", config)
 }
 
-func (r *rig) ends() map[int32]int64 { return endsOf(r.broker.Cluster) }
+func (r *rig) ends() map[int32]int64 { return r.kafka.Ends(r.t, r.topic()) }
 
-func endsOf(cluster *kfake.Cluster) map[int32]int64 {
-	ends := map[int32]int64{}
-	for _, p := range cluster.PartitionInfos(topic) {
-		ends[p.Partition] = p.HighWatermark
-	}
-	return ends
-}
-
-// reached returns an error unless the group has committed the offsets.
-func reached(cluster *kfake.Cluster, offsets map[int32]int64) error {
-	info := cluster.GroupInfo(group)
-	if info == nil {
-		return fmt.Errorf("there is no group %s", group)
-	}
-	for partition, offset := range offsets {
-		if commit := info.Commits[topic][partition]; commit.Offset < offset {
-			return fmt.Errorf("partition %d is at %+v, short of %d, in a group that is %s with %d members", partition, commit, offset, info.State, len(info.Members))
+// awaitCommits returns once the stream's group has committed the offsets.
+func (s stream) awaitCommits(t *testing.T, kafka *testenv.Kafka, offsets map[int32]int64) {
+	testenv.Eventually(t, catchUpTimeout, func() error {
+		committed := kafka.Committed(t, s.group(), s.topic())
+		for partition, offset := range offsets {
+			if committed[partition] < offset {
+				return fmt.Errorf("the committed offsets are %v, short of %v", committed, offsets)
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
-func (r *rig) awaitCommits(offsets map[int32]int64) {
-	testenv.Eventually(r.t, settlesWithin, func() error { return reached(r.broker.Cluster, offsets) })
-}
+func (r *rig) awaitCommits(offsets map[int32]int64) { r.stream.awaitCommits(r.t, r.kafka, offsets) }
 
 // awaitHealth returns once every task runs and has nothing to report.
 func (r *rig) awaitHealth() {
-	testenv.Eventually(r.t, settlesWithin, func() error {
-		answer := r.workers[0].MustCall(http.MethodGet, route+"/status", nil)
+	testenv.Eventually(r.t, catchUpTimeout, func() error {
+		answer := r.workers[0].MustCall(http.MethodGet, r.route()+"/status", nil)
 		var status struct {
 			Tasks []struct{ State, Trace string }
 		}
@@ -252,8 +204,8 @@ func (r *rig) awaitHealth() {
 	})
 }
 
-// verdict ends the stream, and returns what is wrong once everything is committed and has landed.
-func (r *rig) verdict() (findings []finding, records int) {
+// finish ends the stream, and returns what is wrong once everything is committed and has landed.
+func (r *rig) finish() (findings []finding, records int) {
 	r.producer.stop()
 	r.gateway.late.Wait()
 	var ends map[int32]int64
@@ -262,17 +214,23 @@ func (r *rig) verdict() (findings []finding, records int) {
 		r.awaitCommits(ends)
 	}
 	r.awaitHealth()
-	log := r.kafka.ReadAll(r.t, topic)
-	findings = check(log, r.store.Objects(r.t, r.collection), r.kafka.ReadAll(r.t, deadTopic), r.chunked())
-	for _, id := range r.store.Unfindable(r.t, r.collection) {
+	log := r.kafka.ReadAll(r.t, r.topic())
+	findings = check(log, r.store.objects(), r.kafka.ReadAll(r.t, r.deadTopic()), r.setup)
+	for _, id := range r.store.unfindable() {
 		findings = append(findings, finding{unfindable, id})
 	}
+	return append(findings, r.failedTasks()...), len(log)
+}
+
+// failedTasks returns the failures in the workers' logs, but for those that a revoked key must cause.
+func (r *rig) failedTasks() (findings []finding) {
 	for _, w := range r.all {
 		for line := range strings.Lines(w.Log()) {
-			if strings.Contains(line, "msg=failed") && !strings.Contains(line, "Unauthorized") {
+			revoked := r.kind.wrongKey != "" && strings.Contains(line, r.kind.wrongKey)
+			if strings.Contains(line, "msg=failed") && !revoked {
 				findings = append(findings, finding{failed, line})
 			}
 		}
 	}
-	return findings, len(log)
+	return findings
 }

@@ -7,28 +7,28 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"vecsink/test/testenv"
 )
 
-// A sabotage is a bug that is put into vecsink, and a fault that should bring it out.
+// A sabotage is a bug that is put into vecsink, and the fault and store that should bring it out.
 type sabotage struct {
 	name             string
 	file, sound, bug string
 	under            fault
+	on               *storeKind
 }
 
 var sabotages = []sabotage{
-	{"commit before write", "internal/task/ledger.go", "l.open = append(l.open, entries...)", "for _, e := range entries { l.assignment.Done(e.message) }; l.open = append(l.open, entries...)", killWithLateWrites},
-	{"unordered batches", "internal/task/intake.go", "maphash.Bytes(in.seed, e.doc.ID[:])", "maphash.Comparable(in.seed, e.message.Offset)", readOnly},
-	{"no repair after a failure", "internal/task/lane.go", "l.doubts.add(e, time.Now())", "", lateAfterError},
-	{"no repair after a takeover", "internal/task/doubts.go", "inherited > 0", "inherited < 0", killWithLateWrites},
-	{"no search after a crash", "internal/task/indexes.go", "store: l.plan.indexer,", "", killStore},
-	{"no fence", "internal/task/pipeline.go", "p.plan.Host.Fence.Raise(p.tenure.Held)", "p.plan.Host.Fence.Raise(soleTenure{}.Held)", freezeWithRetries},
+	{"commit before write", "internal/task/ledger.go", "l.open = append(l.open, entries...)", "for _, e := range entries { l.assignment.Done(e.message) }; l.open = append(l.open, entries...)", killWithLateWrites, weaviate},
+	{"unordered batches", "internal/task/intake.go", "maphash.Bytes(in.seed, e.doc.ID[:])", "maphash.Comparable(in.seed, e.message.Offset)", readOnly, weaviate},
+	{"no repair after a failure", "internal/task/lane.go", "l.doubts.add(e, time.Now())", "", lateAfterError, weaviate},
+	{"no repair after a takeover", "internal/task/doubts.go", "inherited > 0", "inherited < 0", killWithLateWrites, weaviate},
+	{"no search after a crash", "internal/task/indexes.go", "store: l.plan.indexer,", "", killStore, weaviate},
+	{"no fence", "internal/task/pipeline.go", "p.plan.Host.Fence.Raise(p.tenure.Held)", "p.plan.Host.Fence.Raise(soleTenure{}.Held)", freezeWithRetries, weaviate},
 }
 
 func (s sabotage) source(t *testing.T) (path, text string) {
@@ -63,21 +63,18 @@ func TestFullEachSabotageFitsTheSource(t *testing.T) {
 
 func TestTheHarnessCatchesASabotagedWorker(t *testing.T) {
 	const attempts, faultCount = 25, 3 // without the fence, a worker that wakes seldom outruns its own timers
-	sideBySide(t, len(sabotages), func(job int) string { return sabotages[job].name }, func(t *testing.T, job int, store *testenv.Store) {
+	sideBySide(t, len(sabotages), func(job int) string { return sabotages[job].name }, func(t *testing.T, job int, shared *servers) {
 		s, caught := sabotages[job], false
 		binary := s.build(t)
 		for seed := uint64(1); !caught && seed <= attempts; seed++ {
-			run, count := setup{hurried, seed, binary, store}, faultCount
+			run, count := setup{timing: hurried, seed: seed, kind: s.on}, faultCount
 			if s.under.name == killStore.name {
-				if !run.chunked() { // the others have no vectors to lose
-					continue
-				}
 				count = faultsPerSeed // a kill loses few objects, and most of those are written again
 			}
 			t.Run("attempt", func(t *testing.T) {
-				r := newRig(t, run)
-				r.torment([]fault{s.under}, count)
-				findings, _ := r.verdict()
+				r := newRig(t, shared, binary, run)
+				r.injectFaults(slices.Repeat([]fault{s.under}, count))
+				findings, _ := r.finish()
 				caught = findings != nil
 				t.Logf("%s, seed %d: %d findings %q", s.name, seed, len(findings), kindsOf(findings))
 			})

@@ -10,27 +10,27 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"text/tabwriter"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"vecsink/test/testenv"
 )
 
-// sideBySide runs jobs 0 to count-1 as subtests, a few at a time. No two share a store at once.
-func sideBySide(t *testing.T, count int, name func(job int) string, run func(t *testing.T, job int, store *testenv.Store)) {
+// sideBySide runs jobs 0 to count-1 as subtests, a few at a time.
+func sideBySide(t *testing.T, count int, name func(job int) string, run func(t *testing.T, job int, shared *servers)) {
+	shared := &servers{owner: t}
 	var taken atomic.Int64
-	var stores sync.WaitGroup
+	var runners sync.WaitGroup
 	for range min(count, *atOnce) {
-		stores.Go(func() {
-			t.Run("store", func(t *testing.T) {
-				store := testenv.NewWeaviate(t, slowToStart)
-				for job := int(taken.Add(1)) - 1; job < count; job = int(taken.Add(1)) - 1 {
-					t.Run(name(job), func(t *testing.T) { run(t, job, store) })
-				}
-			})
+		runners.Go(func() {
+			for job := int(taken.Add(1)) - 1; job < count; job = int(taken.Add(1)) - 1 {
+				t.Run(name(job), func(t *testing.T) { run(t, job, shared) })
+			}
 		})
 	}
-	stores.Wait()
+	runners.Wait()
 }
 
 func chosenFaults(t *testing.T) []fault {
@@ -39,39 +39,115 @@ func chosenFaults(t *testing.T) []fault {
 	return choice
 }
 
+// chosenSetups returns those of the seeds that the flags ask for.
+func chosenSetups(t *testing.T, choice []fault) (setups []setup) {
+	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+		s := setupOf(seed)
+		if strings.Contains(s.String(), *where) && len(pickFaults(s, choice, 1)) > 0 {
+			setups = append(setups, s)
+		}
+	}
+	require.NotEmpty(t, setups, "no seed has a setup like %q and faults named like %q", *where, *only)
+	return setups
+}
+
 const faultsPerSeed = 6
 
 func TestFullTheStoreEndsEqualToTheTopicWhateverFails(t *testing.T) {
-	var mu sync.Mutex
-	var passed, records, lateWrites, faultCount int
-	byName := map[string]int{}
 	binary := testenv.Binary(t)
 	choice := chosenFaults(t)
-	seedOf := func(job int) uint64 { return *firstSeed + uint64(job) }
-	sideBySide(t, int(*seedCount), func(job int) string { return fmt.Sprint("seed ", seedOf(job)) }, func(t *testing.T, job int, store *testenv.Store) {
+	setups := chosenSetups(t, choice)
+	var results summary
+	sideBySide(t, len(setups), func(job int) string { return fmt.Sprint("seed ", setups[job].seed) }, func(t *testing.T, job int, shared *servers) {
+		result, start := outcome{setup: setups[job], faults: pickFaults(setups[job], choice, faultsPerSeed)}, time.Now()
 		t.Cleanup(func() {
-			if t.Failed() {
-				t.Logf("to run this seed again: make chaos FIRST=%d SEEDS=1", seedOf(job))
+			result.passed = !t.Failed()
+			ended := results.add(result)
+			if result.passed {
+				t.Logf("passed (%d of %d, %.0f s): %s", ended, len(setups), time.Since(start).Seconds(), result.setup)
+			} else {
+				t.Logf("FAILED (%d of %d): %s; to run it again: make chaos FIRST=%d SEEDS=1", ended, len(setups), result.setup, result.seed)
 			}
 		})
-		r := newRig(t, setup{hurried, seedOf(job), binary, store})
-		injected := r.torment(choice, faultsPerSeed)
-		findings, count := r.verdict()
+		r := newRig(t, shared, binary, result.setup)
+		r.injectFaults(result.faults)
+		findings, records := r.finish()
 		for _, f := range findings {
 			t.Errorf("%s: %s", f.kind, f.detail)
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		records, lateWrites, faultCount = records+count, lateWrites+int(r.gateway.landed.Load()), faultCount+len(injected)
-		for _, name := range injected {
-			byName[name]++
-		}
-		if findings == nil {
-			passed++
-		}
+		result.records, result.lateWrites = records, int(r.gateway.landed.Load())
 	})
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		t.Logf("%4d %s", byName[name], name)
+	t.Log("\n" + results.String())
+}
+
+// An outcome is what one seed did.
+type outcome struct {
+	setup
+	faults              []fault
+	records, lateWrites int
+	passed              bool
+}
+
+// A summary collects the outcomes of seeds that run side by side.
+type summary struct {
+	mu       sync.Mutex
+	outcomes []outcome
+}
+
+// add returns how many seeds have ended.
+func (s *summary) add(o outcome) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outcomes = append(s.outcomes, o)
+	return len(s.outcomes)
+}
+
+// String returns a table with a column for each store, and one for all.
+func (s *summary) String() string {
+	const all = "all"
+	columns := []string{weaviate.name, pgvector.name, openSearch.name, kafkaSink.name, all}
+	counts := map[string]map[string]int{} // by row, then column
+	var failedSeeds []uint64
+	for _, o := range s.outcomes {
+		add := func(row string, n int) {
+			if counts[row] == nil {
+				counts[row] = map[string]int{}
+			}
+			counts[row][o.kind.name] += n
+			counts[row][all] += n
+		}
+		add("seeds on "+o.brokerName(), 1)
+		add("total of records", o.records)
+		add("total of writes that landed late", o.lateWrites)
+		add("total of faults", len(o.faults))
+		for _, f := range o.faults {
+			add("fault: "+f.name, 1)
+			if f.restarts && o.realKafka && f.needsIn(o.setup)&theBroker != 0 {
+				add("fault: "+f.name+", of those on Apache Kafka", 1)
+			}
+		}
+		if o.passed {
+			add("seeds that passed", 1)
+		} else {
+			failedSeeds = append(failedSeeds, o.seed)
+		}
 	}
-	t.Logf("%d of %d seeds passed, with %d faults, %d records and %d writes that landed late", passed, *seedCount, faultCount, records, lateWrites)
+
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\t"+strings.Join(columns, "\t"))
+	for _, row := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprint(table, row)
+		for _, column := range columns {
+			fmt.Fprint(table, "\t", counts[row][column])
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush() // to memory
+	fmt.Fprintf(&text, "%d of %d seeds passed", len(s.outcomes)-len(failedSeeds), len(s.outcomes))
+	if failedSeeds != nil {
+		slices.Sort(failedSeeds)
+		fmt.Fprintf(&text, "; these failed: %v", failedSeeds)
+	}
+	return text.String()
 }

@@ -98,12 +98,14 @@ func gauge(t *testing.T, metrics []byte, name string) float64 {
 
 // TestSoak streams at a steady rate through one worker, whose tasks are restarted or cut off now and then.
 func TestSoak(t *testing.T) {
-	const partitions, tick, samples, upsetEvery = 4, 250 * time.Millisecond, 180, 45 * time.Second
+	const partitions, tick, samples, faultEvery = 4, 250 * time.Millisecond, 180, 45 * time.Second
+	const items = stream("items")
+	topic, deadTopic, route := items.topic(), items.deadTopic(), items.route()
 	kafka, store := testenv.Broker(t), &versionStore{versions: map[uuid.UUID]int32{}}
 	kafka.CreateTopic(t, topic, partitions)
 	restURL, grpcAddress := store.serve(t)
 	storeNet := startProxy(t, grpcAddress)
-	w := launch(t, testenv.PlainBinary(t), kafka.Addr)
+	w := launch(t, testenv.PlainBinary(t), t.TempDir(), kafka.Addr)
 	w.MustCall(http.MethodPut, route+"/config", map[string]string{
 		"connector.class": "WeaviateSinkConnector", "topics": topic, "tasks.max": "2", "weaviate.connection.url": restURL, "weaviate.grpc.url": storeNet.Addr,
 		"document.id.strategy": "KafkaIdStrategy", "delete.enabled": "true", "errors.tolerance": "all", "errors.deadletterqueue.topic.name": deadTopic,
@@ -111,7 +113,7 @@ func TestSoak(t *testing.T) {
 
 	producer, random := openProducer(t, kafka), rand.New(rand.NewPCG(1, 1))
 	want, readings := map[uuid.UUID]int32{}, make([][]float64, len(gauges))
-	sent, bad, upsets, start := 0, map[string]bool{}, 0, time.Now()
+	sent, bad, injected, start := 0, map[string]bool{}, 0, time.Now()
 	for ticks, n := int(*soakTime/tick), 1; n <= ticks; n++ {
 		var messages []*sarama.ProducerMessage
 		for ; sent < *soakRecords*n/ticks; sent++ {
@@ -135,20 +137,20 @@ func TestSoak(t *testing.T) {
 			for i, g := range gauges {
 				readings[i] = append(readings[i], gauge(t, metrics, g.name))
 			}
-			if time.Duration(n)*tick > time.Duration(upsets+1)*upsetEvery {
-				upsets++
-				if upsets%2 == 0 {
+			if time.Duration(n)*tick > time.Duration(injected+1)*faultEvery {
+				injected++
+				if injected%2 == 0 {
 					w.MustCall(http.MethodPost, route+"/restart?includeTasks=true", nil)
 				} else {
 					cut(storeNet)()
 				}
 			}
-			trimCommitted(t, kafka)
+			trimCommitted(t, kafka, items)
 		}
 		time.Sleep(time.Until(start.Add(time.Duration(n) * tick)))
 	}
-	testenv.Eventually(t, settlesWithin, func() error { return reached(kafka.Cluster, endsOf(kafka.Cluster)) })
-	t.Logf("%d records in %s, with %d bad ones and %d upsets; %d objects", sent, time.Since(start).Round(time.Second), len(bad), upsets, len(want))
+	items.awaitCommits(t, kafka, kafka.Ends(t, topic))
+	t.Logf("%d records in %s, with %d bad ones and %d faults; %d objects", sent, time.Since(start).Round(time.Second), len(bad), injected, len(want))
 
 	store.mu.Lock()
 	defer store.mu.Unlock()
@@ -158,8 +160,8 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	assert.Equal(t, len(want), len(store.versions), "objects") //nolint:testifylint // Len would print them all
-	for _, letter := range kafka.ReadAll(t, deadTopic) {
-		delete(bad, string(letter.Value))
+	for _, deadLetter := range kafka.ReadAll(t, deadTopic) {
+		delete(bad, string(deadLetter.Value))
 	}
 	assert.Empty(t, bad, "bad records without a dead letter")
 	for i, g := range gauges {
@@ -168,16 +170,16 @@ func TestSoak(t *testing.T) {
 			slices.Sort(third)
 			medians, peaks = append(medians, third[len(third)/2]), append(peaks, third[len(third)-1])
 		}
-		t.Logf("%s in each third: median %.0f, most %.0f", g.name, medians, peaks)
+		t.Logf("%s in each third: median %.0f, maximum %.0f", g.name, medians, peaks)
 		assert.LessOrEqual(t, medians[len(medians)-1], medians[0]*g.factor+g.slack, g.name)
 	}
 }
 
 // trimCommitted keeps the broker small, and makes a commit that went too far cost records.
-func trimCommitted(t *testing.T, kafka *testenv.Kafka) {
-	if info := kafka.Cluster.GroupInfo(group); info != nil {
-		for partition, commit := range info.Commits[topic] {
-			require.NoError(t, kafka.Cluster.DeleteRecords(topic, partition, commit.Offset))
+func trimCommitted(t *testing.T, kafka *testenv.Kafka, s stream) {
+	if info := kafka.Cluster.GroupInfo(s.group()); info != nil {
+		for partition, commit := range info.Commits[s.topic()] {
+			require.NoError(t, kafka.Cluster.DeleteRecords(s.topic(), partition, commit.Offset))
 		}
 	}
 }

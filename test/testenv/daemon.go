@@ -4,12 +4,10 @@ package testenv
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
 
 	"vecsink/internal/sandbox"
 )
@@ -27,17 +25,18 @@ const nobody = "65534"
 // StoreCPUs names the environment variable that holds PostgreSQL and the search servers to a list of cores, on Linux.
 const StoreCPUs = "VECSINK_TEST_STORE_CPUS"
 
-func newDaemon(name string) (*daemon, error) {
+// newDaemon hands cleanUp what has to be undone once the server is no longer needed.
+func newDaemon(name string, cleanUp func(func())) (*daemon, error) {
 	dir, err := os.MkdirTemp("", "vecsink-"+name+"-")
 	if err != nil {
 		return nil, err
 	}
-	onExit(func() { _ = os.RemoveAll(dir) })
+	cleanUp(func() { _ = os.RemoveAll(dir) })
 	ports, err := sandbox.ReservePorts()
 	if err != nil {
 		return nil, err
 	}
-	onExit(ports.Close)
+	cleanUp(ports.Close)
 	return &daemon{dir: dir, ports: ports}, disown(dir)
 }
 
@@ -82,7 +81,6 @@ func (d *daemon) write(name, text string) error {
 }
 
 func (d *daemon) command(program string, args ...string) *exec.Cmd {
-	program = d.path(program)
 	if os.Geteuid() == 0 {
 		program, args = "setpriv", append([]string{"--reuid", nobody, "--regid", nobody, "--clear-groups", program}, args...)
 	}
@@ -97,41 +95,4 @@ func commandOn(cpus, program string, args ...string) *exec.Cmd {
 		return exec.Command(program, args...)
 	}
 	return exec.Command("taskset", append([]string{"--cpu-list", cpus, program}, args...)...)
-}
-
-// start returns once ready does.
-func (d *daemon) start(cmd *exec.Cmd, stop func(*sandbox.Process), ready func() error) error {
-	log, err := os.Create(d.path("output.log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
-	server, err := sandbox.StartProcess(cmd)
-	if err != nil {
-		return err
-	}
-	onExit(func() { stop(server) })
-	if err := await(server, ready); err != nil {
-		return fmt.Errorf("start %s: %w; its log ends:\n%s", filepath.Base(d.dir), err, sandbox.LogTail(log.Name()))
-	}
-	return nil
-}
-
-func await(server *sandbox.Process, ready func() error) error {
-	const limit = 10 * time.Minute
-	timeout := time.After(limit)
-	for {
-		err := ready()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-server.Done():
-			return errors.Join(errors.New("the server exited"), server.Wait())
-		case <-timeout:
-			return fmt.Errorf("not ready after %s: %w", limit, err)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
 }

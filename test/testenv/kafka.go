@@ -23,8 +23,9 @@ type Kafka struct {
 	Cluster *kfake.Cluster
 	// Configure, if set, adjusts the helpers' clients, as for TLS or SASL.
 	Configure func(*sarama.Config)
-	// Crash kills a broker of NewRealKafka, calls whileDown with its data folder, and returns once it serves again.
-	Crash func(whileDown func(dataDir string)) error
+	// Server is the process of a broker of NewRealKafka, and nil for any other.
+	Server  *Server
+	dataDir string
 }
 
 // Broker starts an embedded broker for this test alone.
@@ -137,6 +138,20 @@ func (k *Kafka) Committed(t testing.TB, group, topic string) map[int32]int64 {
 		return nil
 	})
 	return committed
+}
+
+// Ends returns the offset that the next record of each of a topic's partitions will get.
+func (k *Kafka) Ends(t testing.TB, topic string) map[int32]int64 {
+	t.Helper()
+	client, _ := k.connect(t)
+	defer client.Close()
+	partitions := partitionsOf(t, client, topic)
+	require.NotEmpty(t, partitions, "topic %s does not exist", topic)
+	ends := map[int32]int64{}
+	for _, partition := range partitions {
+		ends[partition] = offsetAt(t, client, topic, partition, sarama.OffsetNewest)
+	}
+	return ends
 }
 
 // Lag returns how many offsets of a topic a group has yet to commit. As in

@@ -8,14 +8,15 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
-
-	"vecsink/internal/sandbox"
 )
 
 // A Database is one of a real PostgreSQL that has pgvector to offer.
@@ -26,37 +27,68 @@ type Database struct {
 
 const postgresPassword = "test-password-4821"
 
+// postgresPrograms is the folder of PostgreSQL's programs. They find their files only where
+// they were installed, so they cannot be mirrored from the cache. micromamba keeps the downloads.
+var postgresPrograms = sync.OnceValues(func() (string, error) {
+	d, err := newDaemon("postgres-programs", onExit)
+	if err != nil {
+		return "", err
+	}
+	return d.path("env", "bin"), micromamba(d.path("env"), []string{"pgvector=0.8.1", "postgresql=18"})
+})
+
 var postgresURL = shared(func() (string, error) {
 	if address := os.Getenv("VECSINK_TEST_POSTGRES_URL"); address != "" {
 		return address, nil
 	}
-	d, err := newDaemon("postgres")
+	address, _, err := startPostgres(onExit)
+	return address, err
+})
+
+func startPostgres(cleanUp func(func()), flags ...string) (address string, server *Server, err error) {
+	programs, err := postgresPrograms()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	// PostgreSQL finds its files only where it was installed, so it cannot be mirrored. micromamba keeps the downloads.
-	if err := micromamba(d.path("env"), []string{"pgvector=0.8.1", "postgresql=18"}); err != nil {
-		return "", err
+	d, err := newDaemon("postgres", cleanUp)
+	if err != nil {
+		return "", nil, err
 	}
 	if err := d.write("password", postgresPassword); err != nil {
-		return "", err
+		return "", nil, err
 	}
-	initdb := d.command("env/bin/initdb", "--pgdata=data", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync")
+	initdb := d.command(filepath.Join(programs, "initdb"),
+		"--pgdata=data", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("initdb: %w\n%s", err, output)
+		return "", nil, fmt.Errorf("initdb: %w\n%s", err, output)
 	}
 	port := strconv.Itoa(d.ports.Port(0))
-	address := fmt.Sprintf("postgres://postgres:%s@127.0.0.1:%s/postgres", postgresPassword, port)
-	server := d.command("env/bin/postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "dynamic_shared_memory_type=mmap", "-c", "wal_level=logical")
-	stop := func(p *sandbox.Process) { // an immediate shutdown, which unlike a kill frees its shared memory
-		_ = server.Process.Signal(syscall.SIGQUIT)
-		_ = p.Wait()
+	address = fmt.Sprintf("postgres://postgres:%s@127.0.0.1:%s/postgres", postgresPassword, port)
+	args := append([]string{"-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "dynamic_shared_memory_type=mmap", "-c", "wal_level=logical"}, flags...)
+	server = &Server{
+		name: "PostgreSQL", logPath: d.path("output.log"), detachesChildren: true,
+		shutdown: syscall.SIGINT, // a fast shutdown, which does not wait for the clients to leave
+		command:  func() *exec.Cmd { return d.command(filepath.Join(programs, "postgres"), args...) },
+		ready: func() error {
+			_, err := (&Database{address}).TryQuery("SELECT 1")
+			return err
+		},
 	}
-	return address, d.start(server, stop, func() error {
-		_, err := (&Database{address}).TryQuery("SELECT 1")
-		return err
+	cleanUp(func() {
+		server.shutdown = syscall.SIGQUIT // an immediate shutdown, which unlike a kill frees the shared memory
+		server.Stop()
 	})
-})
+	return address, server, server.Start()
+}
+
+// NewPostgres starts a server for this test alone, and returns its first database, with a superuser's login.
+// It does not sync its files, so its data survives a kill but not a crash of the machine.
+func NewPostgres(t testing.TB) (*Database, *Server) {
+	t.Helper()
+	address, server, err := startPostgres(t.Cleanup, "-c", "fsync=off")
+	require.NoError(t, err)
+	return &Database{address}, server
+}
 
 // Postgres returns a new, empty database on the server that all tests of the binary
 // share, or on the one that VECSINK_TEST_POSTGRES_URL names, with a superuser's login.

@@ -8,6 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -36,7 +39,7 @@ log.retention.ms=-1
 `
 
 var realKafkaAddr = shared(func() (string, error) {
-	addrs, _, err := startKafka(KafkaOptions{}, onExit)
+	_, addrs, err := startKafka(KafkaOptions{}, onExit)
 	return addrs[plaintext], err
 })
 
@@ -52,6 +55,10 @@ type KafkaOptions struct {
 	FormatArgs []string
 	// CPUs, if set, holds the broker to a list of cores, on Linux.
 	CPUs string
+	// Advertise, if set, takes the plaintext listener's address and returns the one that clients are to use, such as a proxy's.
+	Advertise func(listening string) string
+	// QuickStart makes the broker start with less work, and slower afterwards.
+	QuickStart bool
 
 	// For a broker that joins another: its ID, and that one's controller.
 	node       int
@@ -72,9 +79,9 @@ func NewRealKafkaCluster(t testing.TB, brokers int, options KafkaOptions) *Kafka
 // listener's address. The helpers use a plaintext one.
 func NewRealKafka(t testing.TB, options KafkaOptions) (kafka *Kafka, addrs map[string]string) {
 	t.Helper()
-	addrs, crash, err := startKafka(options, t.Cleanup)
+	kafka, addrs, err := startKafka(options, t.Cleanup)
 	require.NoError(t, err)
-	return &Kafka{Addr: addrs[plaintext], Crash: crash}, addrs
+	return kafka, addrs
 }
 
 // RealKafka returns the one-node Apache Kafka that all tests of the binary
@@ -84,7 +91,7 @@ func RealKafka(t testing.TB) *Kafka {
 	return &Kafka{Addr: realKafkaAddr(t)}
 }
 
-func startKafka(options KafkaOptions, cleanUp func(func())) (addrs map[string]string, crash func(func(string)) error, err error) {
+func startKafka(options KafkaOptions, cleanUp func(func())) (kafka *Kafka, addrs map[string]string, err error) {
 	classpath, err := loadClasspath()
 	if err != nil {
 		return nil, nil, err
@@ -112,43 +119,40 @@ func startKafka(options KafkaOptions, cleanUp func(func())) (addrs map[string]st
 	if options.node > 1 { // later lines win
 		properties += fmt.Sprintf("\nprocess.roles=broker\nnode.id=%d\nlisteners=%s\n", options.node, listeners)
 	}
+	if options.Advertise != nil {
+		addrs[plaintext] = options.Advertise(addr)
+		properties += fmt.Sprintf("\nadvertised.listeners=%s\n", strings.Replace(listeners, addr, addrs[plaintext], 1))
+	}
 	config := filepath.Join(dir, "server.properties")
 	if err := os.WriteFile(config, []byte(properties), 0o644); err != nil {
 		return nil, nil, err
 	}
+	jvmFlags := []string{"-Xmx1g", "-Dlog4j2.level=WARN", "-cp", classpath}
+	if options.QuickStart {
+		jvmFlags = append(jvmFlags, strings.Fields(quickStart)...)
+	}
 	java := func(args ...string) *exec.Cmd {
-		return commandOn(options.CPUs, "java", append([]string{"-Xmx1g", "-Dlog4j2.level=WARN", "-cp", classpath}, args...)...)
+		return commandOn(options.CPUs, "java", slices.Concat(jvmFlags, args)...)
 	}
 	format := append([]string{"kafka.tools.StorageTool", "format", "--cluster-id", "dmVjc2luay10ZXN0LWVudg", "--config", config}, options.FormatArgs...)
 	if output, err := java(format...).CombinedOutput(); err != nil {
 		return nil, nil, fmt.Errorf("format Kafka's storage (it needs Java 17 or later): %w\n%s", err, output)
 	}
 
-	var broker *sandbox.Process
-	start := func() error {
-		log, err := os.Create(filepath.Join(dir, "kafka.log"))
-		if err != nil {
-			return err
-		}
-		defer log.Close()
-		cmd := java("kafka.Kafka", config)
-		cmd.Stdout, cmd.Stderr = log, log
-		broker, err = sandbox.StartProcess(cmd)
-		if err != nil {
-			return err
-		}
-		cleanUp(broker.Kill)
-		if err := await(broker, func() error { return pingKafka(addr) }); err != nil {
-			return fmt.Errorf("start Kafka: %w; its log ends:\n%s", err, sandbox.LogTail(log.Name()))
-		}
-		return nil
+	server := &Server{
+		name: "Kafka", logPath: filepath.Join(dir, "kafka.log"), shutdown: syscall.SIGTERM,
+		command: func() *exec.Cmd { return java("kafka.Kafka", config) },
+		ready:   func() error { return pingKafka(addr) },
 	}
-	crash = func(whileDown func(dataDir string)) error {
-		broker.Kill()
-		whileDown(filepath.Join(dir, "data"))
-		return start()
-	}
-	return addrs, crash, start()
+	cleanUp(server.Kill)
+	return &Kafka{Addr: addrs[plaintext], Server: server, dataDir: filepath.Join(dir, "data")}, addrs, server.Start()
+}
+
+// Crash kills a broker of [NewRealKafka], calls whileDown with its data folder, and returns once it serves again.
+func (k *Kafka) Crash(whileDown func(dataDir string)) error {
+	k.Server.Kill()
+	whileDown(k.dataDir)
+	return k.Server.Start()
 }
 
 func pingKafka(addr string) error {
