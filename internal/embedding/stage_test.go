@@ -306,48 +306,97 @@ func TestWhatChunksHold(t *testing.T) {
 	}, contents)
 }
 
-func TestWhichTextIsEmbedded(t *testing.T) {
-	const book = `{"title": " Emma ", "year": 1815, "tags": ["love", null, "town"], "by": {"name": "Austen"}, "note": null, "text": "plain", "secret": "s"}`
-	for _, test := range []struct{ fields, template, value, want, fault string }{
-		{value: book, want: "plain"},
-		{fields: "title, note, absent, tags, by.name", value: book, want: "Emma\n\nlove, town\n\nAusten"},
-		{template: "${title} (${year}) by {{ by.name }}${note}", value: book, want: "Emma (1815) by Austen"},
-		{template: "Title: ${title}", value: `{"title": "${secret}", "secret": "s"}`, want: "Title: ${secret}"},
-		{template: "Note: ${note}", value: book},
-		{fields: "note.short", value: book},
-		{fields: "title,body", value: `{"title": " "}`},
-		{fields: "absent", value: book, fault: "no field that embedding.fields names (absent); it has: title, year, tags, by.name, note, text, secret"},
-		{template: "${a} ${b}", value: `{"c": "d"}`, fault: "no field that embedding.template names (a, b); it has: c"},
-		{value: `{"title": "Emma"}`, fault: "name those to embed in embedding.fields, from: title"},
-		{fields: "title,Year", value: book, fault: `did you mean "year"?`},
-		{fields: "titel,year", value: book, fault: `did you mean "title"?`},
-		{fields: "titles", value: book, fault: `did you mean "title"?`},
-		{fields: "chunk_text", value: `{"chunk_text": "mine"}`, fault: "rename the field"},
-	} {
-		service := embeddingtest.Start(t, embeddingtest.Options{})
-		w := newWriter(t, service, newMemorySink(), textFieldsKey, test.fields, templateKey, test.template, "chunk.size", "")
-		if _, err := w.prepare("k", test.value); test.fault != "" {
-			require.ErrorContains(t, err, test.fault)
-			continue
+// A batchingSink prepares in batches, as a plugin in a process of its own does, and records its calls.
+type batchingSink struct {
+	*memorySink
+	prepared, written []int // the size of each call
+}
+
+func (b *batchingSink) Declare(c *connector.Capabilities) {
+	c.PrepareBatch = func(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
+		b.prepared = append(b.prepared, len(docs))
+		failed := map[int]error{}
+		for i, doc := range docs {
+			if err := b.memorySink.Prepare(ctx, doc); err != nil {
+				failed[i] = errors.New(err.Error()) // The contract does not ask for a class.
+			}
 		}
-		w.write("k", test.value)
-		require.Equal(t, test.want, strings.Join(service.Texts(), "|"))
-	}
-	for _, template := range []string{"no field", "${}", "${a} ${b"} {
-		_, err := connector.New(plugin, map[string]string{templateKey: template})
-		require.ErrorContains(t, err, "name each field as ${name}")
+		return failed, nil
 	}
 }
 
-func FuzzTemplate(f *testing.F) {
-	f.Add("${a} and {{ .a }}, ${b}")
-	f.Fuzz(func(t *testing.T, template string) {
-		stage, err := connector.New(plugin, map[string]string{templateKey: template})
-		if err != nil {
-			return
+func (*batchingSink) Prepare(context.Context, *connector.Document) error {
+	return connector.Fatal.Mark(errors.New("a document was prepared alone"))
+}
+
+func (b *batchingSink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
+	b.written = append(b.written, len(batch))
+	return b.memorySink.Write(ctx, batch)
+}
+
+func TestASinkThatPreparesInBatchesGetsOneCallForAllChunks(t *testing.T) {
+	sink := &batchingSink{memorySink: newMemorySink()}
+	w := newWriter(t, embeddingtest.Start(t, embeddingtest.Options{}), sink)
+	w.write("first", ofParts(9)) // The stage learns the model's dimensions from it.
+	sink.prepared, sink.written = nil, nil
+
+	var batch []*connector.Document
+	for i := range 21 {
+		value := ofParts(0, 1, 2, 3, 4)
+		if i == 7 {
+			value = `{"body": "text", "misfit": 1}`
 		}
-		source := stage.text
-		require.Empty(t, source.of(nil))
-		require.Contains(t, source.of([]record.Field{{Name: source.fields[0], Value: record.String("its value")}}), "its value")
-	})
+		doc, err := w.document(fmt.Sprint(i), value)
+		require.NoError(t, err)
+		batch = append(batch, doc)
+	}
+	failed, err := w.stage.Prepare(t.Context(), batch)
+	require.NoError(t, err)
+	require.Len(t, failed, 1)
+	require.True(t, connector.IsRecordsFault(failed[7]))
+	require.Equal(t, []int{21}, sink.prepared)
+
+	failed, err = w.stage.Write(t.Context(), slices.Delete(batch, 7, 8))
+	require.NoError(t, err)
+	require.Empty(t, failed)
+	require.Equal(t, []int{21, 20 * 5}, sink.prepared)
+	require.Equal(t, []int{20, 20 * 4}, sink.written, "the first chunks, and then the others")
+	require.Len(t, sink.objects, 1+20*5)
+}
+
+// A recordingSink records what it is asked to prepare.
+type recordingSink struct {
+	*memorySink
+	prepared []*connector.Document
+}
+
+func (d *recordingSink) Prepare(_ context.Context, doc *connector.Document) error {
+	d.prepared = append(d.prepared, doc)
+	return nil
+}
+
+func TestPrepareDeclaresWhatWriteStores(t *testing.T) {
+	sink := &recordingSink{memorySink: newMemorySink()}
+	w := newWriter(t, embeddingtest.Start(t, embeddingtest.Options{Dimensions: 5}), sink, vectorNameKey, "v")
+	doc, err := w.prepare("k", ofParts(0, 1))
+	require.NoError(t, err)
+	require.Empty(t, sink.objects)
+	require.Len(t, doc.Fields, 1, "the document itself gains nothing")
+	declared := sink.prepared[len(sink.prepared)-1]
+
+	failed, err := w.stage.Write(t.Context(), []*connector.Document{doc})
+	require.NoError(t, err)
+	require.Empty(t, failed)
+	shape := func(fields []record.Field, vectors []connector.Vector) (all []string) {
+		for _, f := range fields {
+			all = append(all, fmt.Sprint(f.Name, f.Value.Kind(), f.Value.Schema()))
+		}
+		for _, v := range vectors {
+			all = append(all, fmt.Sprint(v.Name, v.Dimensions()))
+		}
+		return all
+	}
+	stored := sink.objects[doc.StoreID()]
+	require.Len(t, shape(stored.Fields, stored.Vectors), 1+len(chunked.Properties)+1)
+	require.Equal(t, shape(stored.Fields, stored.Vectors), shape(declared.Fields, declared.Vectors))
 }

@@ -1,35 +1,32 @@
 package embedding
 
 import (
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/pipeline/fieldnames"
 	"vecsink/record"
 )
 
-// plainTextField is the one field of a message that is plain text.
+// plainTextField is the field that holds a plain-text message.
 const plainTextField = "text"
 
 // A textSource makes the text that is embedded for a document.
 type textSource struct {
-	key    string // that named the fields, or "" if none did
+	key    string // the config key that named the fields, or "" if none did
 	fields []string
-	// literals stand before, between and after a template's fields. Without one they are nil.
+	// literals is the text before, between and after a template's fields. It is nil without a template.
 	literals []string
 
-	// settled holds the fields that a record has had, or that the log has named as missing.
-	settled map[string]bool
+	// noWarning holds the named fields that a record has had, or that the log has already warned about.
+	noWarning map[string]bool
 }
 
 var templateField = regexp.MustCompile(`\$\{([^{}]*)\}|\{\{\s*\.?([^{}]*)\}\}`)
 
 func newTextSource(config connector.Config) (*textSource, error) {
-	s := &textSource{settled: map[string]bool{}}
+	s := &textSource{noWarning: map[string]bool{}}
 	switch template := config.String(templateKey); {
 	case template != "" && config.Has(textFieldsKey):
 		return nil, connector.Faultf(templateKey, "set only one of %s and %s", templateKey, textFieldsKey)
@@ -47,39 +44,6 @@ func newTextSource(config connector.Config) (*textSource, error) {
 		s.fields = []string{plainTextField}
 	}
 	return s, nil
-}
-
-// check refuses a record that shows the config to be wrong, which would otherwise fill a
-// collection with objects that no search finds. It is called from one goroutine.
-func (s *textSource) check(doc *connector.Document, host *connector.Host) error {
-	fields := record.Struct(doc.Fields)
-	var missing []string
-	for _, name := range s.fields {
-		switch value, _ := fields.Lookup(name); {
-		case value.Kind() == record.KindBytes:
-			return record.InField(name, errors.New("it holds bytes, and only text is embedded; read plain text with StringConverter"))
-		case fieldnames.Has(fields, name):
-			s.settled[name] = true
-		default:
-			missing = append(missing, name)
-		}
-	}
-	if missing != nil && s.key == "" {
-		return fmt.Errorf("the record is not plain text and has no field %q; name those to embed in %s, from: %s", plainTextField, textFieldsKey, fieldnames.List(fields))
-	}
-	if err := fieldnames.Check(s.key, s.fields, missing, fields); err != nil {
-		return err
-	}
-	if err := fieldnames.CheckDocument(s.key, missing, host.OptionalFields, doc); err != nil {
-		return err
-	}
-	for _, name := range missing {
-		if !s.settled[name] && !slices.Contains(host.OptionalFields, name) {
-			s.settled[name] = true
-			host.Log.Warn("a record lacks a field that "+s.key+" names; if all do, check its spelling", "field", name)
-		}
-	}
-	return nil
 }
 
 // of returns the text to embed. It is empty if all the fields are, whatever a template puts around them.
