@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/connector"
+	"vecsink/internal/embedding/chunked"
 )
 
 type searchRequest struct {
@@ -154,7 +154,7 @@ func defaultColumns(hits []searchHit) []string {
 			widths[name] = max(widths[name], len([]rune(hit.cell(name))))
 		}
 	}
-	delete(widths, connector.ChunkIndex)
+	delete(widths, chunked.IndexProperty)
 	var columns []string
 	take := func(name string) {
 		if widths[name] > 0 {
@@ -164,13 +164,13 @@ func defaultColumns(hits []searchHit) []string {
 	}
 	take("title")
 	take("name")
-	text := connector.ChunkText
+	text := chunked.TextProperty
 	for _, name := range slices.Sorted(maps.Keys(widths)) {
 		switch {
-		case name == connector.ChunkText:
+		case name == chunked.TextProperty:
 		case widths[name] <= shortCell && len(columns) < maxShortColumns:
 			take(name)
-		case widths[connector.ChunkText] == 0 && widths[name] > cmp.Or(widths[text], shortCell):
+		case widths[chunked.TextProperty] == 0 && widths[name] > cmp.Or(widths[text], shortCell):
 			text = name
 		}
 	}

@@ -45,9 +45,6 @@ type Scheduling struct {
 	// its object is in the same batch. The sink keeps their order, so a transient
 	// error must be the whole batch's.
 	Append bool
-	// Slow says that writing the document takes long, as embedding a long text does. The task
-	// writes it beside other objects' documents, so that those need not wait.
-	Slow bool
 }
 
 // Provenance holds the details of how a document was made that few sinks need. The ID and vector strategies fill it in.

@@ -18,6 +18,10 @@ type Host struct {
 	DeadLetterTopic string
 	// Deletes says that a tombstone deletes its object.
 	Deletes bool
+	// Embeds says that the connector embeds text. The sink then gets each document as one or more chunks,
+	// and must be a [Reader]. Before that it prepares the document once in log order, with dummy values for
+	// the chunks' properties and vector. That call declares the schema, and its document is never written.
+	Embeds bool
 	// Folders lists where the files that a config names may be.
 	Folders []string
 	// Identity returns the record's tenant, and the key or field that its ID would come from

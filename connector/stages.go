@@ -82,9 +82,3 @@ type VectorStrategy interface {
 	// doc.Fields. It is not called for deletes.
 	AssignVectors(ctx context.Context, doc *Document) error
 }
-
-// A Wrapper is a VectorStrategy that works on whole batches, between the task and the sink.
-type Wrapper interface {
-	// Wrap returns the sink that the task uses in place of inner. Like New, it does no I/O.
-	Wrap(inner Sink) Sink
-}

@@ -116,10 +116,3 @@ func (o *Object) Removal() *Document {
 	}
 	return &Document{Collection: o.Collection, Tenant: o.Tenant, ID: id, Name: o.ID, Delete: true}
 }
-
-// The properties of a document that was embedded in chunks. Stored data depends on them.
-const (
-	ChunkOf    = "chunk_of"    // the document's StoreID, which is that of its first chunk
-	ChunkIndex = "chunk_index" // from 0
-	ChunkText  = "chunk_text"  // the text that the vector stands for
-)

@@ -104,6 +104,7 @@ func (p *pollLoop) admitDocument(e *entry) error {
 			return err
 		}
 	}
+	e.slow = p.settings.IsSlow != nil && p.settings.IsSlow(&e.Doc)
 	lane := maphash.Bytes(p.seed, e.Doc.ID[:]) % uint64(len(p.forLane))
 	p.forLane[lane] = append(p.forLane[lane], e)
 	p.buffer(e)

@@ -13,6 +13,7 @@ type entry struct {
 	pipeline.Item
 	size     int                   // the bytes that it counts for against max.in.flight.bytes
 	bad      *pipeline.RecordError // why it is a dead letter
+	slow     bool                  // its document is written in the lane's [slowWrite]
 	repair   bool                  // it is not a polled message but a pin; see [offsetTracker.pin]
 	outdated bool                  // at its last attempt, the store had a newer version from another partition
 	done     bool                  // guarded by the offset tracker's lock

@@ -293,7 +293,7 @@ func (c *indexChecker) search(suspects []object) (stored, lost []connector.Objec
 		docs[i] = &connector.Document{Collection: o.collection, Tenant: o.tenant, ID: o.id}
 	}
 	err = c.call(c.writing, func(ctx context.Context) (err error) {
-		stored, err = c.read(ctx, docs)
+		stored, err = c.plan.ReadObjects(ctx, docs)
 		if err != nil {
 			return err
 		}
@@ -304,13 +304,6 @@ func (c *indexChecker) search(suspects []object) (stored, lost []connector.Objec
 		return err
 	})
 	return stored, lost, err
-}
-
-func (c *indexChecker) read(ctx context.Context, docs []*connector.Document) ([]connector.Object, error) {
-	if chunked, ok := c.plan.Capabilities().Sink.(connector.ChunkReader); ok {
-		return chunked.ReadChunks(ctx, docs)
-	}
-	return connector.ReadExisting(ctx, c.store, docs)
 }
 
 // reindex holds the lane up until it succeeds, as the objects may be half written meanwhile.

@@ -27,7 +27,7 @@ func (l *lane) scheduleRepairs(stored []*entry) (done []*entry) {
 
 // newRepair returns a deep copy of an entry. The entry itself would keep its whole poll in memory for the window.
 func newRepair(e *entry) *entry {
-	r := &entry{size: e.size, repair: true}
+	r := &entry{size: e.size, slow: e.slow, repair: true}
 	r.Record, r.Doc = e.Record.Detach(), e.Doc
 	r.Message = r.Record.Origin
 	doc := &r.Doc
@@ -41,7 +41,7 @@ func newRepair(e *entry) *entry {
 func (l *lane) prepareRepair(r *entry) (prepared bool) {
 	fresh := r.Doc
 	fresh.Prepared = nil
-	if l.plan.Capabilities().Prepare(l.writing, &fresh) != nil {
+	if l.plan.PrepareDocument(l.writing, &fresh) != nil {
 		return false
 	}
 	r.Doc.Prepared = fresh.Prepared

@@ -30,7 +30,7 @@ func (s *slowWrite) inFlight() bool { return s.batch != nil }
 // isSlow reports whether the entry belongs in the slow write. A single lane that appends to a
 // log has none, because it promises to keep the order across objects too.
 func (l *lane) isSlow(e *entry) bool {
-	return e.Doc.Slow && (!e.Doc.Append || len(l.laneQueues) > 1)
+	return e.slow && (!e.Doc.Append || len(l.laneQueues) > 1)
 }
 
 // splitSlow separates all entries of the objects that have a slow change from the others. Both keep their order.

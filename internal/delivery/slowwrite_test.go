@@ -17,14 +17,11 @@ import (
 	"vecsink/record"
 )
 
-// Prepare calls every fifth version slow, in a world that has slow documents.
-func (w *world) Prepare(_ context.Context, doc *connector.Document) error {
+// isSlow calls every fifth version slow, for a world that has slow documents.
+func isSlow(doc *connector.Document) bool {
 	version, _ := record.Struct(doc.Fields).Get("version")
-	doc.Slow = w.slow && version.Int()%5 == 4
-	return nil
+	return version.Int()%5 == 4
 }
-
-func isSlow(doc *connector.Document) bool { return doc.Slow }
 
 func TestASlowDocumentHoldsUpOnlyItsOwnKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

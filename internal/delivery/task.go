@@ -63,7 +63,7 @@ func Run(ctx context.Context, plan *pipeline.Plan, env Env) (err error) {
 	})
 }
 
-// open opens the dead letter topic, the sink and the transforms, and retries transient errors.
+// open opens the dead letter topic, the sink, the embedding stage and the transforms, and retries transient errors.
 func (t *task) open(ctx context.Context) error {
 	retrier := t.newRetrier()
 	err := retrier.do(ctx, func() error {
@@ -75,6 +75,9 @@ func (t *task) open(ctx context.Context) error {
 		return t.call(ctx, t.plan.OpenSink)
 	})
 	if err != nil {
+		return err
+	}
+	if err := retrier.do(ctx, func() error { return t.call(ctx, t.plan.OpenEmbedding) }); err != nil {
 		return err
 	}
 	return t.plan.OpenTransforms(ctx, func(attempt func() error) error { return retrier.do(ctx, attempt) })

@@ -88,6 +88,9 @@ func (w *world) run(ctx context.Context, extra map[string]string) error {
 		VectorStrategies: []connector.Plugin[connector.VectorStrategy]{vectorstrategy.None},
 	}, nil)
 	require.NoError(w.t, p.Err())
+	if w.slow {
+		plan.Delivery.IsSlow = isSlow
+	}
 	log := slog.New(slog.DiscardHandler)
 	return Run(ctx, plan, Env{
 		Source: w, DeadLetters: w, Log: log, Counts: new(Counts), Stalls: &Stalls{Log: log, OnChange: func(error) {}},

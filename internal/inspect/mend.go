@@ -143,7 +143,7 @@ func (r *run) write(ctx context.Context, batch []*comparison) error {
 			continue
 		}
 		if c.doc.Barrier { // a write since it was prepared may have lifted that
-			c.fault = r.real.Capabilities().Prepare(ctx, c.doc)
+			c.fault = r.real.PrepareDocument(ctx, c.doc)
 			if connector.IsRecordsFault(c.fault) {
 				continue
 			} else if c.fault != nil {

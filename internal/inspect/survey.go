@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/embedding/chunked"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/pipeline/wholerow"
 	"vecsink/internal/source"
@@ -280,12 +281,12 @@ func (r *run) scanStore(ctx context.Context) error {
 
 // ownerOf returns the ID of the document that an object is, or is a chunk of.
 func (r *run) ownerOf(o *connector.Object) string {
-	return cmp.Or(r.chunkProperty(o, connector.ChunkOf), o.ID)
+	return cmp.Or(r.chunkProperty(o, chunked.OfProperty), o.ID)
 }
 
 // awaitsVector reports whether the object is a chunk with a text to embed.
 func (r *run) awaitsVector(o *connector.Object) bool {
-	return r.chunkProperty(o, connector.ChunkText) != ""
+	return r.chunkProperty(o, chunked.TextProperty) != ""
 }
 
 // chunkProperty returns "" unless the connector makes chunks. Records may have fields of those names.

@@ -8,15 +8,12 @@ import (
 )
 
 // OpenWithoutStore is Open with a fake store, which holds nothing and takes
-// documents as they are. Texts are cut into chunks only if the embedding model can be had.
+// documents as they are. Texts are cut into chunks only if the embedding model can be loaded.
 func (plan *Plan) OpenWithoutStore(ctx context.Context) *Session {
 	plan.sink = connector.CapabilitiesOf(noStore{})
-	if wrapper, ok := plan.mapper.vectors.(connector.Wrapper); ok {
-		if wrapped := wrapper.Wrap(noStore{}); wrapped.Open(ctx) == nil {
-			plan.sink = connector.CapabilitiesOf(wrapped)
-		} else {
-			_ = wrapped.Close() // it holds nothing yet
-		}
+	if err := plan.OpenEmbedding(ctx); err != nil {
+		_ = plan.embedding.Close() // It holds nothing yet.
+		plan.embedding = nil
 	}
 	return plan.newSession()
 }

@@ -10,6 +10,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/embedding"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 )
@@ -46,7 +47,8 @@ type Plan struct {
 
 	config     connector.Config
 	class      string
-	sink       connector.Capabilities        // of the vector strategy's wrapper, if it has one
+	sink       connector.Capabilities
+	embedding  *embedding.Stage              // nil unless the connector embeds
 	converters [2]named[connector.Converter] // by connector.Part
 	transforms []step
 	mapper     mapper
@@ -66,6 +68,7 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 	for _, group := range KeyGroups {
 		keys = append(keys, group.Keys...)
 	}
+	p.Host.Embeds = embeds(p, plugins)
 	imply(p, plugins)
 	config := p.Section("", keys)
 	plan := &Plan{
@@ -96,8 +99,9 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 	p.Host.Identity = plan.mapper.identity
 	plan.mapper.checksWhole = plan.mapper.placeholder != nil && len(plan.transforms) > 0
 	plan.checkTargets(p)
-	if wrapper, ok := plan.mapper.vectors.(connector.Wrapper); ok && plan.sink.Sink != nil {
-		plan.sink = connector.CapabilitiesOf(wrapper.Wrap(plan.sink.Sink))
+	plan.embedding = embedding.Of(plan.mapper.vectors)
+	if plan.embedding != nil {
+		plan.Delivery.IsSlow = embedding.IsLong
 	}
 	return plan
 }
@@ -105,6 +109,7 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 // imply lets the sink's own keys choose the defaults of the common ones.
 func imply(p *configparser.Parser, plugins connector.Plugins) {
 	trial := p.Trial()
+	trial.Host.Embeds = p.Host.Embeds
 	class := trial.Section("", []connector.Key{{Name: ClassKey, Type: connector.String}}).String(ClassKey)
 	if plugin, ok := configparser.Lookup(plugins.Sinks, class); ok && plugin.Implies != nil {
 		p.Imply(plugin.Implies(trial.Section("", plugin.Keys)))

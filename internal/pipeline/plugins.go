@@ -28,17 +28,20 @@ func (plan *Plan) OpenTransforms(ctx context.Context, try func(attempt func() er
 	return nil
 }
 
-// Write writes prepared documents. It is the only way by which documents reach the sink.
+// Write writes prepared documents, through the embedding stage if there is one. It is the only way by which documents reach the sink.
 func (plan *Plan) Write(ctx context.Context, docs []*connector.Document) (failed map[int]error, err error) {
 	if plan.Intercept != nil {
-		return plan.Intercept(ctx, docs, plan.sink.Sink.Write)
+		return plan.Intercept(ctx, docs, plan.writeDocuments)
 	}
-	return plan.sink.Sink.Write(ctx, docs)
+	return plan.writeDocuments(ctx, docs)
 }
 
-// Close closes the sink and the transforms, whether or not they were opened.
+// Close closes the sink, the embedding stage and the transforms, whether or not they were opened.
 func (plan *Plan) Close() {
 	errs := []error{plan.sink.Sink.Close()}
+	if plan.embedding != nil {
+		errs = append(errs, plan.embedding.Close())
+	}
 	for _, s := range plan.transforms {
 		errs = append(errs, s.close())
 	}

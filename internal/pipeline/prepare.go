@@ -39,7 +39,7 @@ func (c *Chain) mapToDocument(ctx context.Context, it *Item) {
 // Prepare shows an item's document to the sink, which is the last step before it is batched.
 // Items must come in log order, from one goroutine. After a transient error the item must come again.
 func (plan *Plan) Prepare(ctx context.Context, it *Item) error {
-	if err := plan.sink.Prepare(ctx, &it.Doc); err != nil {
+	if err := plan.PrepareDocument(ctx, &it.Doc); err != nil {
 		return classify(it.Message, putStage, plan.class, err, connector.Transient)
 	}
 	return plan.checkCollision(it)
@@ -52,9 +52,20 @@ func (plan *Plan) PrepareBatch(ctx context.Context, items []*Item) error {
 	for i, it := range items {
 		docs[i] = &it.Doc
 	}
-	failed, err := plan.sink.PrepareBatch(ctx, docs)
+	failed, err := plan.prepareDocuments(ctx, docs)
 	for i, refusal := range failed {
 		items[i].fail(classify(items[i].Message, putStage, plan.class, refusal, connector.BadRecord))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	for _, it := range items {
+		if !it.HasDocument() {
+			continue
+		}
+		if err := plan.checkCollision(it); err != nil {
+			return err
+		}
+	}
+	return nil
 }

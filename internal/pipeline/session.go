@@ -39,7 +39,11 @@ func (s *Session) Suppose(messages []record.Message) { s.rows.Suppose(messages) 
 // Open connects the plan's sink. The plan cannot be run afterwards.
 func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {
 	defer RecoverInto(&err)
-	if err := plan.OpenSink(ctx); err != nil {
+	err = plan.OpenSink(ctx)
+	if err == nil {
+		err = plan.OpenEmbedding(ctx)
+	}
+	if err != nil {
 		plan.Close()
 		return nil, err
 	}
@@ -135,18 +139,12 @@ func (s *Session) Write(ctx context.Context, docs []*connector.Document) (failed
 // Deletes reports whether tombstones remove objects.
 func (s *Session) Deletes() bool { return s.mapper.deletes }
 
-// Embeds reports whether documents are stored as chunks, with vectors that only a write computes.
-func (s *Session) Embeds() bool {
-	_, wraps := s.mapper.vectors.(connector.Wrapper)
-	return wraps
-}
-
 // Preview is [connector.Previewer.Preview] for any sink. Where the sink has none, the
 // object is the document as it is.
 func (s *Session) Preview(ctx context.Context, doc *connector.Document) (objects []connector.Object, err error) {
 	defer RecoverInto(&err)
 	if s.sink.Previewer != nil {
-		return s.sink.Previewer.Preview(ctx, doc)
+		return s.previewDocument(ctx, doc)
 	}
 	return noStore{}.Preview(ctx, doc)
 }

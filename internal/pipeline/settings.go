@@ -27,6 +27,10 @@ type DeliverySettings struct {
 	LogEveryBadRecord bool
 	LogRecordContents bool
 	DeadLetterHeaders bool
+
+	// IsSlow reports whether a document takes so long to write that other objects should not wait for it.
+	// It is nil if none does.
+	IsSlow func(*connector.Document) bool
 }
 
 func deliverySettings(config connector.Config) DeliverySettings {

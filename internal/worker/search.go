@@ -50,11 +50,7 @@ func (v View) search(ctx context.Context, session *Session, q connector.Query) (
 	if sink.Searcher == nil {
 		return nil, unanswerable("the target of %s cannot be searched", v.Name())
 	}
-	if session.Embeds() {
-		hits, err = sink.Searcher.Search(ctx, q)
-	} else {
-		hits, err = connector.SearchDocuments(ctx, sink, q)
-	}
+	hits, err = session.Search(ctx, q)
 	// A wrong name must not pass for a search that found nothing.
 	if sink.Previewer != nil && err == nil && len(hits) == 0 && (named || session.MayRoute()) {
 		if columns, err := sink.Previewer.Layout(ctx, q.Collection); err == nil && len(columns) == 0 {
@@ -102,10 +98,9 @@ func (w *Worker) embedQuery(ctx context.Context, name, text string) (connector.V
 		return connector.Vector{}, err
 	}
 	defer session.Close()
-	embedder, ok := session.Sink().(connector.QueryEmbedder)
-	if !ok {
+	if !session.Embeds() {
 		return connector.Vector{}, unanswerable("%s embeds nothing; name a connector with vector.strategy=EmbeddingVectorStrategy", name)
 	}
-	vector, err := embedder.EmbedQuery(ctx, text)
+	vector, err := session.Embedding().EmbedQuery(ctx, text)
 	return vector, session.Redact(err)
 }

@@ -245,7 +245,7 @@ func (f flavor) readSettings(config connector.Config) (settings, error) {
 	}
 	refuse(!s.ownIDs && (s.keyless.all || s.keyless.some != nil), keyIgnoreKey, "choose IDs with either this key or %s", idStrategyKey)
 	refuse(s.merges && s.versionHeader != "", versionKey, "an upsert takes no version; remove this key, or set %s=insert", f.methodKey)
-	refuse(s.merges && config.Embeds(), f.methodKey, "a record that is merged may lack the text to embed; use insert")
+	refuse(s.merges && config.Host.Embeds, f.methodKey, "a record that is merged may lack the text to embed; use insert")
 	refuse(s.vectorField == "", vectorFieldKey, "name a field, or leave the key out")
 	refuse(config.String(malformedKey) == "report" && !reports(config), malformedKey, "report needs errors.deadletterqueue.topic.name")
 	return s, errors.Join(faults...)

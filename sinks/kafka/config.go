@@ -49,7 +49,7 @@ var Sink = connector.Plugin[connector.Sink]{
 		implied := map[string]string{"delete.enabled": "true"}
 		// Batches in flight together would mix up a partition's keys. A topic of embeddings is for
 		// stores, which need only each key's order, and embedding needs the overlap.
-		if !config.Embeds() {
+		if !config.Host.Embeds {
 			implied["pool.size"] = "1"
 		}
 		return implied

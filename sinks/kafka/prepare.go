@@ -26,7 +26,7 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	}
 	m, err := s.message(doc)
 	// Embedding reads before it writes, so there the index knows the topic.
-	if err == nil && len(doc.Vectors) > 0 && record.Index(doc.Fields, connector.ChunkHash) >= 0 {
+	if err == nil && len(doc.Vectors) > 0 && s.host.Embeds {
 		err = s.indexOf(doc.Collection).checkDimensions(doc.Vectors)
 	}
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/embedding/chunked"
 	"vecsink/internal/network/tlsconfig"
 	"vecsink/internal/schema"
 )
@@ -50,7 +51,7 @@ var Sink = connector.Plugin[connector.Sink]{
 		},
 		{Name: schemaKey, Type: connector.String, Doc: "The schema of the tables. Unset, it is the first on the user's search path."},
 		{Name: idColumnKey, Type: connector.String, Affects: connector.OnIDs, Doc: "The unique column that holds the ID. Unset, it is the primary key."},
-		{Name: textFieldKey, Type: connector.List, Affects: connector.OnContent, Default: connector.ChunkText + ",text,content", Doc: "In a framework's layout, the first of these fields that has text goes into the text column."},
+		{Name: textFieldKey, Type: connector.List, Affects: connector.OnContent, Default: chunked.TextProperty + ",text,content", Doc: "In a framework's layout, the first of these fields that has text goes into the text column."},
 		{Name: indexKey, Type: connector.String, Default: "hnsw", Choices: []string{"hnsw", "none"}, Doc: "The index that a new vector column gets. A large first load is much faster with `none` and an index made afterwards."},
 		{Name: metricKey, Type: connector.String, Default: "cosine", Choices: slices.Sorted(maps.Keys(metrics)), Doc: "The metric of a new index, and of searches in a column that has none."},
 		connector.AutoCreate,

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"vecsink/connector"
+	"vecsink/internal/embedding/chunked"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
 	"vecsink/sinks/internal/values"
@@ -87,7 +87,7 @@ func (l layout) pack(fields []record.Field, textFields []record.Value) (record.V
 		packed = append(packed, f)
 	}
 	var noted []record.Field
-	if len(textFields) > 1 || len(textFields) == 1 && textFields[0].Str() != connector.ChunkText {
+	if len(textFields) > 1 || len(textFields) == 1 && textFields[0].Str() != chunked.TextProperty {
 		noted = append(noted, record.Field{Name: "text", Value: record.List(textFields)})
 	}
 	if encoded != nil {
@@ -139,7 +139,7 @@ func unpack(text, metadata record.Value) ([]record.Field, error) {
 	}
 	names, listed := noted.Get("text")
 	if !listed {
-		names = record.List([]record.Value{record.String(connector.ChunkText)})
+		names = record.List([]record.Value{record.String(chunked.TextProperty)})
 	}
 	for _, name := range names.Items() {
 		fields = append(fields, record.Field{Name: name.Str(), Value: text})

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/embedding/chunked"
 	"vecsink/record"
 	"vecsink/sinks/internal/values"
 )
@@ -127,7 +128,7 @@ func (s *sink) condition(t *table, st *statement, f connector.Filter) (string, e
 	entry := func(name string) string {
 		name = st.text(name) + "::text"
 		return fmt.Sprintf("CASE WHEN coalesce(%[1]s -> 'text' ? %[3]s, %[3]s = '%[4]s') THEN to_jsonb(t.%[5]s) "+
-			"WHEN %[1]s -> 'json' ? %[3]s THEN (%[2]s ->> %[3]s)::jsonb ELSE %[2]s -> %[3]s END", notes, metadata, name, connector.ChunkText, quote(t.text.Name))
+			"WHEN %[1]s -> 'json' ? %[3]s THEN (%[2]s ->> %[3]s)::jsonb ELSE %[2]s -> %[3]s END", notes, metadata, name, chunked.TextProperty, quote(t.text.Name))
 	}
 	return jsonCondition(st, "coalesce("+entry(f.Field)+", "+descend(st, entry(path[0]), path[1:])+")", f)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/embedding/chunked"
 	"vecsink/internal/pipeline"
 )
 
@@ -352,7 +353,7 @@ func (g *Guard) sample(ctx context.Context, collection, topic string) (sentinels
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	err = scanner.Scan(ctx, collection, "", func(page []connector.Object) error {
 		// Later chunks come and go without passing the guard.
-		page = slices.DeleteFunc(slices.Clone(page), func(o connector.Object) bool { return isLaterChunk(reader, o) })
+		page = slices.DeleteFunc(slices.Clone(page), func(o connector.Object) bool { return chunked.IsLater(reader, &o) })
 		for _, o := range spread(page) {
 			sentinels = append(sentinels, Sentinel{Collection: cmp.Or(o.Collection, collection), ID: strings.Clone(o.ID), Topic: topic, Routed: topic, At: now, Store: g.config.Store})
 		}
@@ -362,13 +363,4 @@ func (g *Guard) sample(ctx context.Context, collection, topic string) (sentinels
 		err = nil
 	}
 	return sentinels, err
-}
-
-func isLaterChunk(reader connector.Reader, o connector.Object) bool {
-	for _, f := range o.Fields {
-		if f.Name == reader.Property(o.Collection, connector.ChunkOf) {
-			return !f.Value.IsNull() && f.Value.Str() != o.ID
-		}
-	}
-	return false
 }

@@ -109,7 +109,7 @@ func Describe(source Source) Config {
 	sink := connector.CapabilitiesOf(r.plugins[pipeline.ClassKey].Instance.(connector.Sink))
 	r.keyed = sink.Mapper != nil || r.plugins[idStrategyKey].Instance.(connector.IDStrategy).IdentifiesTombstones()
 	vectors := connector.OnVectors
-	if _, wraps := r.plugins[vectorStrategyKey].Instance.(connector.Wrapper); wraps {
+	if source.Parser.Host.Embeds {
 		vectors = connector.OnChunks
 	}
 

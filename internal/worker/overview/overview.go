@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/embedding"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
@@ -127,7 +128,7 @@ type Stage struct {
 }
 
 // EmbedStage runs within the write, which is shown without it.
-const EmbedStage = "embed"
+const EmbedStage = embedding.MeterName
 
 // An assessment is an overview in the making.
 type assessment struct {
