@@ -37,7 +37,7 @@ with Go, which takes a few minutes; later ones start in seconds.`,
 				return err
 			}
 			go func() {
-				if s.worker.Health(ctx) == nil {
+				if s.worker.Health.Check(ctx) == nil {
 					_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Ready. Ctrl-C stops everything and discards the data.\n"+
 						"  Kafka     %s\n  Registry  %s\n  Weaviate  %s, gRPC %s\n  REST API  %s\n  Console   %[5]s/console/\n",
 						s.Broker.Addr, s.Registry.URL, s.Weaviate.URL, s.Weaviate.GRPCAddr, s.server.URL())

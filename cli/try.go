@@ -173,7 +173,9 @@ func (f tryFlags) try(ctx context.Context, client *workerClient, plugins connect
 	if err != nil {
 		return nil, err
 	}
-	trial, err := inspect.Try(ctx, worker.New(config[pipeline.NameKey], settings, plugins, builtin.Sources(), logging.New(io.Discard, "ERROR")), config, samples)
+	compiler := worker.Compiler{Config: settings, Plugins: plugins, Sources: builtin.Sources()}
+	local := worker.New(config[pipeline.NameKey], compiler, logging.New(io.Discard, "ERROR"))
+	trial, err := inspect.Try(ctx, local.Sessions, config, samples)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func runWorker(cmd *cobra.Command, values map[string]string, paths []string, plu
 		return err
 	}
 	defer n.server.Close()
-	configured(n.worker.Config)
+	configured(n.worker.Compiler.Config)
 	if err := n.addConnectors(paths); err != nil {
 		return err
 	}
@@ -101,7 +101,8 @@ func newNode(values map[string]string, plugins connector.Plugins, log io.Writer)
 	if err != nil {
 		return nil, err
 	}
-	return &node{worker: worker.New(server.WorkerID(), config, plugins, builtin.Sources(), config.Loggers(log)), server: server}, nil
+	compiler := worker.Compiler{Config: config, Plugins: plugins, Sources: builtin.Sources()}
+	return &node{worker: worker.New(server.WorkerID(), compiler, config.Loggers(log)), server: server}, nil
 }
 
 // addConnectors checks all the files before any is stored.
@@ -111,7 +112,7 @@ func (n *node) addConnectors(paths []string) error {
 		if err != nil {
 			return err
 		}
-		if err := n.worker.Validate(config).Err(); err != nil {
+		if err := n.worker.Compiler.Validate(config).Err(); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		n.connectors = append(n.connectors, config)
@@ -125,9 +126,9 @@ func (n *node) run(ctx context.Context) error {
 	parts.Go(func() error { return n.server.Serve(ctx, n.worker) })
 	parts.Go(func() error {
 		for _, config := range n.connectors {
-			err := n.worker.Ready(ctx)
+			err := n.worker.Health.AwaitState(ctx)
 			if err == nil {
-				_, _, err = n.worker.Put(ctx, config["name"], config, nil)
+				_, _, err = n.worker.Admin.Put(ctx, config["name"], config, nil)
 			}
 			if err != nil && ctx.Err() == nil {
 				return fmt.Errorf("storing the connector %s: %w", config["name"], err)

@@ -15,14 +15,14 @@ import (
 type connectorInfo struct {
 	Name   string            `json:"name"`
 	Config map[string]string `json:"config"`
-	Tasks  []state.Unit      `json:"tasks"`
+	Tasks  []state.WorkItem  `json:"tasks"`
 	Type   string            `json:"type"`
 }
 
 // read answers with one aspect of the connector in the path.
 func (a *api) read(aspect func(worker.View) any) handler {
 	return func(r *http.Request) (reply, error) {
-		v, err := a.worker.Connector(r.Context(), param(r, "name"))
+		v, err := a.connectors.Get(r.Context(), param(r, "name"))
 		if err != nil {
 			return reply{}, err
 		}
@@ -31,9 +31,9 @@ func (a *api) read(aspect func(worker.View) any) handler {
 }
 
 func (a *api) info(v worker.View) any {
-	info := connectorInfo{Name: v.Name(), Config: v.Config(a.reveal), Tasks: []state.Unit{}, Type: v.Type()}
+	info := connectorInfo{Name: v.Name(), Config: v.Config(a.reveal), Tasks: []state.WorkItem{}, Type: v.Type()}
 	for task := range v.TaskConfigs(true) {
-		info.Tasks = append(info.Tasks, state.Unit{Connector: v.Name(), Task: task})
+		info.Tasks = append(info.Tasks, state.WorkItem{Connector: v.Name(), Task: task})
 	}
 	return info
 }
@@ -43,7 +43,7 @@ func (a *api) config(v worker.View) any { return v.Config(a.reveal) }
 func (a *api) tasks(v worker.View) any {
 	tasks := []map[string]any{}
 	for task, config := range v.TaskConfigs(a.reveal) {
-		tasks = append(tasks, map[string]any{"id": state.Unit{Connector: v.Name(), Task: task}, "config": config})
+		tasks = append(tasks, map[string]any{"id": state.WorkItem{Connector: v.Name(), Task: task}, "config": config})
 	}
 	return tasks
 }
@@ -51,7 +51,7 @@ func (a *api) tasks(v worker.View) any {
 func (a *api) tasksConfig(v worker.View) any {
 	configs := map[string]any{}
 	for task, config := range v.TaskConfigs(a.reveal) {
-		configs[state.Unit{Connector: v.Name(), Task: task}.String()] = config
+		configs[state.WorkItem{Connector: v.Name(), Task: task}.String()] = config
 	}
 	return configs
 }
@@ -59,7 +59,7 @@ func (a *api) tasksConfig(v worker.View) any {
 func (a *api) listConnectors(r *http.Request) (reply, error) {
 	expand, expanded := r.URL.Query()["expand"]
 	names, details := []string{}, map[string]map[string]any{}
-	for _, v := range a.worker.Connectors(r.Context()) {
+	for _, v := range a.connectors.List(r.Context()) {
 		names = append(names, v.Name())
 		details[v.Name()] = map[string]any{}
 		for aspect, of := range map[string]func(worker.View) any{"info": a.info, "status": status} {
@@ -100,7 +100,7 @@ func (a *api) createConnector(r *http.Request) (reply, error) {
 	if given, _ := body.Get("name"); !given.IsNull() {
 		name = strings.TrimSpace(given.Literal())
 	}
-	v, err := a.worker.Create(r.Context(), name, config, target)
+	v, err := a.admin.Create(r.Context(), name, config, target)
 	if err != nil {
 		return reply{}, err
 	}
@@ -120,7 +120,7 @@ func (a *api) putConfig(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	v, created, err := a.worker.Put(r.Context(), param(r, "name"), config, ifMatch(r))
+	v, created, err := a.admin.Put(r.Context(), param(r, "name"), config, ifMatch(r))
 	switch {
 	case err != nil:
 		return reply{}, err
@@ -140,7 +140,7 @@ func (a *api) patchConfig(r *http.Request) (reply, error) {
 	if faults != nil {
 		return reply{}, &worker.InvalidConfigError{Faults: faults}
 	}
-	v, err := a.worker.Patch(r.Context(), param(r, "name"), patch, ifMatch(r))
+	v, err := a.admin.Patch(r.Context(), param(r, "name"), patch, ifMatch(r))
 	if err != nil {
 		return reply{}, err
 	}
@@ -148,5 +148,5 @@ func (a *api) patchConfig(r *http.Request) (reply, error) {
 }
 
 func (a *api) deleteConnector(r *http.Request) (reply, error) {
-	return reply{status: http.StatusNoContent}, a.worker.Delete(r.Context(), param(r, "name"), ifMatch(r))
+	return reply{status: http.StatusNoContent}, a.admin.Delete(r.Context(), param(r, "name"), ifMatch(r))
 }

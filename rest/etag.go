@@ -14,7 +14,7 @@ func etag(revision string) string { return `"` + revision + `"` }
 // readTagged is read for an aspect that holds the config, with the config's revision as the ETag.
 func (a *api) readTagged(aspect func(worker.View) any) handler {
 	return func(r *http.Request) (reply, error) {
-		v, err := a.worker.Connector(r.Context(), param(r, "name"))
+		v, err := a.connectors.Get(r.Context(), param(r, "name"))
 		if err != nil {
 			return reply{}, err
 		}

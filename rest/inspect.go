@@ -19,14 +19,14 @@ import (
 
 // inspectRoutes adds the routes behind diff, try, verify and dlq.
 func (a *api) inspectRoutes(r chi.Router) {
-	differ, busy := worker.NewDiffer(a.worker), new(sync.Map)
+	busy := new(sync.Map)
 	r.Method(http.MethodPost, "/try", a.serve(a.try))
 	r.Method(http.MethodPost, "/connectors/{name}/diff", a.serve(func(r *http.Request) (reply, error) {
 		config, err := a.readConfig(r)
 		if err != nil {
 			return reply{}, err
 		}
-		difference, err := differ.Diff(r.Context(), param(r, "name"), config)
+		difference, err := a.admin.Diff(r.Context(), param(r, "name"), config)
 		return reply{status: http.StatusOK, body: difference}, err
 	}))
 	r.Method(http.MethodGet, "/connectors/{name}/dead-letters", a.serve(a.deadLetters))
@@ -39,7 +39,8 @@ func (a *api) inspectRoutes(r chi.Router) {
 func readOptions(r *http.Request, options any) error {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(options); {
+	err := decoder.Decode(options)
+	switch {
 	case err == nil, errors.Is(err, io.EOF):
 		_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice a client that leaves
 		return nil
@@ -64,16 +65,16 @@ func (a *api) try(r *http.Request) (reply, error) {
 	}
 	config, err := a.flatConfig(object)
 	if err == nil {
-		config, err = a.worker.Unmask(r.Context(), config)
+		config, err = a.admin.Unmask(r.Context(), config)
 	}
 	if err != nil {
 		return reply{}, err
 	}
-	trial, err := inspect.Try(r.Context(), a.worker, config, body.Samples)
+	trial, err := inspect.Try(r.Context(), a.sessions, config, body.Samples)
 	if err != nil {
 		return reply{}, err
 	}
-	verdict := a.worker.Review(config)
+	verdict := a.admin.Review(config)
 	trial.Notes = append(trial.Notes, verdict.Warnings...)
 	if refusal := verdict.Err(); refusal != nil {
 		trial.Error = strings.TrimSpace(refusal.Error() + "\n" + trial.Error)
@@ -81,13 +82,13 @@ func (a *api) try(r *http.Request) (reply, error) {
 	return reply{status: http.StatusOK, body: trial}, nil
 }
 
-func countParam(r *http.Request, name string, unset, least, most int) (int, error) {
+func countParam(r *http.Request, name string, unset, minimum, maximum int) (int, error) {
 	if !r.URL.Query().Has(name) {
 		return unset, nil
 	}
 	count, err := strconv.Atoi(r.URL.Query().Get(name))
-	if err != nil || count < least || count > most {
-		return 0, failf(http.StatusBadRequest, "%s is a number from %d to %d", name, least, most)
+	if err != nil || count < minimum || count > maximum {
+		return 0, failf(http.StatusBadRequest, "%s is a number from %d to %d", name, minimum, maximum)
 	}
 	return count, nil
 }
@@ -95,23 +96,23 @@ func countParam(r *http.Request, name string, unset, least, most int) (int, erro
 func (a *api) deadLetters(r *http.Request) (reply, error) {
 	limit, badLimit := countParam(r, "limit", 10_000, 1, 1_000_000)
 	examples, badExamples := countParam(r, "examples", 3, 0, 100)
-	v, err := a.worker.Connector(r.Context(), param(r, "name"))
+	v, err := a.sessions.Handle(r.Context(), param(r, "name"))
 	if err := errors.Join(badLimit, badExamples, err); err != nil {
 		return reply{}, err
 	}
-	letters, err := inspect.ListDeadLetters(r.Context(), v, limit, examples)
-	return reply{status: http.StatusOK, body: letters}, err
+	deadLetters, err := inspect.ListDeadLetters(r.Context(), v, limit, examples)
+	return reply{status: http.StatusOK, body: deadLetters}, err
 }
 
 // serveLong answers with a stream of events, for as long as the work takes. A connector has
 // one such request at a time on each worker.
-func serveLong[Options any](a *api, busy *sync.Map, work func(context.Context, worker.View, Options, inspect.Observer) (*inspect.Result, error)) http.Handler {
+func serveLong[Options any](a *api, busy *sync.Map, work func(context.Context, worker.Handle, Options, inspect.Observer) (*inspect.Result, error)) http.Handler {
 	run := func(r *http.Request, events *eventStream) (*inspect.Result, error) {
 		var options Options
-		if err := errors.Join(readOptions(r, &options), whileStarting(r.Context(), a.worker.Ready)); err != nil {
+		if err := errors.Join(readOptions(r, &options), whileStarting(r.Context(), a.health.AwaitState)); err != nil {
 			return nil, err
 		}
-		v, err := a.worker.Connector(r.Context(), param(r, "name"))
+		v, err := a.sessions.Handle(r.Context(), param(r, "name"))
 		if err != nil {
 			return nil, err
 		}

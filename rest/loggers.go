@@ -7,10 +7,10 @@ import (
 	"vecsink/internal/logging"
 )
 
-func (a *api) listLoggers(*http.Request) (reply, error) { return ok(a.worker.Loggers.All()) }
+func (a *api) listLoggers(*http.Request) (reply, error) { return ok(a.loggers.All()) }
 
 func (a *api) getLogger(r *http.Request) (reply, error) {
-	setting, known := a.worker.Loggers.All()[param(r, "logger")]
+	setting, known := a.loggers.All()[param(r, "logger")]
 	if !known {
 		return reply{}, failf(http.StatusNotFound, "Logger %s not found.", param(r, "logger"))
 	}
@@ -30,8 +30,8 @@ func (a *api) setLogger(r *http.Request) (reply, error) {
 	case !logging.IsLevel(level):
 		return reply{}, failf(http.StatusNotFound, "%s is not one of the levels: %s", given.Describe(), strings.Join(logging.Levels(), ", "))
 	case strings.EqualFold(r.URL.Query().Get("scope"), "cluster"):
-		return reply{status: http.StatusNoContent}, a.worker.SetClusterLogLevel(r.Context(), logger, level)
+		return reply{status: http.StatusNoContent}, a.admin.SetClusterLogLevel(r.Context(), logger, level)
 	default:
-		return ok(a.worker.Loggers.Set(logger, level))
+		return ok(a.loggers.Set(logger, level))
 	}
 }

@@ -39,13 +39,14 @@ var (
 	stageRecords   = newFamily(counter, "stage_records_total", "Records that a stage took.", "stage")
 	stageDropped   = newFamily(counter, "stage_dropped_total", "Records that went no further than a stage.", "stage")
 	stageErrors    = newFamily(counter, "stage_errors_total", "Bad records, among those that a stage dropped.", "stage")
-	blockedSeconds = newFamily(counter, "blocked_seconds_total", "Time that tasks took nothing in, as their writes were behind.")
+	blockedSeconds = newFamily(counter, "blocked_seconds_total", "Time that tasks stopped polling because their writes were behind.")
 	tasksByState   = newFamily(gauge, "tasks", "This worker's tasks, by state.", "state")
 
-	connectorState = newFamily(gauge, "connector_state", "1 for the connector's own state, and 0 for the others.", "state")
-	lagKnown       = newFamily(gauge, "lag_known", "Whether Kafka has told the connector's lag of late.")
-	lagRecords     = newFamily(gauge, "lag_records", "Offsets that the connector has yet to commit.", "topic")
-	partitionCount = newFamily(gauge, "partitions", "Partitions that the connector reads.", "topic")
+	connectorState   = newFamily(gauge, "connector_state", "1 for the connector's own state, and 0 for the others.", "state")
+	lagKnown         = newFamily(gauge, "lag_known", "Whether the connector's lag has been measured recently.")
+	lagRecords       = newFamily(gauge, "lag_records", "Offsets that the connector has yet to commit.", "topic")
+	partitionCount   = newFamily(gauge, "partitions", "Partitions that the connector reads.", "topic")
+	unverifiedTopics = newFamily(gauge, "unverified_topics", "Topics whose keys may have moved between partitions since the last verify.")
 
 	// By the names that [connector.Meters] has for them. All start at 0, so that rate() sees the first event.
 	meterCounters = map[string]family{
@@ -64,21 +65,24 @@ var states = []string{state.Running, state.Failed, state.StatePaused, state.Stat
 // metrics answers from memory, so a scrape never waits for Kafka.
 func (a *api) metrics() http.HandlerFunc {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), workerCollector{a.worker})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), workerCollector{a.health, a.monitor})
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP
 }
 
-type workerCollector struct{ worker *worker.Worker }
+type workerCollector struct {
+	health  *worker.Health
+	monitor *worker.Monitor
+}
 
-// Describe says nothing, as the metrics come and go with the connectors.
+// Describe sends no descriptors, as the metrics come and go with the connectors.
 func (workerCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c workerCollector) Collect(metrics chan<- prometheus.Metric) {
 	metrics <- prometheus.MustNewConstMetric(buildInfo, gauge, 1, version.Version())
-	metrics <- prometheus.MustNewConstMetric(workerReady, gauge, oneIf(c.worker.InCluster()))
-	for name, share := range c.worker.Shares() {
+	metrics <- prometheus.MustNewConstMetric(workerReady, gauge, oneIf(c.health.InCluster()))
+	for name, share := range c.monitor.Shares() {
 		s := series{metrics, strings.ToValidUTF8(name, "\ufffd")}
-		s.putMeters(share.Tally)
+		s.putMeters(share.ConnectorMeters)
 		s.putTasks(share.Tasks)
 		if share.Own != nil {
 			s.putConnector(share)
@@ -102,8 +106,8 @@ func (s series) putEach(f family, byLabel map[string]float64) {
 	}
 }
 
-func (s series) putMeters(tally *worker.Tally) {
-	reading := tally.Reading()
+func (s series) putMeters(meters *worker.ConnectorMeters) {
+	reading := meters.Reading()
 	s.putEach(recordsTotal, reading.Outcomes)
 	s.putEach(stageSeconds, reading.Busy)
 	s.putEach(stageRecords, reading.In)
@@ -114,7 +118,7 @@ func (s series) putMeters(tally *worker.Tally) {
 		s.put(f, reading.Counters[name])
 	}
 
-	delays, count, buckets := tally.Meters.Delay.Load(), uint64(0), map[float64]uint64{}
+	delays, count, buckets := meters.Meters.Delay.Load(), uint64(0), map[float64]uint64{}
 	for i, n := range delays.Buckets {
 		count += uint64(n)
 		if i < len(connector.DelayBounds) {
@@ -154,6 +158,7 @@ func (s series) putConnector(share *worker.Share) {
 	}
 	s.putEach(lagRecords, lags)
 	s.putEach(partitionCount, partitions)
+	s.put(unverifiedTopics, float64(share.Unverified))
 }
 
 func oneIf(holds bool) float64 {

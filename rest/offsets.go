@@ -9,8 +9,8 @@ import (
 	"vecsink/record"
 )
 
-func (a *api) offsets(r *http.Request) (reply, error) {
-	offsets, err := a.worker.Offsets(r.Context(), param(r, "name"))
+func (a *api) getOffsets(r *http.Request) (reply, error) {
+	offsets, err := a.offsets.Get(r.Context(), param(r, "name"))
 	if err != nil {
 		return reply{}, err
 	}
@@ -42,13 +42,13 @@ func (a *api) alterOffsets(r *http.Request) (reply, error) {
 	if offsets == nil {
 		return reply{}, failf(http.StatusBadRequest, `"offsets" must list at least one partition`)
 	}
-	if err := a.worker.AlterOffsets(r.Context(), param(r, "name"), offsets); err != nil {
+	if err := a.offsets.Alter(r.Context(), param(r, "name"), offsets); err != nil {
 		return reply{}, err
 	}
 	return ok(map[string]string{"message": "The offsets for this connector have been altered successfully"})
 }
 
-// readOffset takes numbers as text too.
+// readOffset reads one entry of the request. Numbers may be given as text.
 func readOffset(entry record.Value) (source.Offset, bool) {
 	number := func(path string, limit int64) (int64, bool) {
 		v, _ := entry.Lookup(path)
@@ -66,7 +66,7 @@ func readOffset(entry record.Value) (source.Offset, bool) {
 }
 
 func (a *api) resetOffsets(r *http.Request) (reply, error) {
-	if err := a.worker.ResetOffsets(r.Context(), param(r, "name")); err != nil {
+	if err := a.offsets.Reset(r.Context(), param(r, "name")); err != nil {
 		return reply{}, err
 	}
 	return ok(map[string]string{"message": "The offsets for this connector have been reset successfully"})

@@ -27,7 +27,7 @@ func TestTheOpenAPIFileIsValidAndListsExactlyTheRoutes(t *testing.T) {
 
 	config, err := worker.ParseConfig(nil, connector.Plugins{}, nil)
 	require.NoError(t, err)
-	a := &api{worker: worker.New("localhost:8083", config, connector.Plugins{}, nil, logging.New(io.Discard, "INFO"))}
+	a := newAPI(worker.New("localhost:8083", worker.Compiler{Config: config}, logging.New(io.Discard, "INFO")), false, nil)
 	var served []string
 	require.NoError(t, chi.Walk(a.routes(), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		served = append(served, method+" "+path)

@@ -29,7 +29,7 @@ func describe[T any](kind string, plugins []connector.Plugin[T]) []pluginInfo {
 }
 
 func (a *api) listPlugins(r *http.Request) (reply, error) {
-	all := a.worker.Plugins
+	all := a.compiler.Plugins
 	infos := describe("sink", all.Sinks)
 	if !flag(r, "connectorsOnly", true) {
 		infos = slices.Concat(infos, describe("converter", all.Converters), describe("transformation", all.Transforms), describe("predicate", all.Predicates))
@@ -46,7 +46,7 @@ type keyDefinition struct {
 	Importance    string         `json:"importance"`
 	Documentation string         `json:"documentation"`
 	Group         string         `json:"group"`
-	Order         int            `json:"order"` // as older Connect releases call the next
+	Order         int            `json:"order"` // older Connect releases' name for OrderInGroup
 	OrderInGroup  int            `json:"order_in_group"`
 	Width         string         `json:"width"`
 	DisplayName   string         `json:"display_name"`
@@ -68,10 +68,10 @@ func define(key connector.Key, order int) keyDefinition {
 }
 
 func (a *api) pluginConfig(r *http.Request) (reply, error) {
-	all, class := a.worker.Plugins, param(r, "plugin")
+	all, class := a.compiler.Plugins, param(r, "plugin")
 	var keys []connector.Key
 	if _, found := configparser.Lookup(all.Sinks, class); found {
-		keys = a.worker.SinkKeys(class)
+		keys = a.compiler.SinkKeys(class)
 	} else if p, found := configparser.Lookup(all.Converters, class); found {
 		keys = p.Keys
 	} else if p, found := configparser.Lookup(all.Transforms, class); found {
@@ -113,15 +113,15 @@ func (a *api) validate(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	class, inPath := config[pipeline.ClassKey], param(r, "plugin")
-	if short := func(s string) string { return strings.TrimSuffix(strings.TrimSpace(s), "Connector") }; class == "" ||
-		!strings.HasSuffix(short(class), short(inPath)) && !strings.HasSuffix(short(inPath), "."+short(class)) {
+	short := func(s string) string { return strings.TrimSuffix(strings.TrimSpace(s), "Connector") }
+	if class == "" || !strings.HasSuffix(short(class), short(inPath)) && !strings.HasSuffix(short(inPath), "."+short(class)) {
 		return reply{}, failf(http.StatusBadRequest, "%s is %q, and must name the plugin in the path, %s", pipeline.ClassKey, class, inPath)
 	}
-	result := verdicts(class, a.worker.ValidateUpdate(config))
+	result := verdicts(class, a.admin.ValidateUpdate(config))
 	if flag(r, "classes", false) {
 		for i := range result.Configs {
 			value := &result.Configs[i].Value
-			value.Recommended = append(value.Recommended, classesFor(a.worker.Plugins, value.Name)...)
+			value.Recommended = append(value.Recommended, classesFor(a.compiler.Plugins, value.Name)...)
 		}
 	}
 	return ok(result)
@@ -157,9 +157,9 @@ func classes[T any](plugins []connector.Plugin[T]) []string {
 	return names
 }
 
-// checkClass refuses a sink that this worker lacks. kcctl knows the message by its start.
+// checkClass refuses a sink that this worker lacks. kcctl recognises the start of the message.
 func (a *api) checkClass(class string) error {
-	if _, err := configparser.Find(a.worker.Plugins.Sinks, class); class != "" && err != nil {
+	if _, err := configparser.Find(a.compiler.Plugins.Sinks, class); class != "" && err != nil {
 		return failf(http.StatusBadRequest, "Failed to find any class that implements Connector for %s: %v", pipeline.ClassKey, err)
 	}
 	return nil

@@ -54,7 +54,8 @@ func is[T error](err error) bool {
 
 func errorReply(err error) reply {
 	status := http.StatusInternalServerError
-	switch own, isOwn := errors.AsType[*statusError](err); {
+	own, isOwn := errors.AsType[*statusError](err)
+	switch {
 	case isOwn:
 		status = own.status
 	case is[*worker.InvalidConfigError](err), is[*worker.RefusedError](err):

@@ -11,21 +11,40 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"vecsink/internal/logging"
 	"vecsink/internal/version"
 	"vecsink/internal/worker"
 	"vecsink/internal/worker/state"
 )
 
-// As in Connect.
+// The timeouts that Connect uses.
 const (
 	requestTimeout = 90 * time.Second
 	startupWait    = 10 * time.Second
 )
 
+// api holds the parts of the worker that the routes call.
 type api struct {
-	worker *worker.Worker
-	reveal bool
+	compiler     worker.Compiler
+	health       *worker.Health
+	connectors   *worker.Connectors
+	admin        *worker.Admin
+	offsets      *worker.Offsets
+	activeTopics *worker.ActiveTopics
+	monitor      *worker.Monitor
+	sessions     *worker.Sessions
+	loggers      *logging.Loggers
+
+	reveal bool // whether replies show secrets
 	log    *slog.Logger
+}
+
+func newAPI(w *worker.Worker, reveal bool, log *slog.Logger) *api {
+	return &api{
+		compiler: w.Compiler, health: w.Health, connectors: w.Connectors, admin: w.Admin, offsets: w.Offsets,
+		activeTopics: w.ActiveTopics, monitor: w.Monitor, sessions: w.Sessions, loggers: w.Loggers,
+		reveal: reveal, log: log,
+	}
 }
 
 func (a *api) routes() chi.Router {
@@ -35,7 +54,7 @@ func (a *api) routes() chi.Router {
 	r.MethodNotAllowed(func(w http.ResponseWriter, _ *http.Request) {
 		writeError(w, http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed")
 	})
-	r.Get("/health", a.health)
+	r.Get("/health", a.checkHealth)
 	r.Get(livePath, a.live)
 	r.Get(readyPath, a.ready)
 	r.Get("/metrics", a.metrics())
@@ -65,7 +84,7 @@ func (a *api) routes() chi.Router {
 	route(http.MethodGet, "/connectors/{name}/topics", a.topics)
 	route(http.MethodPut, "/connectors/{name}/topics/reset", a.resetTopics)
 
-	route(http.MethodGet, "/connectors/{name}/offsets", a.offsets)
+	route(http.MethodGet, "/connectors/{name}/offsets", a.getOffsets)
 	route(http.MethodPatch, "/connectors/{name}/offsets", a.alterOffsets)
 	route(http.MethodDelete, "/connectors/{name}/offsets", a.resetOffsets)
 
@@ -115,7 +134,7 @@ func (a *api) serve(h handler) http.Handler {
 		defer cancel()
 		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 		var answer reply
-		err := whileStarting(ctx, a.worker.Ready)
+		err := whileStarting(ctx, a.health.AwaitState)
 		if err == nil {
 			answer, err = h(r.WithContext(ctx))
 		}
@@ -129,6 +148,7 @@ func (a *api) serve(h handler) http.Handler {
 	})
 }
 
+// whileStarting gives a worker that is still starting up to startupWait.
 func whileStarting(ctx context.Context, wait func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, startupWait)
 	defer cancel()
@@ -139,13 +159,13 @@ func (a *api) root(*http.Request) (reply, error) {
 	return ok(map[string]string{
 		"version":          version.ConnectAPI + "-vecsink-" + version.Version(),
 		"commit":           version.Commit(),
-		"kafka_cluster_id": a.worker.ClusterID(),
+		"kafka_cluster_id": a.health.ClusterID(),
 	})
 }
 
-func (a *api) health(w http.ResponseWriter, r *http.Request) {
+func (a *api) checkHealth(w http.ResponseWriter, r *http.Request) {
 	code, condition, message := http.StatusOK, "healthy", "Worker has completed startup and is ready to handle requests."
-	if err := whileStarting(r.Context(), a.worker.Health); errors.Is(err, worker.ErrStarting) {
+	if err := whileStarting(r.Context(), a.health.Check); errors.Is(err, worker.ErrStarting) {
 		code, condition, message = http.StatusServiceUnavailable, "starting", err.Error()
 	} else if err != nil {
 		code, condition, message = http.StatusInternalServerError, "unhealthy", err.Error()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/search"
 	"vecsink/internal/worker"
 	"vecsink/record"
 )
@@ -27,19 +28,19 @@ type searchHit struct {
 }
 
 func (a *api) search(r *http.Request) (reply, error) {
-	view, err := a.worker.Connector(r.Context(), param(r, "name"))
-	if err != nil {
+	name := param(r, "name")
+	if _, err := a.connectors.Get(r.Context(), name); err != nil {
 		return reply{}, err
 	}
 	body, err := readObject(r)
 	if err != nil {
 		return reply{}, err
 	}
-	search, err := readSearch(body)
+	request, err := readSearch(body)
 	if err != nil {
 		return reply{}, failf(http.StatusBadRequest, "%v", err)
 	}
-	hits, err := view.Search(r.Context(), search)
+	hits, err := search.Run(r.Context(), a.sessions, name, request)
 	switch {
 	case is[*worker.NotFoundError](err), is[*worker.InvalidConfigError](err):
 		return reply{}, err
@@ -50,7 +51,7 @@ func (a *api) search(r *http.Request) (reply, error) {
 	}
 	found := make([]searchHit, len(hits))
 	for i, hit := range hits {
-		found[i] = (searchHit{ID: hit.ID, Properties: json.RawMessage(record.Struct(hit.Fields).Text())})
+		found[i] = searchHit{ID: hit.ID, Properties: json.RawMessage(record.Struct(hit.Fields).Text())}
 		if record.Float(hit.Score).IsFinite() {
 			found[i].Score = hit.Score
 		}
@@ -58,7 +59,7 @@ func (a *api) search(r *http.Request) (reply, error) {
 	return ok(found)
 }
 
-func readSearch(body record.Value) (s worker.Search, err error) {
+func readSearch(body record.Value) (s search.Request, err error) {
 	s.Limit = defaultSearchLimit
 	texts := map[string]*string{"query": &s.Text, "collection": &s.Collection, "tenant": &s.Tenant, "vector_name": &s.Vector.Name, "embed_with": &s.EmbedWith}
 	for _, f := range body.Fields() {
@@ -84,7 +85,8 @@ func readSearch(body record.Value) (s worker.Search, err error) {
 			return s, record.InField(f.Name, err)
 		}
 	}
-	switch hasVector := len(s.Vector.Dense) > 0; {
+	hasVector := len(s.Vector.Dense) > 0
+	switch {
 	case hasVector == (strings.TrimSpace(s.Text) != ""):
 		return s, errors.New(`give either a "query" or a "vector"`)
 	case len(s.Text) > maxQueryBytes:

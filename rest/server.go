@@ -80,8 +80,8 @@ func (s *Server) url(i int) string {
 
 // Serve answers for w until ctx ends.
 func (s *Server) Serve(ctx context.Context, w *worker.Worker) error {
-	log := w.Loggers.Named("vecsink.rest", w.Config.Redact)
-	routes := console.Beside((&api{worker: w, reveal: s.config.own.Bool(revealKey), log: log}).routes())
+	log := w.Loggers.Named("vecsink.rest", w.Compiler.Config.Redact)
+	routes := console.Beside(newAPI(w, s.config.own.Bool(revealKey), log).routes())
 	for _, warning := range s.config.warnings {
 		log.Warn(warning)
 	}

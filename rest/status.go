@@ -43,7 +43,7 @@ func (a *api) taskStatus(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	v, err := a.worker.Connector(r.Context(), param(r, "name"))
+	v, err := a.connectors.Get(r.Context(), param(r, "name"))
 	if err == nil {
 		err = v.HasTask(task)
 	}
@@ -55,13 +55,13 @@ func (a *api) taskStatus(r *http.Request) (reply, error) {
 
 func (a *api) setTarget(target state.Target, success int) handler {
 	return func(r *http.Request) (reply, error) {
-		return reply{status: success}, a.worker.SetTarget(r.Context(), param(r, "name"), target)
+		return reply{status: success}, a.admin.SetTarget(r.Context(), param(r, "name"), target)
 	}
 }
 
 func (a *api) restart(r *http.Request) (reply, error) {
 	order := state.Restart{IncludeTasks: flag(r, "includeTasks", false), OnlyFailed: flag(r, "onlyFailed", false)}
-	v, statuses, err := a.worker.Restart(r.Context(), param(r, "name"), order)
+	v, statuses, err := a.admin.Restart(r.Context(), param(r, "name"), order)
 	if err != nil || !order.IncludeTasks && !order.OnlyFailed {
 		return reply{status: http.StatusNoContent}, err
 	}
@@ -71,14 +71,14 @@ func (a *api) restart(r *http.Request) (reply, error) {
 func (a *api) restartTask(r *http.Request) (reply, error) {
 	task, err := taskParam(r)
 	if err == nil {
-		_, _, err = a.worker.Restart(r.Context(), param(r, "name"), state.Restart{Task: &task})
+		_, _, err = a.admin.Restart(r.Context(), param(r, "name"), state.Restart{Task: &task})
 	}
 	return reply{status: http.StatusNoContent}, err
 }
 
 func (a *api) topics(r *http.Request) (reply, error) {
 	name := param(r, "name")
-	topics, err := a.worker.Topics(r.Context(), name)
+	topics, err := a.activeTopics.List(r.Context(), name)
 	if err != nil {
 		return reply{}, err
 	}
@@ -86,5 +86,5 @@ func (a *api) topics(r *http.Request) (reply, error) {
 }
 
 func (a *api) resetTopics(r *http.Request) (reply, error) {
-	return reply{status: http.StatusAccepted}, a.worker.ResetTopics(r.Context(), param(r, "name"))
+	return reply{status: http.StatusAccepted}, a.activeTopics.Reset(r.Context(), param(r, "name"))
 }

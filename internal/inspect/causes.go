@@ -53,7 +53,7 @@ const (
 )
 
 // ListDeadLetters looks at the newest letters of each partition, up to limit.
-func ListDeadLetters(ctx context.Context, v worker.View, limit, examples int) (*DeadLetters, error) {
+func ListDeadLetters(ctx context.Context, v worker.Handle, limit, examples int) (*DeadLetters, error) {
 	s, err := v.Try(ctx)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ const (
 // since the run began. So whatever is newer is written later, by the task.
 type mender struct {
 	real     *worker.Session // nil until there is something to write
-	hold     *worker.Hold
+	hold     *worker.Suspension
 	turnEnds time.Time
 }
 
@@ -95,7 +95,7 @@ func (r *run) takeTurn(ctx context.Context) (err error) {
 	}
 	if r.hold == nil {
 		kafkaclient.Sleep(ctx, time.Until(r.turnEnds.Add(tasksTurn)))
-		r.hold, err = r.view.Hold(ctx, r.group)
+		r.hold, err = r.view.Suspend(ctx, r.group)
 		r.turnEnds = time.Now().Add(ownTurn)
 	}
 	return err

@@ -104,7 +104,7 @@ type run struct {
 	writes       bool
 	unattributed bool // take unattributed objects for left over
 
-	view     worker.View
+	view     worker.Handle
 	dry      *worker.Session
 	observer Observer
 	progress Progress
@@ -173,7 +173,7 @@ type VerifyOptions struct {
 }
 
 // Verify compares a connector's store with its topics.
-func Verify(ctx context.Context, v worker.View, options VerifyOptions, observer Observer) (*Result, error) {
+func Verify(ctx context.Context, v worker.Handle, options VerifyOptions, observer Observer) (*Result, error) {
 	r := &run{view: v, observer: observer, writes: options.Repair, unattributed: options.Unattributed}
 	r.searchAll = options.SearchAll
 	return r.do(ctx)
@@ -185,7 +185,7 @@ type ReplayOptions struct {
 }
 
 // Replay writes each dead letter that the config now takes, unless its object has a newer version.
-func Replay(ctx context.Context, v worker.View, options ReplayOptions, observer Observer) (*Result, error) {
+func Replay(ctx context.Context, v worker.Handle, options ReplayOptions, observer Observer) (*Result, error) {
 	return (&run{view: v, observer: observer, replay: true, writes: !options.DryRun}).do(ctx)
 }
 

@@ -61,7 +61,7 @@ type Layout struct {
 
 // Try takes sample records through a config, which holds no masks. It writes and commits
 // nothing, and works on a worker that is not running.
-func Try(ctx context.Context, w *worker.Worker, config map[string]string, samples Samples) (*Trial, error) {
+func Try(ctx context.Context, w *worker.Sessions, config map[string]string, samples Samples) (*Trial, error) {
 	if err := samples.check(); err != nil {
 		return nil, &worker.RefusedError{Reason: err.Error()}
 	}

@@ -24,6 +24,9 @@ type Task struct {
 	OnGap func(offsets int64)
 	// Checkpoints keeps copies of the offsets for a source that needs them. It may be nil.
 	Checkpoints Checkpoints
+	// OnMisplacedKey is called before a record is handed on whose key no common partitioner would put
+	// in its partition, given the topic's number of partitions. It may be nil.
+	OnMisplacedKey func(ctx context.Context, topic string, partitions int) error
 }
 
 // A Consumer gives one task its share of a connector's partitions.

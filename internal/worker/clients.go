@@ -111,7 +111,7 @@ func (c *Config) compileClients(p *configparser.Parser, config map[string]string
 	return compiled
 }
 
-// parseClient notes the client's faults in p, under the keys with which a connector could mend them.
+// parseClient notes the client's faults in p, under the keys with which a connector could fix them.
 func parseClient[T any](c *Config, p *configparser.Parser, from client, parse func(*configparser.Parser) T) T {
 	own := configparser.New(from.settings)
 	options := parse(own)

@@ -15,6 +15,7 @@ import (
 	"vecsink/internal/config/secrets"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
+	"vecsink/internal/worker/state"
 )
 
 // A Validation is the verdict on a connector's config. It holds no secret.
@@ -91,7 +92,7 @@ func (c Compiler) read(values map[string]string) compiled {
 	}
 }
 
-// resolve leaves out the keys whose values become names, which replies and dead letters show.
+// resolve fills in config providers' references. It refuses them in keys whose values become names, as replies and dead letters show those.
 func (c Compiler) resolve(config map[string]string) providers.Resolved {
 	resolved := c.Config.providers.Resolve(config)
 	for _, key := range []string{pipeline.NameKey, "transforms", "predicates"} {
@@ -155,7 +156,7 @@ func (c Compiler) checkAgainstWorker(p *configparser.Parser, plan *pipeline.Plan
 	}
 }
 
-// finder knows the config's secret keys. It resolves no references.
+// finder returns a finder of the config's secret keys. It resolves no references.
 func (c Compiler) finder(config map[string]string) secrets.Finder {
 	return secrets.NewFinder(c.read(config).parser.Keys)
 }
@@ -201,4 +202,20 @@ func (c Compiler) Converters(config map[string]string) (classes map[connector.Pa
 		classes[part] = plugin.Class
 	}
 	return classes, compiled.Err()
+}
+
+// workItems returns the connector and those of its tasks that should exist.
+func (c Compiler) workItems(of state.Connector) []state.WorkItem {
+	items := []state.WorkItem{{Connector: of.Name, Task: state.NoTask}}
+	if of.Target == state.Stopped || !c.runs(of.Config) {
+		return items
+	}
+	count, plain := declaredTasks(of.Config)
+	if !plain { // a provider's reference, which was resolved when the tasks were committed
+		count = max(1, len(of.TaskConfigs))
+	}
+	for task := range count {
+		items = append(items, state.WorkItem{Connector: of.Name, Task: task})
+	}
+	return items
 }

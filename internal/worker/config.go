@@ -49,7 +49,7 @@ var Keys = []connector.Key{
 	{Name: configTopicKey, Type: connector.String, Doc: "The compacted topic of connector configs. Unset: `<group.id>-configs`."},
 	{Name: configReplicasKey, Type: connector.Int, Check: replicas, Doc: "Its replicas, if it is created. Unset: 3, or the number of brokers if that is less."},
 	{Name: statusTopicKey, Type: connector.String, Doc: "The compacted topic of statuses. Unset: `<group.id>-status`."},
-	{Name: statusReplicasKey, Type: connector.Int, Check: replicas, Doc: "Its replicas, likewise."},
+	{Name: statusReplicasKey, Type: connector.Int, Check: replicas, Doc: "Its replicas, if it is created. Unset: 3, or the number of brokers if that is less."},
 	{Name: statusCountKey, Type: connector.Int, Default: "5", Check: connector.Between(-1, 1000), Doc: "Its partitions, if it is created."},
 	{Name: offsetTopicKey, Type: connector.String, Doc: "Left untouched: only source connectors use it. A sink's offsets are its consumer group's."},
 	{Name: keyConverterKey, Type: connector.ClassName, Default: "org.apache.kafka.connect.storage.StringConverter", Doc: "For connectors that name none. Its options go under `key.converter.`."},
@@ -64,7 +64,7 @@ var Keys = []connector.Key{
 	{Name: trackingResetKey, Type: connector.Boolean, Default: "true", Doc: "Whether that record may be reset."},
 	{Name: providers.ListKey, Type: connector.List, Doc: "Aliases of config providers. Each has a `config.providers.<alias>.class`, and its keys under `config.providers.<alias>.param.`."},
 	{Name: foldersKey, Type: connector.List, Doc: "Folders that hold the files which a connector's config may name, such as lists of names and models. Unset, it may name none."},
-	{Name: logLevelKey, Type: connector.String, Default: "INFO", Choices: logging.Levels(), Doc: "The least level to log."},
+	{Name: logLevelKey, Type: connector.String, Default: "INFO", Choices: logging.Levels(), Doc: "The minimum level to log."},
 	{Name: logFormatKey, Type: connector.String, Default: "text", Choices: []string{"text", "json"}, Doc: "`json` writes the log as one object a line, for a collector."},
 }
 
@@ -83,7 +83,7 @@ type Config struct {
 	own               connector.Config
 	kafka             kafkaclient.Options
 	providers         providers.Set
-	// lentSecrets are those that connectors work with. The REST API's are not: masking one in an
+	// lentSecrets are the worker's secrets that connectors may use. The REST API's are not: masking one in an
 	// error about a record would confirm that the record had guessed it.
 	lentSecrets []string
 	redactor    secrets.Redactor

@@ -40,27 +40,18 @@ type Difference struct {
 	Warnings []string    `json:"warnings"`
 }
 
-// A Differ compares configs with the stored ones. Each answer about a secret tests a
-// guess, so it allows a connector few that say "changed".
-type Differ struct {
-	worker  *Worker
-	guesses guesses.Limiter // by connector
-}
+// newGuessLimiter returns the limit for Diff. Whether a secret differs from the stored one tests a
+// guess at it, so a connector allows only a few answers that say "changed".
+func newGuessLimiter() *guesses.Limiter { return &guesses.Limiter{Free: 20, Cost: time.Minute} }
 
-// NewDiffer returns one for the worker's connectors.
-func NewDiffer(w *Worker) *Differ {
-	return &Differ{worker: w, guesses: guesses.Limiter{Free: 20, Cost: time.Minute}}
-}
-
-// Diff changes nothing. given may hold masks, as for Put.
-func (d *Differ) Diff(ctx context.Context, name string, given map[string]string) (Difference, error) {
-	w := d.worker
-	if err := w.configs.Sync(ctx); err != nil {
+// Diff returns what storing a config would change, and changes nothing. given may hold masks, as for Put.
+func (a *Admin) Diff(ctx context.Context, name string, given map[string]string) (Difference, error) {
+	if err := a.state.configs.Sync(ctx); err != nil {
 		return Difference{}, err
 	}
-	current, exists := w.configs.Get(name)
+	current, exists := a.state.configs.Get(name)
 	current.Name = name
-	config, compiled := w.check(current, given)
+	config, compiled := a.check(current, given)
 	result := Difference{Exists: exists, Changes: []KeyChange{}, Errors: []string{}, Warnings: append([]string{}, compiled.Warnings...)}
 	for _, fault := range compiled.Faults {
 		result.Errors = append(result.Errors, fault.Error())
@@ -73,7 +64,7 @@ func (d *Differ) Diff(ctx context.Context, name string, given map[string]string)
 	}
 
 	// What either config takes for a secret is hidden in both.
-	before, after := w.finder(current.Config), w.finder(config)
+	before, after := a.compiler.finder(current.Config), a.compiler.finder(config)
 	show := func(key, value string) *string { return new(after.MaskValue(key, before.MaskValue(key, value))) }
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(config)), maps.Keys(current.Config))
 	slices.Sort(keys)
@@ -92,7 +83,7 @@ func (d *Differ) Diff(ctx context.Context, name string, given map[string]string)
 		case !strings.Contains(*change.From, secrets.Mask):
 			continue
 		default:
-			change.Change = d.compareSecret(name, old, value, time.Now())
+			change.Change = a.compareSecret(name, old, value, time.Now())
 			if change.Change == "" {
 				continue
 			}
@@ -103,10 +94,10 @@ func (d *Differ) Diff(ctx context.Context, name string, given map[string]string)
 }
 
 // compareSecret returns Changed, Unknown, or "" for the same.
-func (d *Differ) compareSecret(name, stored, guess string, now time.Time) string {
-	same := sha256.Sum256([]byte(stored)) == sha256.Sum256([]byte(guess)) // so that the time says nothing of a common start
+func (a *Admin) compareSecret(name, stored, guess string, now time.Time) string {
+	same := sha256.Sum256([]byte(stored)) == sha256.Sum256([]byte(guess)) // so that the comparison's time does not reveal a common prefix
 	switch {
-	case d.guesses.Try(name, same, now) > 0:
+	case a.secretGuesses.Try(name, same, now) > 0:
 		return Unknown
 	case same:
 		return ""

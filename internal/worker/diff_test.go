@@ -8,7 +8,7 @@ import (
 )
 
 func TestAfterManyWrongGuessesEvenTheRightOneGetsNoAnswer(t *testing.T) {
-	d := NewDiffer(nil)
+	d := &Admin{secretGuesses: newGuessLimiter()}
 	now := time.Now()
 	for range d.guesses.Free {
 		require.Empty(t, d.compareSecret("a", "right", "right", now))

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -20,142 +21,164 @@ const (
 	overviewWait = 3 * time.Second
 )
 
-// measure keeps the history that rates need, and answers other workers' questions. A connector's
-// backlog is watched by the worker that has the connector itself, so by one in the cluster.
-func (w *Worker) measure(ctx context.Context) {
+// A Monitor measures connectors' rates and lag, and sums them up for the whole cluster.
+type Monitor struct {
+	id         string
+	compiler   Compiler
+	state      *clusterState
+	connectors *Connectors
+	runner     *runner
+	meters     *meterRegistry
+	log        *slog.Logger
+}
+
+// run samples the meters until ctx ends, and answers other workers' requests for them. Only the worker
+// that runs a connector's own work item samples its lag, so that one worker in the cluster does.
+func (m *Monitor) run(ctx context.Context) {
 	ticker := time.NewTicker(samplePause)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			w.sample(ctx)
-		case <-w.statuses.Questions():
+			m.sample(ctx)
+		case <-m.state.statuses.Questions():
 			bounded, cancel := context.WithTimeout(ctx, samplePause)
-			if err := w.statuses.Answer(bounded, w.id, w.figures()); err != nil && ctx.Err() == nil {
-				w.log.Warn("cannot tell the other workers this one's figures", "cause", err)
+			if err := m.state.statuses.Answer(bounded, m.id, m.localMetrics()); err != nil && ctx.Err() == nil {
+				m.log.Warn("cannot tell the other workers this one's metrics", "cause", err)
 			}
 			cancel()
 		case <-ctx.Done():
-			for _, tally := range w.Counts() {
-				tally.backlog.close()
+			for _, meters := range m.meters.all() {
+				meters.lag.close()
 			}
 			return
 		}
 	}
 }
 
-func (w *Worker) sample(ctx context.Context) {
-	for unit := range w.runner.statuses() {
-		if v, err := w.view(unit.Connector); err == nil && unit.Task == state.NoTask {
-			backlog := &w.counts.of(v.c.Name).backlog
-			w.observePartitions(ctx, v, backlog.latest())
-			backlog.refresh(w, v.c)
+func (m *Monitor) sample(ctx context.Context) {
+	for item := range m.runner.statuses() {
+		if v, err := m.connectors.view(item.Connector); err == nil && item.Task == state.NoTask {
+			backlog := &m.meters.of(v.c.Name).lag
+			m.observePartitions(ctx, v.c, backlog.latest())
+			backlog.refresh(m.compiler, v.c)
 			if slices.ContainsFunc(v.Statuses(), func(s state.Status) bool { return s.State != state.Running || s.Trace != "" }) {
 				backlog.expectNoProgress()
 			}
 		}
 	}
-	for _, tally := range w.Counts() {
-		tally.sample()
-		tally.backlog.rest()
+	for _, meters := range m.meters.all() {
+		meters.sample()
+		meters.lag.closeIfIdle()
 	}
 }
 
-// observePartitions tells the baseline of the partitions in a lag sample, and returns the topics whose keys have moved.
-func (w *Worker) observePartitions(ctx context.Context, v View, seen look) (unverified []overview.MovedKeys) {
+// observePartitions passes the partitions in a lag sample on to the baseline, which notices added ones.
+func (m *Monitor) observePartitions(ctx context.Context, c state.Connector, sample lagSample) {
+	if sample.err != nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, overviewWait)
 	defer cancel()
-	store, accepted := w.baselines.Of(v.c.Name), connector.SplitList(v.c.Config[pipeline.AcceptKey])
-	if seen.err == nil {
-		_ = store.ObservePartitions(ctx, seen.backlog.Partitions, accepted) // the next sample repeats it
-	}
-	for _, move := range store.Get().Unverified(accepted) {
-		if slices.ContainsFunc(seen.backlog.Partitions, func(span source.Span) bool { return span.Topic == move.Topic }) {
-			unverified = append(unverified, overview.MovedKeys{Topic: move.Topic, Code: move.Code()})
-		}
-	}
-	return unverified
+	_ = m.state.baselines.Of(c.Name).ObservePartitions(ctx, sample.backlog.Partitions, acceptedCodes(c)) // the next sample repeats it
 }
 
-func (w *Worker) watches(name string) bool {
-	_, own := w.runner.status(state.Unit{Connector: name, Task: state.NoTask})
+// unverified returns the topics in a lag sample whose keys have moved since the last verify.
+func (m *Monitor) unverified(name string, sample lagSample) (topics []overview.MovedKeys) {
+	c, _ := m.state.configs.Get(name)
+	for _, move := range m.state.baselines.Of(name).Get().Unverified(acceptedCodes(c)) {
+		if slices.ContainsFunc(sample.backlog.Partitions, func(span source.Span) bool { return span.Topic == move.Topic }) {
+			topics = append(topics, overview.MovedKeys{Topic: move.Topic, Code: move.Code()})
+		}
+	}
+	return topics
+}
+
+func acceptedCodes(c state.Connector) []string {
+	return connector.SplitList(c.Config[pipeline.AcceptKey])
+}
+
+// samplesLag reports whether this is the worker that samples the connector's lag.
+func (m *Monitor) samplesLag(name string) bool {
+	_, own := m.runner.status(state.WorkItem{Connector: name, Task: state.NoTask})
 	return own
 }
 
-// figures returns this worker's, by connector.
-func (w *Worker) figures() map[string]overview.Figures {
-	all := map[string]overview.Figures{}
-	for name, tally := range w.Counts() {
-		figures := tally.figures()
-		if w.watches(name) {
-			figures.Trend = tally.backlog.trend(w.Config.own.Duration(flushIntervalKey))
+// localMetrics returns this worker's metrics, by connector.
+func (m *Monitor) localMetrics() map[string]overview.Metrics {
+	all := map[string]overview.Metrics{}
+	for name, meters := range m.meters.all() {
+		metrics := meters.metrics()
+		if m.samplesLag(name) {
+			metrics.Trend = meters.lag.trend(m.compiler.Config.own.Duration(flushIntervalKey))
 		}
-		all[name] = figures
+		all[name] = metrics
 	}
 	return all
 }
 
-// Overviews returns how the connectors are doing, in the whole cluster. If Kafka is away it
-// answers all the same, with what is known.
-func (w *Worker) Overviews(ctx context.Context, views ...View) []overview.Connector {
+// Overviews returns how the connectors are doing, in the whole cluster. If Kafka is down it
+// still answers, with what is known.
+func (m *Monitor) Overviews(ctx context.Context, views ...View) []overview.Connector {
 	ctx, cancel := context.WithTimeout(ctx, overviewWait)
 	defer cancel()
-	looks, statuses := make([]<-chan struct{}, len(views)), make([][]state.Status, len(views))
+	samples, statuses := make([]<-chan struct{}, len(views)), make([][]state.Status, len(views))
 	others := map[string]bool{}
 	for i, v := range views {
-		looks[i], statuses[i] = w.counts.of(v.c.Name).backlog.refresh(w, v.c), v.Statuses()
+		samples[i], statuses[i] = m.meters.of(v.c.Name).lag.refresh(m.compiler, v.c), v.Statuses()
 		for _, status := range statuses[i] {
-			if status.WorkerID != w.id && status.State != state.Unassigned {
+			if status.WorkerID != m.id && status.State != state.Unassigned {
 				others[status.WorkerID] = true
 			}
 		}
 	}
-	byWorker := w.gatherFigures(ctx, others)
-	for _, done := range looks {
+	byWorker := m.gatherMetrics(ctx, others)
+	for _, done := range samples {
 		select {
 		case <-done:
 		case <-ctx.Done():
 		}
 	}
-	byWorker[w.id] = w.figures()
+	byWorker[m.id] = m.localMetrics()
 
 	overviews := make([]overview.Connector, len(views))
 	for i, v := range views {
-		seen, shown := w.counts.of(v.c.Name).backlog.latest(), v.Config(false)
+		sample, shown := m.meters.of(v.c.Name).lag.latest(), v.Config(false)
 		facts := overview.Facts{
 			Name: v.c.Name, Class: shown[pipeline.ClassKey], DeadLetterTopic: strings.TrimSpace(shown[pipeline.DeadLetterTopicKey]),
-			Statuses: statuses[i], Layout: seen.layout, Backlog: seen.backlog, BacklogErr: seen.err,
-			CommitInterval: w.Config.own.Duration(flushIntervalKey), Figures: map[string]overview.Figures{},
+			Statuses: statuses[i], Layout: sample.layout, Backlog: sample.backlog, BacklogErr: sample.err,
+			CommitInterval: m.compiler.Config.own.Duration(flushIntervalKey), Metrics: map[string]overview.Metrics{},
 		}
-		facts.Unverified = w.observePartitions(ctx, v, seen)
-		if trace, ok := w.statuses.LastTrace(v.c.Name); ok {
+		m.observePartitions(ctx, v.c, sample)
+		facts.Unverified = m.unverified(v.c.Name, sample)
+		if trace, ok := m.state.statuses.LastTrace(v.c.Name); ok {
 			facts.LastTrace = &trace
 		}
-		for id, figures := range byWorker {
-			facts.Figures[id] = figures[v.c.Name]
+		for id, metrics := range byWorker {
+			facts.Metrics[id] = metrics[v.c.Name]
 		}
 		overviews[i] = overview.Of(facts)
 	}
 	return overviews
 }
 
-// gatherFigures returns other workers' figures, by worker and connector. It waits for those of
+// gatherMetrics returns other workers' metrics, by worker and connector. It waits for those of
 // the wanted workers. A worker that has all the tasks itself writes nothing to Kafka.
-func (w *Worker) gatherFigures(ctx context.Context, wanted map[string]bool) map[string]map[string]overview.Figures {
-	byWorker := map[string]map[string]overview.Figures{}
+func (m *Monitor) gatherMetrics(ctx context.Context, wanted map[string]bool) map[string]map[string]overview.Metrics {
+	byWorker := map[string]map[string]overview.Metrics{}
 	if len(wanted) == 0 {
 		return byWorker
 	}
-	asked, err := w.statuses.Ask(ctx, w.id)
-	for err == nil && time.Since(asked) < overviewWait && !answeredSince(asked, wanted, w.statuses.Answers()) {
+	asked, err := m.state.statuses.Ask(ctx, m.id)
+	for err == nil && time.Since(asked) < overviewWait && !answeredSince(asked, wanted, m.state.statuses.Answers()) {
 		if !kafkaclient.Sleep(ctx, 20*time.Millisecond) {
 			break
 		}
 	}
-	for id, answer := range w.statuses.Answers() {
-		var figures map[string]overview.Figures
-		if answer.Decode(&figures) == nil {
-			byWorker[id] = figures
+	for id, answer := range m.state.statuses.Answers() {
+		var metrics map[string]overview.Metrics
+		if answer.Decode(&metrics) == nil {
+			byWorker[id] = metrics
 		}
 	}
 	return byWorker
@@ -171,40 +194,41 @@ func answeredSince(asked time.Time, wanted map[string]bool, answers map[string]s
 	return true
 }
 
-// A Share is this worker's part in one connector.
+// A Share is what this worker runs of one connector, for its metrics.
 type Share struct {
-	*Tally
-	// Tasks are the statuses of those that it runs.
+	*ConnectorMeters
+	// Tasks are the statuses of the tasks that this worker runs.
 	Tasks []state.Status
-	// Own is the connector's own status. Only the worker that has it has that, and the backlog.
+	// Own is the connector's own status. It and Backlog are set on one worker of the cluster.
 	Own     *state.Status
-	Backlog *source.Backlog // nil if Kafka has not told it of late
+	Backlog *source.Backlog // nil without a recent lag sample
+	// Unverified is the number of topics whose keys have moved since the last verify.
+	Unverified int
 }
 
-// Shares returns them by connector, from memory. It may be called before the worker is ready.
-func (w *Worker) Shares() map[string]*Share {
-	statuses := w.runner.statuses()
-	for unit := range statuses {
-		w.counts.of(unit.Connector)
+// Shares returns the shares by connector, without waiting for Kafka. It may be called before the worker is ready.
+func (m *Monitor) Shares() map[string]*Share {
+	statuses := m.runner.statuses()
+	for item := range statuses {
+		m.meters.of(item.Connector)
 	}
 	shares := map[string]*Share{}
-	for name, tally := range w.Counts() {
-		shares[name] = &Share{Tally: tally}
+	for name, meters := range m.meters.all() {
+		shares[name] = &Share{ConnectorMeters: meters}
 	}
-	for unit, status := range statuses {
-		switch share := shares[unit.Connector]; {
+	for item, status := range statuses {
+		share := shares[item.Connector]
+		switch {
 		case share == nil: // just deleted
-		case unit.Task != state.NoTask:
+		case item.Task != state.NoTask:
 			share.Tasks = append(share.Tasks, status)
 		default:
 			share.Own = &status
-			if seen := share.backlog.latest(); seen.err == nil {
-				share.Backlog = &seen.backlog
+			if sample := share.lag.latest(); sample.err == nil {
+				share.Backlog = &sample.backlog
+				share.Unverified = len(m.unverified(item.Connector, sample))
 			}
 		}
 	}
 	return shares
 }
-
-// InCluster reports at once whether the worker is a member of its cluster.
-func (w *Worker) InCluster() bool { return w.assignment.Load() != nil }

@@ -10,8 +10,8 @@ import (
 	"vecsink/internal/worker/state"
 )
 
-// newestTables holds each connector's [newest.Table]. It outlasts the tasks, as whoever adds partitions
-// to get through a backlog often raises tasks.max too.
+// newestTables holds each connector's [newest.Table]. It outlasts the tasks, as a user who adds partitions
+// to get through a backlog often raises tasks.max too, which restarts them.
 type newestTables struct {
 	mu          sync.Mutex
 	byConnector map[string]newestTable
@@ -19,7 +19,7 @@ type newestTables struct {
 
 type newestTable struct {
 	table  *newest.Table
-	topics string // a record of a topic that is no longer read must outdate none
+	topics string // the table starts over when these change, as a record of a former topic must not outdate any
 }
 
 func (n *newestTables) of(plan *pipeline.Plan) *newest.Table {

@@ -18,31 +18,39 @@ type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }
 
-// Offsets returns a connector's committed offsets.
-func (w *Worker) Offsets(ctx context.Context, name string) (offsets []source.Offset, err error) {
-	v, err := w.Connector(ctx, name)
+// Offsets reads and changes connectors' offsets, and keeps their baselines in step.
+type Offsets struct {
+	compiler   Compiler
+	state      *clusterState
+	connectors *Connectors
+	baselines  *baselineChecker
+}
+
+// Get returns a connector's committed offsets.
+func (o *Offsets) Get(ctx context.Context, name string) (offsets []source.Offset, err error) {
+	v, err := o.connectors.Get(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	err = w.withGroup(v, func(group source.Offsets) (err error) {
+	err = o.withGroup(v, func(group source.Offsets) (err error) {
 		offsets, err = group.Committed(ctx)
 		return err
 	})
 	return offsets, err
 }
 
-// AlterOffsets sets and deletes offsets of a stopped connector.
-func (w *Worker) AlterOffsets(ctx context.Context, name string, offsets []source.Offset) error {
-	_, store, err := w.changeOffsets(ctx, name, func(group source.Offsets) error { return group.Alter(ctx, offsets) })
+// Alter sets and deletes offsets of a stopped connector.
+func (o *Offsets) Alter(ctx context.Context, name string, offsets []source.Offset) error {
+	_, store, err := o.change(ctx, name, func(group source.Offsets) error { return group.Alter(ctx, offsets) })
 	if err != nil {
 		return err
 	}
 	return store.Alter(ctx, offsets)
 }
 
-// ResetOffsets deletes all offsets of a stopped connector, and starts its baseline over.
-func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
-	compiled, store, err := w.changeOffsets(ctx, name, func(group source.Offsets) error { return group.Reset(ctx) })
+// Reset deletes all offsets of a stopped connector, and starts its baseline over.
+func (o *Offsets) Reset(ctx context.Context, name string) error {
+	compiled, store, err := o.change(ctx, name, func(group source.Offsets) error { return group.Reset(ctx) })
 	if err != nil {
 		return err
 	}
@@ -50,11 +58,11 @@ func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return store.Reset(ctx, !w.replaysAll(ctx, compiled, b))
+	return store.Reset(ctx, !compiled.replaysAll(ctx, b))
 }
 
 // replaysAll reports whether the connector is known to read every record again that it has read.
-func (w *Worker) replaysAll(ctx context.Context, c compiled, b *baseline.Baseline) bool {
+func (c compiled) replaysAll(ctx context.Context, b *baseline.Baseline) bool {
 	if c.Err() != nil {
 		return false
 	}
@@ -64,22 +72,23 @@ func (w *Worker) replaysAll(ctx context.Context, c compiled, b *baseline.Baselin
 	return all
 }
 
-// changeOffsets returns the connector's config and baseline, which has yet to follow the change.
-func (w *Worker) changeOffsets(ctx context.Context, name string, change func(source.Offsets) error) (compiled, *baseline.Store, error) {
-	v, err := w.Connector(ctx, name)
+// change applies a change to a stopped connector's offsets. It returns the connector's config and
+// its baseline, in which the caller must record the change.
+func (o *Offsets) change(ctx context.Context, name string, change func(source.Offsets) error) (compiled, *baseline.Store, error) {
+	v, err := o.connectors.Get(ctx, name)
 	if err != nil {
 		return compiled{}, nil, err
 	}
 	if v.c.Target != state.Stopped {
 		return compiled{}, nil, &RefusedError{"Connectors must be in the STOPPED state before their offsets can be modified; use PUT /connectors/" + name + "/stop"}
 	}
-	c := w.compile(v.c.Config)
-	if c.Err() == nil { // while the old offsets still say what it has done
-		if _, err := w.openBaseline(ctx, name, c); err != nil {
+	c := o.compiler.compile(v.c.Config)
+	if c.Err() == nil { // a connector without a baseline gets one from its old offsets
+		if _, err := o.baselines.open(ctx, name, c); err != nil {
 			return c, nil, err
 		}
 	}
-	return c, baseline.Open(w.statuses, name), w.withGroup(v, func(group source.Offsets) error {
+	return c, o.state.baselines.Of(name), o.withGroup(v, func(group source.Offsets) error {
 		// A stop returns before the tasks have finished their writes and left.
 		for deadline := time.Now().Add(15 * time.Second); ; {
 			err := change(group)
@@ -90,18 +99,19 @@ func (w *Worker) changeOffsets(ctx context.Context, name string, change func(sou
 	})
 }
 
-func (w *Worker) withGroup(v View, use func(source.Offsets) error) error {
-	if !w.runs(v.c.Config) {
+func (o *Offsets) withGroup(v View, use func(source.Offsets) error) error {
+	if !o.compiler.runs(v.c.Config) {
 		return &RefusedError{fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[pipeline.ClassKey])}
 	}
-	return w.withOffsets(v.c.Name, w.compile(v.c.Config), use)
+	return o.compiler.compile(v.c.Config).withOffsets(v.c.Name, use)
 }
 
-func (w *Worker) withOffsets(name string, compiled compiled, use func(source.Offsets) error) error {
-	client := compiled.source.Client("connector-adminclient-" + name)
+// withOffsets calls use with a client for the offsets of the connector with that name, and redacts its error.
+func (c compiled) withOffsets(name string, use func(source.Offsets) error) error {
+	client := c.source.Client("connector-adminclient-" + name)
 	defer client.Close()
 	if err := use(client); err != nil {
-		return errors.New(compiled.redactor.Redact(err.Error()))
+		return errors.New(c.redactor.Redact(err.Error()))
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ func (e *PreconditionError) Error() string {
 	return fmt.Sprintf("Connector %s was %s after its config was read, so nothing was changed; read it again, and make the change anew", e.Name, e.Happened)
 }
 
-// check takes a current that has no Config if the connector does not exist.
+// check returns a [PreconditionError] unless the condition holds. current has no Config if the connector does not exist.
 func (p Precondition) check(current state.Connector) error {
 	switch {
 	case p == nil:

@@ -126,6 +126,7 @@ func (m *member) read(session sarama.ConsumerGroupSession, claim sarama.Consumer
 	}
 	a.track(claim, next)
 	announced := false
+	partitioning := newPartitioningCheck(p, m.subscribed[p.topic].Partitions)
 	for message := range claim.Messages() {
 		if !announced { // so that the next owner knows of writes under way, should this one die
 			next, note := a.annotate(p, max(a.lease.window, a.lease.inherited))
@@ -133,6 +134,9 @@ func (m *member) read(session sarama.ConsumerGroupSession, claim sarama.Consumer
 				return err
 			}
 			announced = true
+		}
+		if err := m.checkKey(session.Context(), partitioning, message.Key); err != nil {
+			return err
 		}
 		if !a.add(kafkaclient.Message(message)) {
 			break

@@ -14,14 +14,14 @@ type Past struct {
 	Offsets []source.Offset
 	// Read says that the connector has read records, and so is taken to have stored them.
 	Read bool
-	// Letters says that the connector may have written dead letters.
-	Letters bool
+	// DeadLetters says that the connector may have written dead letters.
+	DeadLetters bool
 }
 
 func (p Past) edit() edit {
 	changes := checkpointsOf(p.Offsets)
 	changes[headEntry] = &entry{Head: &Head{Settings: p.Settings, Stored: p.Read, Adopted: p.Read}}
-	if p.Read && p.Letters {
+	if p.Read && p.DeadLetters {
 		changes[deadLettersEntry] = &entry{BadRecord: &badRecord{At: time.Now()}}
 	}
 	return changes

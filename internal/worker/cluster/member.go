@@ -36,8 +36,8 @@ type Config struct {
 	Session, Heartbeat, Rebalance time.Duration
 	Log                           *slog.Logger
 
-	// Work returns all units, in a fixed order, and the config topic's offset at which they were read.
-	Work func() ([]state.Unit, int64)
+	// Work returns all work items, in a fixed order, and the config topic's offset at which they were read.
+	Work func() ([]state.WorkItem, int64)
 	// Sync brings Work up to date.
 	Sync func(context.Context) error
 	// Assign is told this worker's share after each rebalance, and nil when it may have
@@ -47,17 +47,17 @@ type Config struct {
 
 // An Assignment is one worker's share.
 type Assignment struct {
-	Units  []state.Unit `json:"units"`
-	Leader bool         `json:"leader"`
-	// ConfigOffset and Digest identify the set of units that the leader divided.
+	WorkItems []state.WorkItem `json:"units"`
+	Leader    bool             `json:"leader"`
+	// ConfigOffset and Digest identify the set of work items that the leader divided.
 	ConfigOffset int64  `json:"config_offset"`
 	Digest       uint64 `json:"digest"`
 }
 
 // A subscription is what a worker tells the leader.
 type subscription struct {
-	WorkerID string       `json:"worker_id"`
-	Running  []state.Unit `json:"running"`
+	WorkerID string           `json:"worker_id"`
+	Running  []state.WorkItem `json:"running"`
 	// ConfigOffset changes with each config record. The coordinator starts a rebalance for a
 	// follower's join only if its metadata has changed.
 	ConfigOffset int64 `json:"config_offset"`
@@ -101,7 +101,7 @@ func Open(ctx context.Context, config Config) (*Member, error) {
 // Close releases the member's connections.
 func (m *Member) Close() { m.group.Close() }
 
-// WorkChanged makes the member rejoin its group if the set of units has changed since the last rebalance.
+// WorkChanged makes the member rejoin its group if the set of work items has changed since the last rebalance.
 func (m *Member) WorkChanged() { wake.Signal(m.wake) }
 
 // Run keeps the worker in the group until ctx ends, and then leaves it.
@@ -141,15 +141,15 @@ func (m *Member) Run(ctx context.Context) error {
 }
 
 func (m *Member) mustJoin() bool {
-	units, offset := m.Work()
+	items, offset := m.Work()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.assignment == nil || m.outdated || offset > m.assignment.ConfigOffset && digest(units) != m.assignment.Digest
+	return m.assignment == nil || m.outdated || offset > m.assignment.ConfigOffset && digest(items) != m.assignment.Digest
 }
 
-func digest(units []state.Unit) uint64 {
+func digest(items []state.WorkItem) uint64 {
 	h := fnv.New64a()
-	_ = json.NewEncoder(h).Encode(units) // a hash takes every write
+	_ = json.NewEncoder(h).Encode(items) // a hash takes every write
 	return h.Sum64()
 }
 

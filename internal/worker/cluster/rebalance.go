@@ -19,7 +19,7 @@ func (m *Member) rebalance(ctx context.Context) error {
 	m.mu.Lock()
 	memberID := m.id
 	if m.assignment != nil {
-		own.Running = m.assignment.Units
+		own.Running = m.assignment.WorkItems
 	}
 	m.outdated = true
 	m.mu.Unlock()
@@ -73,18 +73,18 @@ func (m *Member) assignAll(ctx context.Context, generation membership.Generation
 		return nil, err
 	}
 	memberIDs := slices.Sorted(maps.Keys(generation.Members))
-	running := make([][]state.Unit, len(memberIDs))
+	running := make([][]state.WorkItem, len(memberIDs))
 	for i, id := range memberIDs {
 		var s subscription
 		_ = json.Unmarshal(generation.Members[id], &s) // a member with unreadable metadata counts as running nothing
 		running[i] = s.Running
 	}
-	units, offset := m.Work()
-	sum := digest(units)
+	items, offset := m.Work()
+	sum := digest(items)
 	assignments := map[string][]byte{}
-	for i, share := range Place(units, running) {
+	for i, share := range Place(items, running) {
 		id := memberIDs[i]
-		assignments[id], _ = json.Marshal(Assignment{Units: share, Leader: id == generation.MemberID, ConfigOffset: offset, Digest: sum})
+		assignments[id], _ = json.Marshal(Assignment{WorkItems: share, Leader: id == generation.MemberID, ConfigOffset: offset, Digest: sum})
 	}
 	return assignments, nil
 }

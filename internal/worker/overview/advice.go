@@ -22,7 +22,7 @@ const (
 	FasterFetch     Remedy = "faster_fetch"
 )
 
-func (a *assessment) say(format string, args ...any) {
+func (a *assessment) addAdvice(format string, args ...any) {
 	a.Advice = append(a.Advice, fmt.Sprintf(format, args...))
 }
 
@@ -30,44 +30,44 @@ func (a *assessment) advise() {
 	serial, nearLimit := a.findSlowest()
 	switch a.Condition {
 	case Failed:
-		a.say("Nothing is committed past the error. Mend its cause, then restart the connector with includeTasks=true.")
+		a.addAdvice("Nothing is committed past the error. Fix its cause, then restart the connector with includeTasks=true.")
 	case Retrying:
-		a.say("A service does not answer as it should. Nothing is lost, and the tasks go on by themselves once it does.")
+		a.addAdvice("A service does not answer as it should. Nothing is lost, and the tasks go on by themselves once it does.")
 	case Unassigned:
-		a.say("Not every task is running. That passes within seconds of a change; if it lasts, read the workers' logs.")
+		a.addAdvice("Not every task is running. That passes within seconds of a change; if it lasts, read the workers' logs.")
 	case Waiting:
-		a.say("None of its topics exists yet. Check their names.")
+		a.addAdvice("None of its topics exists yet. Check their names.")
 	case Stuck:
-		a.say("Records wait, yet none is finished. Look for a producer's open transaction, or another consumer in the connector's group.")
+		a.addAdvice("Records wait, yet none is finished. Look for a producer's open transaction, or another consumer in the connector's group.")
 	case Behind, Unverified:
 		if a.behind() && a.Slowest != "" && len(a.Unheard) == 0 {
-			a.prescribe(serial, nearLimit)
+			a.chooseRemedy(serial, nearLimit)
 		}
 	case OK:
 		if a.Slowest != "" {
-			a.say("It keeps up, so it needs no more tasks or partitions.")
+			a.addAdvice("It keeps up, so it needs no more tasks or partitions.")
 		}
 	}
 	for _, moved := range a.facts.Unverified {
-		a.say("Keys of the topic %s may have records in several partitions, as after partitions were added, so an older record may have been stored last. "+
+		a.addAdvice("Keys of the topic %s may have records in several partitions, as after partitions were added, so an older record may have been stored last. "+
 			"Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", moved.Topic, a.Name, pipeline.AcceptKey, moved.Code)
 	}
 	if a.facts.BacklogErr != nil && a.Condition != Failed {
-		a.say("The lag is not known: %v.", a.facts.BacklogErr)
+		a.addAdvice("The lag is not known: %v.", a.facts.BacklogErr)
 	}
 	if a.IdleTasks > 0 && a.running > a.partitions {
-		a.say("%s idle, as there %s. Lower tasks.max to %d, or add partitions.",
+		a.addAdvice("%s idle, as there %s. Lower tasks.max to %d, or add partitions.",
 			count(a.IdleTasks, "%d task sits", "%d tasks sit"), count(a.partitions, "is only %d partition", "are only %d partitions"), a.partitions)
 	} else if a.IdleTasks > 0 {
-		a.say("%s idle, though there are partitions enough. RoundRobinAssignor, in consumer.override.partition.assignment.strategy, gives each task some.",
+		a.addAdvice("%s idle, though there are partitions enough. RoundRobinAssignor, in consumer.override.partition.assignment.strategy, gives each task some.",
 			count(a.IdleTasks, "%d task sits", "%d tasks sit"))
 	}
 	if len(a.Unheard) > 0 {
-		a.say("The rates leave out the tasks on %s, which did not answer.", strings.Join(a.Unheard, ", "))
+		a.addAdvice("The rates leave out the tasks on %s, which did not answer.", strings.Join(a.Unheard, ", "))
 	}
 }
 
-// findSlowest names the stage that sets the pace, and reports whether it is one of those that
+// findSlowest names the stage that is the bottleneck, and reports whether it is one of those that
 // share a task's goroutine, and whether its side is near its limit.
 //
 // Busy lanes alone prove little: a batch is whatever came during the last, so they are seldom
@@ -78,7 +78,7 @@ func (a *assessment) findSlowest() (serial, nearLimit bool) {
 	}
 	const saturated, noticeable = 0.7, 0.3
 	before, within := a.Stages[:len(a.facts.Layout.Serial)], a.Stages[len(a.facts.Layout.Serial):]
-	converting, writing, blocked := loadOf(before), loadOf(within), a.pace.Blocked/float64(a.working)
+	converting, writing, blocked := loadOf(before), loadOf(within), a.rates.Blocked/float64(a.working)
 	side := within
 	serial = converting > blocked && (converting >= saturated || converting >= writing)
 	if serial {
@@ -95,26 +95,26 @@ func loadOf(stages []Stage) (load float64) {
 	return load
 }
 
-func (a *assessment) prescribe(serial, nearLimit bool) {
+func (a *assessment) chooseRemedy(serial, nearLimit bool) {
 	switch {
 	case !nearLimit:
 		a.Remedy = FasterFetch
-		a.say("The tasks mostly wait for Kafka, unless the backlog has only just come. Look at the brokers, their quotas and the network before adding tasks.")
+		a.addAdvice("The tasks mostly wait for Kafka, unless the backlog has only just come. Look at the brokers, their quotas and the network before adding tasks.")
 	case a.Slowest == EmbedStage:
 		a.Remedy = FasterEmbedding
-		a.say("Embedding sets the pace. More tasks or partitions will not help by themselves: it takes a faster model, more cores for it, or a higher pool.size if the provider has room.")
+		a.addAdvice("Embedding sets the pace. More tasks or partitions will not help by themselves: it takes a faster model, more cores for it, or a higher pool.size if the provider has room.")
 	case !serial:
 		a.Remedy = FasterStore
-		a.say("The store sets the pace. More tasks or partitions will not help by themselves: it takes a faster store, or a higher pool.size and max.in.flight.bytes if the store is far away and has room.")
+		a.addAdvice("The store sets the pace. More tasks or partitions will not help by themselves: it takes a faster store, or a higher pool.size and max.in.flight.bytes if the store is far away and has room.")
 	case a.lagging > a.running:
 		a.Remedy = MoreTasks
-		a.say("More tasks would help, if the workers have cores to spare: %s runs on one core for each task. Raise tasks.max from %d to at most %d.", a.Slowest, len(a.Tasks), a.partitions)
+		a.addAdvice("More tasks would help, if the workers have cores to spare: %s runs on one core for each task. Raise tasks.max from %d to at most %d.", a.Slowest, len(a.Tasks), a.partitions)
 	case a.lagging < a.partitions:
 		a.Remedy = SpreadKeys
-		a.say("More tasks will not help: the lag is in %d of %d partitions, and a partition has one task. Spread the keys more evenly.", a.lagging, a.partitions)
+		a.addAdvice("More tasks will not help: the lag is in %d of %d partitions, and a partition has one task. Spread the keys more evenly.", a.lagging, a.partitions)
 	default:
 		a.Remedy = MorePartitions
-		a.say("More partitions would help, with a task for each: %s runs on one core for each task, and every partition has its task already. "+
+		a.addAdvice("More partitions would help, with a task for each: %s runs on one core for each task, and every partition has its task already. "+
 			"Add them when the lag is 0, as keys change partition.", a.Slowest)
 	}
 }

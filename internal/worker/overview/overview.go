@@ -1,5 +1,5 @@
 // Package overview says how a connector is doing, and what would make it faster, from its
-// statuses, its backlog and every worker's figures. It does no input or output.
+// statuses, its backlog and every worker's metrics. It does no input or output.
 package overview
 
 import (
@@ -27,8 +27,8 @@ type Facts struct {
 	Backlog        source.Backlog
 	BacklogErr     error
 	CommitInterval time.Duration
-	// Figures are by worker.
-	Figures map[string]Figures
+	// Metrics are by worker.
+	Metrics map[string]Metrics
 	// Unverified lists the topics whose keys have moved since the store was last verified.
 	Unverified []MovedKeys
 }
@@ -91,7 +91,7 @@ type Connector struct {
 	Counters        map[string]float64  `json:"counters"`
 	LastError       *connector.Incident `json:"last_error"`
 	DeadLetterTopic string              `json:"dead_letter_topic,omitempty"`
-	// Unheard are the workers that run tasks, but whose figures are missing.
+	// Unheard are the workers that run tasks, but whose metrics are missing.
 	Unheard []string `json:"unheard_workers,omitempty"`
 }
 
@@ -114,13 +114,13 @@ type Delay struct {
 	P99    float64 `json:"p99"`
 }
 
-// A Stage is one part of the records' way, of late.
+// A Stage is one step that records pass, with its recent rates.
 type Stage struct {
 	Name string  `json:"name"`
 	Rate float64 `json:"rate"`
 	// SecondsPerRecord is nil while no record passes.
 	SecondsPerRecord *float64 `json:"seconds_per_record"`
-	// Load is the share of the time open to the stage that it took, from 0 to 1.
+	// Load is the fraction of its available time that the stage was busy, from 0 to 1.
 	Load float64 `json:"load"`
 	// Dropped is the records that went no further, since the workers started, and Errors the bad ones among them.
 	Dropped float64 `json:"dropped"`
@@ -130,12 +130,12 @@ type Stage struct {
 // EmbedStage runs within the write, which is shown without it.
 const EmbedStage = embedding.MeterName
 
-// An assessment is an overview in the making.
+// An assessment builds an overview.
 type assessment struct {
 	Connector
-	facts        Facts
-	totals, pace Reading
-	stuck        bool
+	facts         Facts
+	totals, rates Reading
+	stuck         bool
 
 	partitions int
 	lagging    int // partitions that hold a real share of the lag
@@ -160,19 +160,19 @@ func Of(facts Facts) Connector {
 
 func (a *assessment) addFigures() {
 	a.totals.add(Reading{}, 1) // JSON shows empty maps, not null
-	for _, figures := range a.facts.Figures {
-		a.totals.add(figures.Totals, 1)
-		a.pace.add(figures.Pace, 1)
-		if figures.Trend != nil {
-			a.Incoming, a.stuck = &figures.Trend.Incoming, figures.Trend.Stuck
+	for _, metrics := range a.facts.Metrics {
+		a.totals.add(metrics.Totals, 1)
+		a.rates.add(metrics.Rates, 1)
+		if metrics.Trend != nil {
+			a.Incoming, a.stuck = &metrics.Trend.Incoming, metrics.Trend.Stuck
 		}
-		if skipped := figures.LastSkipped; skipped != nil && (a.LastError == nil || skipped.At.After(a.LastError.At)) {
+		if skipped := metrics.LastSkipped; skipped != nil && (a.LastError == nil || skipped.At.After(a.LastError.At)) {
 			a.LastError = skipped
 		}
 	}
-	a.Records, a.Counters, a.Rate = a.totals.Outcomes, a.totals.Counters, sum(maps.Values(a.pace.Outcomes))
-	if sum(slices.Values(a.pace.Delays[:])) > 0 {
-		a.Delay = &Delay{Median: a.pace.delayAt(0.5), P99: a.pace.delayAt(0.99)}
+	a.Records, a.Counters, a.Rate = a.totals.Outcomes, a.totals.Counters, sum(maps.Values(a.rates.Outcomes))
+	if sum(slices.Values(a.rates.Delays[:])) > 0 {
+		a.Delay = &Delay{Median: a.rates.delayAt(0.5), P99: a.rates.delayAt(0.99)}
 	}
 }
 
@@ -183,11 +183,11 @@ func (a *assessment) addTasks() {
 			continue
 		}
 		a.running++
-		if _, heard := a.facts.Figures[status.WorkerID]; !heard && !slices.Contains(a.Unheard, status.WorkerID) {
+		if _, heard := a.facts.Metrics[status.WorkerID]; !heard && !slices.Contains(a.Unheard, status.WorkerID) {
 			a.Unheard = append(a.Unheard, status.WorkerID)
 		}
 	}
-	// Trouble that lasts comes before any that is over, and a failure before a retry.
+	// A current error takes precedence over a past one, and a failure over a retry.
 	for _, wanted := range []string{state.Running, state.Failed} {
 		for _, status := range a.facts.Statuses {
 			if status.State == wanted && status.Trace != "" {
@@ -282,7 +282,7 @@ func (a *assessment) condition() Condition {
 
 func (a *assessment) addStages() {
 	add := func(name string, busy float64, goroutines int) {
-		stage := Stage{Name: name, Rate: a.pace.In[name], Load: min(1, busy/float64(goroutines)), Dropped: a.totals.Dropped[name], Errors: a.totals.Errors[name]}
+		stage := Stage{Name: name, Rate: a.rates.In[name], Load: min(1, busy/float64(goroutines)), Dropped: a.totals.Dropped[name], Errors: a.totals.Errors[name]}
 		if stage.Rate > 0 {
 			stage.SecondsPerRecord = new(busy / stage.Rate)
 		}
@@ -293,12 +293,12 @@ func (a *assessment) addStages() {
 		return
 	}
 	for _, name := range layout.Serial {
-		add(name, a.pace.Busy[name], a.working)
+		add(name, a.rates.Busy[name], a.working)
 	}
 	if _, embeds := a.totals.Busy[EmbedStage]; embeds {
-		add(EmbedStage, a.pace.Busy[EmbedStage], a.working*layout.Lanes)
+		add(EmbedStage, a.rates.Busy[EmbedStage], a.working*layout.Lanes)
 	}
-	add(pipeline.WriteStage, max(0, a.pace.Busy[pipeline.WriteStage]-a.pace.Busy[EmbedStage]), a.working*layout.Lanes)
+	add(pipeline.WriteStage, max(0, a.rates.Busy[pipeline.WriteStage]-a.rates.Busy[EmbedStage]), a.working*layout.Lanes)
 }
 
 func sum(values iter.Seq[float64]) (total float64) {

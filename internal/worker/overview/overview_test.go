@@ -25,8 +25,8 @@ func running(tasks int, busy seconds, blocked float64, lags ...int64) Facts {
 		Layout:         pipeline.Topology{Serial: []string{"convert", "transform:x", "map"}, Lanes: 4},
 		CommitInterval: time.Second,
 	}
-	pace := Reading{Outcomes: map[string]float64{"stored": 900, "filtered": 100}, In: map[string]float64{"convert": 1000}, Busy: busy, Blocked: blocked}
-	f.Figures = map[string]Figures{"a": {Totals: pace, Pace: pace}}
+	rates := Reading{Outcomes: map[string]float64{"stored": 900, "filtered": 100}, In: map[string]float64{"convert": 1000}, Busy: busy, Blocked: blocked}
+	f.Metrics = map[string]Metrics{"a": {Totals: rates, Rates: rates}}
 	for i, lag := range lags {
 		f.Backlog.Partitions = append(f.Backlog.Partitions, source.Span{Topic: "t", Partition: int32(i), Next: 7, End: 7 + lag})
 	}
@@ -64,7 +64,7 @@ func TestTheRemedyFollowsFromTheSlowestStage(t *testing.T) {
 func TestTheTimeToCatchUpAllowsForWhatComesIn(t *testing.T) {
 	for incoming, want := range map[float64]*float64{0: new(60.0), 500: new(120.0), 1000: nil, 2000: nil} {
 		facts := running(1, nil, 0, 60_000)
-		facts.Figures["watcher"] = Figures{Trend: &Trend{Incoming: incoming}}
+		facts.Metrics["watcher"] = Metrics{Trend: &Trend{Incoming: incoming}}
 		require.Equal(t, want, Of(facts).CatchUpSeconds, incoming)
 	}
 }
@@ -79,7 +79,7 @@ func TestConditions(t *testing.T) {
 		Unassigned: func(f *Facts) { f.Statuses[2].State = state.Unassigned },
 		Unknown:    func(f *Facts) { f.BacklogErr = errors.New("away") },
 		Waiting:    func(f *Facts) { f.Backlog = source.Backlog{} },
-		Stuck:      func(f *Facts) { f.Figures["a"] = Figures{Trend: &Trend{Stuck: true}} },
+		Stuck:      func(f *Facts) { f.Metrics["a"] = Metrics{Trend: &Trend{Stuck: true}} },
 	} {
 		facts := running(2, nil, 0, 5, 5)
 		change(&facts)
@@ -108,7 +108,7 @@ func TestNoRemedyIsGuessedFromAPartOfTheCluster(t *testing.T) {
 	require.Equal(t, []string{"b"}, got.Unheard)
 	require.Empty(t, got.Remedy)
 
-	facts.Figures["b"] = facts.Figures["a"]
+	facts.Metrics["b"] = facts.Metrics["a"]
 	got = Of(facts)
 	require.Equal(t, 2000.0, got.Rate)
 	require.Equal(t, MorePartitions, got.Remedy)
@@ -118,7 +118,7 @@ func TestAnErrorThatLastsComesBeforeALaterOne(t *testing.T) {
 	facts := running(2, nil, 0, 0)
 	facts.LastTrace = &connector.Incident{Message: "over", At: time.Unix(1, 0)}
 	require.Equal(t, "over", Of(facts).LastError.Message)
-	facts.Figures["b"] = Figures{LastSkipped: &connector.Incident{Message: "skipped", At: time.Unix(2, 0)}}
+	facts.Metrics["b"] = Metrics{LastSkipped: &connector.Incident{Message: "skipped", At: time.Unix(2, 0)}}
 	require.Equal(t, "skipped", Of(facts).LastError.Message)
 	facts.Statuses[1].State, facts.Statuses[1].Trace, facts.Statuses[2].Trace = state.Failed, "failed", "retrying"
 	require.Equal(t, "failed", Of(facts).LastError.Message)
@@ -157,13 +157,13 @@ func TestAPaceLooksBackOneWindow(t *testing.T) {
 	require.InDelta(t, 180, at(100).Since(earlier, Window).Outcomes["stored"], 1e-9)
 }
 
-// Workers of two releases read each other's figures during an upgrade.
+// Workers of two releases read each other's metrics during an upgrade.
 func TestTheFiguresKeepTheirFormat(t *testing.T) {
 	const text = `{"totals":{"outcomes":{"stored":1},"counters":{"retries":2},"in":{"map":3},"dropped":{"map":4},"errors":{"map":1},"busy":{"map":5},"blocked":6,
 		"delays":[7,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,8]},"pace":{},"last_skipped":{"message":"m","at":"2026-01-02T03:04:05Z"},"trend":{"incoming":9,"stuck":true}}`
-	var figures Figures
-	require.NoError(t, json.Unmarshal([]byte(text), &figures))
-	again, err := json.Marshal(figures)
+	var metrics Metrics
+	require.NoError(t, json.Unmarshal([]byte(text), &metrics))
+	again, err := json.Marshal(metrics)
 	require.NoError(t, err)
 	require.JSONEq(t, text, string(again))
 }

@@ -26,37 +26,37 @@ const (
 
 // A Connector is one connector's state in the config topic. Its maps must not be changed.
 type Connector struct {
-	Name    string
-	Config  map[string]string
-	Version int64  // changes when Config does
-	Target  Target // Paused in place of Started during a hold
-	Hold    Hold   // zero if there is none
+	Name       string
+	Config     map[string]string
+	Version    int64      // changes when Config does
+	Target     Target     // Paused in place of Started during a suspension
+	Suspension Suspension // zero if there is none
 	// Revision is the offset of Config's record. Unlike Version, it is the same on a worker that began to read after compaction.
 	Revision int64
 	// TaskConfigs are those last committed, by this cluster or by Java workers before it.
 	TaskConfigs []map[string]string
 }
 
-// A Hold keeps a connector's tasks paused while something else writes their objects. It
-// runs out by itself, as whoever took it may die.
-type Hold struct {
+// A Suspension keeps a connector's tasks paused while something else writes their objects. It
+// expires by itself, as the worker that started it may die.
+type Suspension struct {
 	Until int64  // in Unix milliseconds
 	Asked Target // what the user has asked for
 }
 
-// Asked returns the target that the user has asked for, whatever hold there is.
-func (c Connector) Asked() Target { return cmp.Or(c.Hold.Asked, c.Target) }
+// Asked returns the target that the user has asked for, whatever suspension there is.
+func (c Connector) Asked() Target { return cmp.Or(c.Suspension.Asked, c.Target) }
 
-// A Restart asks the owners of a connector's units to start them again.
+// A Restart asks the owners of a connector's work items to start them again.
 type Restart struct {
 	IncludeTasks bool `json:"include-tasks"`
 	OnlyFailed   bool `json:"only-failed"`
-	// Task, if set, is the only unit meant. Java workers do not know this field.
+	// Task, if set, is the only work item meant. Java workers do not know this field.
 	Task *int `json:"task,omitempty"`
 }
 
-// Covers reports whether the restart is meant for a unit of its connector.
-func (r Restart) Covers(u Unit, failed bool) bool {
+// Covers reports whether the restart is meant for a work item of its connector.
+func (r Restart) Covers(u WorkItem, failed bool) bool {
 	if r.Task != nil {
 		return u.Task == *r.Task
 	}
@@ -82,12 +82,12 @@ const (
 
 // configValue has the fields of all the config topic's values.
 type configValue struct {
-	Properties properties `json:"properties,omitempty"`
-	Tasks      *int       `json:"tasks,omitempty"`
-	State      Target     `json:"state,omitempty"`
-	StateV2    Target     `json:"state.v2,omitempty"`
-	Level      string     `json:"level,omitempty"`
-	HeldUntil  int64      `json:"held.until,omitempty"` // Java workers ignore it
+	Properties     properties `json:"properties,omitempty"`
+	Tasks          *int       `json:"tasks,omitempty"`
+	State          Target     `json:"state,omitempty"`
+	StateV2        Target     `json:"state.v2,omitempty"`
+	Level          string     `json:"level,omitempty"`
+	SuspendedUntil int64      `json:"held.until,omitempty"` // Java workers ignore it
 }
 
 // properties leaves out the nulls that Java workers store, so that such a key has its default.
@@ -121,7 +121,7 @@ type Configs struct {
 	offset      int64
 	connectors  map[string]Connector
 	targets     map[string]Target                    // may come before their connector
-	holds       map[string]int64                     // may come before their connector too
+	suspensions map[string]int64                     // may come before their connector too
 	pending     map[string]map[int]map[string]string // task configs before their commit
 	overwritten map[string]bool                      // connectors whose last record is void, until their state is written again
 }
@@ -129,7 +129,7 @@ type Configs struct {
 func newConfigs(at Location) *Configs {
 	c := &Configs{
 		lock: newLock(), lease: firstLease, editing: semaphore.NewWeighted(1), voided: make(chan struct{}, 1),
-		offset: -1, connectors: map[string]Connector{}, targets: map[string]Target{}, holds: map[string]int64{},
+		offset: -1, connectors: map[string]Connector{}, targets: map[string]Target{}, suspensions: map[string]int64{},
 		pending: map[string]map[int]map[string]string{}, overwritten: map[string]bool{},
 	}
 	c.topicLog = topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, SinglePartition: true, Apply: func(m record.Message) {
@@ -198,17 +198,17 @@ func (c *Configs) applyState(key string, tombstone bool, value configValue) {
 		if tombstone {
 			delete(c.targets, name)
 		}
-		delete(c.holds, name)
-		if left := time.Until(time.UnixMilli(value.HeldUntil)); left > 0 {
-			c.holds[name] = value.HeldUntil
+		delete(c.suspensions, name)
+		if left := time.Until(time.UnixMilli(value.SuspendedUntil)); left > 0 {
+			c.suspensions[name] = value.SuspendedUntil
 			time.AfterFunc(left+time.Second, c.Changed)
 		}
 	} else if task, ok := strings.CutPrefix(key, taskPrefix); ok {
-		if unit, ok := parseTask(task); ok && !tombstone {
-			if c.pending[unit.Connector] == nil {
-				c.pending[unit.Connector] = map[int]map[string]string{}
+		if item, ok := parseTask(task); ok && !tombstone {
+			if c.pending[item.Connector] == nil {
+				c.pending[item.Connector] = map[int]map[string]string{}
 			}
-			c.pending[unit.Connector][unit.Task] = value.Properties
+			c.pending[item.Connector][item.Task] = value.Properties
 		}
 	} else if name, ok := strings.CutPrefix(key, commitPrefix); ok && value.Tasks != nil {
 		c.commit(name, *value.Tasks)
@@ -257,8 +257,8 @@ func (c *Configs) withTarget(known Connector) Connector {
 	if known.Target != Paused && known.Target != Stopped {
 		known.Target = Started
 	}
-	if until := c.holds[known.Name]; time.Now().UnixMilli() < until {
-		known.Hold = (Hold{until, known.Target})
+	if until := c.suspensions[known.Name]; time.Now().UnixMilli() < until {
+		known.Suspension = (Suspension{until, known.Target})
 		if known.Target == Started {
 			known.Target = Paused
 		}
@@ -277,17 +277,19 @@ func (ch Change) Config(name string, config map[string]string) Change {
 // Tasks replaces a connector's task configs.
 func (ch Change) Tasks(name string, configs []map[string]string) Change {
 	for task, config := range configs {
-		ch = append(ch, newRecord(taskPrefix+Unit{name, task}.String(), configValue{Properties: config}))
+		ch = append(ch, newRecord(taskPrefix+WorkItem{name, task}.String(), configValue{Properties: config}))
 	}
 	return append(ch, newRecord(commitPrefix+name, configValue{Tasks: new(len(configs))}))
 }
 
 // Target sets a connector's target. Older Java workers read a stop as a pause.
-func (ch Change) Target(name string, target Target) Change { return ch.HeldTarget(name, target, 0) }
+func (ch Change) Target(name string, target Target) Change {
+	return ch.SuspendedTarget(name, target, 0)
+}
 
-// HeldTarget is Target with the tasks paused until that time, in Unix milliseconds, at the latest.
-func (ch Change) HeldTarget(name string, target Target, until int64) Change {
-	value := configValue{State: target, StateV2: target, HeldUntil: until}
+// SuspendedTarget is Target with the tasks paused until that time, in Unix milliseconds, at the latest.
+func (ch Change) SuspendedTarget(name string, target Target, until int64) Change {
+	value := configValue{State: target, StateV2: target, SuspendedUntil: until}
 	if target == Stopped {
 		value.State = Paused
 	}

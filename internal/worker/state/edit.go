@@ -141,7 +141,7 @@ func (c *Configs) restatements() (all Change) {
 	for _, name := range names {
 		change := Change{}.Delete(name)
 		if now, exists := c.Get(name); exists {
-			change = Change{}.HeldTarget(name, now.Asked(), now.Hold.Until).Config(name, now.Config).Tasks(name, now.TaskConfigs)
+			change = Change{}.SuspendedTarget(name, now.Asked(), now.Suspension.Until).Config(name, now.Config).Tasks(name, now.TaskConfigs)
 		}
 		change[0] = withHeader(change[0], restatesHeader, name)
 		all = append(all, change...)

@@ -16,7 +16,7 @@ func FuzzRecords(f *testing.F) {
 	f.Fuzz(func(t *testing.T, key string, value []byte) {
 		quiet := topicLog{Location: Location{Log: slog.New(slog.DiscardHandler), Changed: func() {}}}
 		configs := newConfigs(quiet.Location)
-		statuses := &Statuses{topicLog: quiet, units: map[Unit]Status{}, topics: map[string]map[string]bool{}}
+		statuses := &Statuses{topicLog: quiet, items: map[WorkItem]Status{}, topics: map[string]map[string]bool{}}
 		configs.apply("connector-kept", []byte(sinkConfig), 0)
 		configs.apply(key, value, 1)
 		statuses.apply(key, value, time.Time{})

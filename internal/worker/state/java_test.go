@@ -161,11 +161,11 @@ func TestJavasStatusRecordsAreRead(t *testing.T) {
 	require.NoError(t, err)
 	defer statuses.Close()
 
-	got := map[Unit]Status{}
-	for _, unit := range statuses.Units() {
-		got[unit], _ = statuses.Get(unit)
+	got := map[WorkItem]Status{}
+	for _, item := range statuses.WorkItems() {
+		got[item], _ = statuses.Get(item)
 	}
-	require.Equal(t, map[Unit]Status{
+	require.Equal(t, map[WorkItem]Status{
 		{"Moving_0003-running", NoTask}: {State: Running, WorkerID: "127.0.0.1:29888", Version: "0.0.1"},
 		{"Moving_0003-source", 0}:       {State: Unassigned, WorkerID: "127.0.0.1:29888"},
 		{"java_0005", 0}:                {State: Failed, WorkerID: "127.0.0.1:20384", Version: "0.0.1", Trace: "org.apache.kafka.connect.errors.ConnectException\n\tat org"},
@@ -175,11 +175,11 @@ func TestJavasStatusRecordsAreRead(t *testing.T) {
 
 func TestStatusRecordsAreWrittenAsJavaWritesThem(t *testing.T) {
 	report := Report{}.
-		Status(Unit{"Moving_0003-running", NoTask}, Status{State: Running, WorkerID: "127.0.0.1:29888", Version: "0.0.1"}).
-		Topic(Unit{"Moving_0003-running", 1}, "Moving_0003").
-		Forget(Unit{"Moving_0003-paused", 0}).
-		Forget(Unit{"Moving_0003-stopped", NoTask}).
-		Forget(Unit{"Moving_0003-source", NoTask})
+		Status(WorkItem{"Moving_0003-running", NoTask}, Status{State: Running, WorkerID: "127.0.0.1:29888", Version: "0.0.1"}).
+		Topic(WorkItem{"Moving_0003-running", 1}, "Moving_0003").
+		Forget(WorkItem{"Moving_0003-paused", 0}).
+		Forget(WorkItem{"Moving_0003-stopped", NoTask}).
+		Forget(WorkItem{"Moving_0003-source", NoTask})
 	report[1].Value = regexp.MustCompile(`\d{13}`).ReplaceAll(report[1].Value, []byte("1798874689429"))
 	requireRecords(t, []javaRecord{
 		{"status-connector-Moving_0003-running", `{"state":"RUNNING","trace":null,"worker_id":"127.0.0.1:29888","generation":0,"version":"0.0.1"}`},

@@ -8,8 +8,8 @@ import (
 	"vecsink/record"
 )
 
-// A Unit is what runs, and has a status: a connector itself or one of its tasks.
-type Unit struct {
+// A WorkItem is what a worker is assigned and reports a status for: a connector itself, or one of its tasks.
+type WorkItem struct {
 	Connector string `json:"connector"`
 	Task      int    `json:"task"`
 }
@@ -17,7 +17,7 @@ type Unit struct {
 // NoTask is the Task of a connector itself.
 const NoTask = -1
 
-func (u Unit) String() string {
+func (u WorkItem) String() string {
 	if u.Task == NoTask {
 		return u.Connector
 	}
@@ -25,10 +25,10 @@ func (u Unit) String() string {
 }
 
 // parseTask reads "<connector>-<task>". A connector's name may hold dashes too.
-func parseTask(text string) (Unit, bool) {
+func parseTask(text string) (WorkItem, bool) {
 	dash := strings.LastIndexByte(text, '-')
 	task, err := strconv.Atoi(text[dash+1:])
-	return Unit{Connector: text[:max(dash, 0)], Task: task}, dash > 0 && err == nil
+	return WorkItem{Connector: text[:max(dash, 0)], Task: task}, dash > 0 && err == nil
 }
 
 // newRecord returns a tombstone for a nil value.

@@ -23,11 +23,11 @@ const (
 	StateStopped = string(Stopped)
 )
 
-// A Status is how a unit is doing.
+// A Status is how a work item is doing.
 type Status struct {
 	State    string `json:"state"`
 	WorkerID string `json:"worker_id"`
-	Version  string `json:"version,omitempty"` // of the code that runs the unit
+	Version  string `json:"version,omitempty"` // of the code that runs the work item
 	Trace    string `json:"trace,omitempty"`
 }
 
@@ -40,12 +40,12 @@ const (
 )
 
 // Statuses is the status topic. The last record for a key counts, whoever wrote it. A
-// unit's owner writes its status again whenever the topic shows another.
+// work item's owner writes its status again whenever the topic shows another.
 type Statuses struct {
 	topicLog
 
 	mu     sync.RWMutex
-	units  map[Unit]Status
+	items  map[WorkItem]Status
 	topics map[string]map[string]bool    // the topics that each connector has read from
 	traces map[string]connector.Incident // each connector's latest error, even if it has recovered
 
@@ -55,7 +55,7 @@ type Statuses struct {
 
 // OpenStatuses creates the topic if need be, and returns once it has been read.
 func OpenStatuses(ctx context.Context, at Location) (*Statuses, error) {
-	s := &Statuses{units: map[Unit]Status{}, topics: map[string]map[string]bool{}, traces: map[string]connector.Incident{}}
+	s := &Statuses{items: map[WorkItem]Status{}, topics: map[string]map[string]bool{}, traces: map[string]connector.Incident{}}
 	s.topicLog = topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, Apply: func(m record.Message) {
 		if !s.exchange.apply(m) && !s.baselines.apply(m) {
 			s.apply(string(m.Key), m.Value, m.Timestamp)
@@ -87,22 +87,22 @@ func (s *Statuses) apply(key string, raw []byte, written time.Time) {
 		return
 	}
 	name, known := strings.CutPrefix(key, connectorStatusPrefix)
-	unit := Unit{name, NoTask}
+	item := WorkItem{name, NoTask}
 	if task, ok := strings.CutPrefix(key, taskStatusPrefix); ok {
-		unit, known = parseTask(task)
+		item, known = parseTask(task)
 	}
 	var status Status
 	switch {
 	case !known:
 	case raw == nil:
-		delete(s.units, unit)
-		if unit.Task == NoTask {
-			delete(s.traces, unit.Connector)
+		delete(s.items, item)
+		if item.Task == NoTask {
+			delete(s.traces, item.Connector)
 		}
 	case json.Unmarshal(raw, &status) == nil:
-		s.units[unit] = status
-		if status.Trace != "" && !written.Before(s.traces[unit.Connector].At) {
-			s.traces[unit.Connector] = connector.Incident{Message: status.Trace, At: written}
+		s.items[item] = status
+		if status.Trace != "" && !written.Before(s.traces[item.Connector].At) {
+			s.traces[item.Connector] = connector.Incident{Message: status.Trace, At: written}
 		}
 	}
 }
@@ -115,19 +115,19 @@ func (s *Statuses) LastTrace(name string) (connector.Incident, bool) {
 	return trace, ok
 }
 
-// Get returns a unit's status.
-func (s *Statuses) Get(u Unit) (Status, bool) {
+// Get returns a work item's status.
+func (s *Statuses) Get(u WorkItem) (Status, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	status, ok := s.units[u]
+	status, ok := s.items[u]
 	return status, ok
 }
 
-// Units returns the units that have a status.
-func (s *Statuses) Units() []Unit {
+// WorkItems returns the work items that have a status.
+func (s *Statuses) WorkItems() []WorkItem {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.Collect(maps.Keys(s.units))
+	return slices.Collect(maps.Keys(s.items))
 }
 
 // Topics returns the topics that the connector has read from, in order.
@@ -155,15 +155,15 @@ func (s *Statuses) Write(ctx context.Context, report Report) error {
 	return s.follower.Write(ctx, report)
 }
 
-func statusKey(u Unit) string {
+func statusKey(u WorkItem) string {
 	if u.Task == NoTask {
 		return connectorStatusPrefix + u.String()
 	}
 	return taskStatusPrefix + u.String()
 }
 
-// Status sets a unit's status.
-func (r Report) Status(u Unit, status Status) Report {
+// Status sets a work item's status.
+func (r Report) Status(u WorkItem, status Status) Report {
 	// Java workers hold back their own status while one of a later generation stands.
 	// Theirs may start again from 1, so ours never claims to be later.
 	value := map[string]any{"state": status.State, "trace": nil, "worker_id": status.WorkerID, "generation": 0, "version": status.Version}
@@ -173,15 +173,15 @@ func (r Report) Status(u Unit, status Status) Report {
 	return append(r, newRecord(statusKey(u), value))
 }
 
-// Forget removes a unit's status.
-func (r Report) Forget(u Unit) Report { return append(r, newRecord(statusKey(u), nil)) }
+// Forget removes a work item's status.
+func (r Report) Forget(u WorkItem) Report { return append(r, newRecord(statusKey(u), nil)) }
 
 func topicKey(connector, topic string) string {
 	return topicStatusPrefix + topic + topicStatusSeparator + connector
 }
 
 // Topic records that a task has read from the topic.
-func (r Report) Topic(u Unit, topic string) Report {
+func (r Report) Topic(u WorkItem, topic string) Report {
 	return append(r, newRecord(topicKey(u.Connector, topic), map[string]any{"topic": map[string]any{
 		"name": topic, "connector": u.Connector, "task": u.Task, "discoverTimestamp": time.Now().UnixMilli(),
 	}}))

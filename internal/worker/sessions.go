@@ -10,14 +10,26 @@ import (
 	"vecsink/internal/config/secrets"
 	"vecsink/internal/kafka/browse"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/logging"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
 )
 
+// Sessions opens connectors' plugins outside their tasks, for jobs and searches.
+type Sessions struct {
+	Compiler
+
+	state      *clusterState
+	connectors *Connectors
+	admin      *Admin
+	baselines  *baselineChecker
+	loggers    *logging.Loggers
+}
+
 // A Session is a config's plugins, open for a request.
 type Session struct {
 	*pipeline.Session
-	// NoStore says why a session from [Worker.Try] has a stand-in for its store, if it does.
+	// NoStore says why a session from [Sessions.Try] runs without its store, if it does.
 	NoStore error
 
 	compiled       compiled
@@ -30,13 +42,13 @@ type Session struct {
 
 // Open checks a config and connects to its store. The caller must close the session.
 // Its errors may quote secrets until they have passed Redact.
-func (w *Worker) Open(ctx context.Context, config map[string]string, dryRun bool) (*Session, error) {
-	s, err := w.newSession(config, dryRun)
+func (ss *Sessions) Open(ctx context.Context, config map[string]string, dryRun bool) (*Session, error) {
+	s, err := ss.newSession(config, dryRun)
 	if err != nil {
 		return nil, err
 	}
 	if !dryRun {
-		_, guard, err := w.guard(ctx, s.compiled, s.compiled.plan.Host.Log)
+		_, guard, err := ss.baselines.guard(ctx, s.compiled, s.compiled.plan.Host.Log)
 		if err != nil {
 			return nil, s.Redact(err)
 		}
@@ -49,54 +61,46 @@ func (w *Worker) Open(ctx context.Context, config map[string]string, dryRun bool
 	return s, nil
 }
 
-func (w *Worker) newSession(config map[string]string, dryRun bool) (*Session, error) {
-	c := w.compile(config)
+func (ss *Sessions) newSession(config map[string]string, dryRun bool) (*Session, error) {
+	c := ss.compile(config)
 	if err := c.Err(); err != nil {
 		return nil, err
 	}
-	log := w.Loggers.Named("vecsink.task", c.redactor.Redact).With("connector", c.plan.Name)
-	c.complete(w.clusterID, log).DryRun = dryRun
+	log := ss.loggers.Named("vecsink.task", c.redactor.Redact).With("connector", c.plan.Name)
+	c.complete(ss.state.clusterID, log).DryRun = dryRun
 	var inserted []string
 	finder := secrets.NewFinder(c.Keys)
-	for key, fetched := range w.resolve(config).Fetched {
+	for key, fetched := range ss.resolve(config).Fetched {
 		if !finder.IsPassword(key) {
 			inserted = append(inserted, fetched...)
 		}
 	}
-	s := &Session{compiled: c, inserted: secrets.NewRedactor(inserted), hidden: w.Config.stateTopics()}
+	s := &Session{compiled: c, inserted: secrets.NewRedactor(inserted), hidden: ss.Config.stateTopics()}
 	s.source = c.source.Client("connector-inspector-" + c.plan.Name)
 	s.deadLetters = c.deadLetterReader("connector-inspector-" + c.plan.Name)
 	s.disconnectRows = c.connectRows(c.plan.Name)
 	return s, nil
 }
 
-// Open is [Worker.Open] for the connector's stored config.
-func (v View) Open(ctx context.Context, dryRun bool) (*Session, error) {
-	return v.w.Open(ctx, v.c.Config, dryRun)
-}
-
 // Try is Open for a dry run that goes on without the store if that does not answer.
 // It works on a worker that is not running, too.
-func (w *Worker) Try(ctx context.Context, config map[string]string) (*Session, error) {
-	const patience = 15 * time.Second
-	within, cancel := context.WithTimeout(ctx, patience)
+func (ss *Sessions) Try(ctx context.Context, config map[string]string) (*Session, error) {
+	const timeout = 15 * time.Second
+	within, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	s, noStore := w.Open(within, config, true)
+	s, noStore := ss.Open(within, config, true)
 	if noStore == nil {
 		return s, nil
 	}
-	s, err := w.newSession(config, true)
+	s, err := ss.newSession(config, true)
 	if err != nil {
 		return nil, err
 	}
-	within, cancel = context.WithTimeout(ctx, patience)
+	within, cancel = context.WithTimeout(ctx, timeout)
 	defer cancel()
 	s.Session, s.NoStore = s.compiled.plan.OpenWithoutStore(within), noStore
 	return s, nil
 }
-
-// Try is [Worker.Try] for the connector's stored config.
-func (v View) Try(ctx context.Context) (*Session, error) { return v.w.Try(ctx, v.c.Config) }
 
 // Close closes the plugins and the Kafka clients.
 func (s *Session) Close() {

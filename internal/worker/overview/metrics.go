@@ -7,13 +7,13 @@ import (
 	"vecsink/connector"
 )
 
-// Figures are what one worker knows of one connector. They travel between workers, which may
+// Metrics are what one worker knows of one connector. They travel between workers, which may
 // be of different releases, so a field may be added but never changed.
-type Figures struct {
+type Metrics struct {
 	// Totals are since the worker started.
 	Totals Reading `json:"totals"`
-	// Pace is their growth in a second, of late.
-	Pace        Reading             `json:"pace"`
+	// Rates is their recent growth per second.
+	Rates       Reading             `json:"pace"`
 	LastSkipped *connector.Incident `json:"last_skipped,omitempty"`
 	// Trend comes from the one worker that watches the connector's topics.
 	Trend *Trend `json:"trend,omitempty"`
@@ -23,7 +23,7 @@ type Figures struct {
 type Trend struct {
 	// Incoming is in offsets a second.
 	Incoming float64 `json:"incoming"`
-	// Stuck says that records have waited for long, and no commit has moved.
+	// Stuck says that records have waited a long time, and no commit has moved.
 	Stuck bool `json:"stuck"`
 }
 
@@ -66,11 +66,11 @@ func (r *Reading) add(other Reading, factor float64) {
 
 // Since returns the growth in a second from an earlier reading.
 func (r Reading) Since(earlier Reading, elapsed time.Duration) Reading {
-	var growth, pace Reading
+	var growth, rates Reading
 	growth.add(r, 1)
 	growth.add(earlier, -1)
-	pace.add(growth, 1/max(elapsed, time.Second).Seconds())
-	return pace
+	rates.add(growth, 1/max(elapsed, time.Second).Seconds())
+	return rates
 }
 
 // delayAt returns the bound, in seconds, under which that share of the delays fall. Past the
@@ -86,7 +86,7 @@ func (r Reading) delayAt(share float64) float64 {
 	return float64(connector.DelayBounds[len(connector.DelayBounds)-1]) / 1000
 }
 
-// Window is about how far back a pace looks.
+// Window is roughly how far back rates are measured.
 const Window = 20 * time.Second
 
 // A History keeps the samples of one Window.

@@ -26,15 +26,15 @@ func TestAHoldPausesUntilItIsLiftedOrRunsOut(t *testing.T) {
 	}
 
 	const far = 4102444800000
-	hold := Change{}.HeldTarget("a", Started, far)
+	hold := Change{}.SuspendedTarget("a", Started, far)
 	require.JSONEq(t, `{"state": "STARTED", "state.v2": "STARTED", "held.until": 4102444800000}`, string(hold[0].Value))
 	held := after(hold)
 	require.Equal(t, []Target{Paused, Started}, []Target{held.Target, held.Asked()})
-	require.Equal(t, Stopped, after(Change{}.HeldTarget("a", Stopped, far)).Target)
+	require.Equal(t, Stopped, after(Change{}.SuspendedTarget("a", Stopped, far)).Target)
 	require.Equal(t, Started, after(Change{}.Target("a", Started)).Target)
 
 	soon := time.Now().Add(time.Second).UnixMilli()
-	after(Change{}.HeldTarget("a", Started, soon))
+	after(Change{}.SuspendedTarget("a", Started, soon))
 	testenv.Eventually(t, time.Minute, func() error {
 		if c, _ := configs.Get("a"); c.Target != Started || told.Load() < soon {
 			return fmt.Errorf("the end of the hold was not announced: %+v", c)

@@ -11,19 +11,19 @@ import (
 	"vecsink/internal/worker/overview"
 )
 
-// A Tally is what this worker has measured of one connector.
-type Tally struct {
+// A ConnectorMeters is what this worker has measured of one connector.
+type ConnectorMeters struct {
 	Counts delivery.Counts
 	Meters connector.Meters
 
-	backlog backlogWatch
+	lag lagSampler
 
 	mu      sync.Mutex
 	history overview.History[overview.Reading]
 }
 
 // Reading returns the meters as they stand.
-func (t *Tally) Reading() overview.Reading {
+func (t *ConnectorMeters) Reading() overview.Reading {
 	r := overview.Reading{
 		Outcomes: map[string]float64{}, Counters: map[string]float64{},
 		In: map[string]float64{}, Dropped: map[string]float64{}, Errors: map[string]float64{}, Busy: map[string]float64{},
@@ -45,52 +45,54 @@ func (t *Tally) Reading() overview.Reading {
 	return r
 }
 
-func (t *Tally) sample() {
+func (t *ConnectorMeters) sample() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.history.Add(time.Now(), t.Reading())
 }
 
-func (t *Tally) figures() overview.Figures {
+func (t *ConnectorMeters) metrics() overview.Metrics {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	totals := t.Reading()
 	then, earlier := t.history.Oldest()
-	figures := overview.Figures{Totals: totals, Pace: totals.Since(earlier, time.Since(then))}
+	metrics := overview.Metrics{Totals: totals, Rates: totals.Since(earlier, time.Since(then))}
 	if skipped := t.Meters.LastSkipped.Load(); skipped != nil {
-		figures.LastSkipped = &connector.Incident{Message: trace(skipped.Message), At: skipped.At}
+		metrics.LastSkipped = &connector.Incident{Message: trace(skipped.Message), At: skipped.At}
 	}
-	return figures
+	return metrics
 }
 
-// counts holds a Tally for each connector that this worker has run or been asked about.
-type counts struct {
+// A meterRegistry holds the ConnectorMeters for each connector that this worker has run or been asked about.
+type meterRegistry struct {
+	state *clusterState
+
 	mu          sync.Mutex
-	byConnector map[string]*Tally
+	byConnector map[string]*ConnectorMeters
 }
 
-func (c *counts) of(connector string) *Tally {
+func (c *meterRegistry) of(connector string) *ConnectorMeters {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byConnector == nil {
-		c.byConnector = map[string]*Tally{}
+		c.byConnector = map[string]*ConnectorMeters{}
 	}
 	if c.byConnector[connector] == nil {
-		c.byConnector[connector] = new(Tally)
+		c.byConnector[connector] = new(ConnectorMeters)
 		c.byConnector[connector].sample()
 	}
 	return c.byConnector[connector]
 }
 
-// Counts returns them for the connectors that still exist, since the worker started.
-func (w *Worker) Counts() map[string]*Tally {
-	w.counts.mu.Lock()
-	defer w.counts.mu.Unlock()
-	for name, tally := range w.counts.byConnector {
-		if _, exists := w.configs.Get(name); !exists {
-			tally.backlog.close()
-			delete(w.counts.byConnector, name)
+// all returns the meters of the connectors that still exist, and drops the others.
+func (c *meterRegistry) all() map[string]*ConnectorMeters {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, meters := range c.byConnector {
+		if _, exists := c.state.configs.Get(name); !exists {
+			meters.lag.close()
+			delete(c.byConnector, name)
 		}
 	}
-	return maps.Clone(w.counts.byConnector)
+	return maps.Clone(c.byConnector)
 }

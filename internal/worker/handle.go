@@ -1,0 +1,54 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"vecsink/internal/source"
+	"vecsink/internal/worker/state"
+)
+
+// A Handle lets a job work on one connector, with the config that it had when the handle was made.
+type Handle struct {
+	sessions *Sessions
+	c        state.Connector
+}
+
+// Handle returns a handle for the connector with that name, or a [NotFoundError].
+func (ss *Sessions) Handle(ctx context.Context, name string) (Handle, error) {
+	v, err := ss.connectors.Get(ctx, name)
+	return Handle{ss, v.c}, err
+}
+
+// Name returns the connector's name.
+func (h Handle) Name() string { return h.c.Name }
+
+// Open is [Sessions.Open] for the connector's config.
+func (h Handle) Open(ctx context.Context, dryRun bool) (*Session, error) {
+	return h.sessions.Open(ctx, h.c.Config, dryRun)
+}
+
+// Try is [Sessions.Try] for the connector's config.
+func (h Handle) Try(ctx context.Context) (*Session, error) { return h.sessions.Try(ctx, h.c.Config) }
+
+// ActiveTopics returns the topics that the connector is known to have read from, in order.
+func (h Handle) ActiveTopics() []string { return h.sessions.state.statuses.Topics(h.c.Name) }
+
+// Unchanged returns an error if the connector has been deleted or reconfigured since the handle was made.
+func (h Handle) Unchanged(ctx context.Context) error {
+	configs := h.sessions.state.configs
+	if err := configs.Sync(ctx); err != nil {
+		return err
+	}
+	if now, _ := configs.Get(h.c.Name); !maps.Equal(now.Config, h.c.Config) {
+		return errors.New("the connector's config changed meanwhile; run the command again")
+	}
+	return nil
+}
+
+// NoteVerified records that a verify has left no drift, so that the connector is no longer unverified.
+// spans are all partitions of its topics, with their committed and end offsets when the verify began.
+func (h Handle) NoteVerified(ctx context.Context, spans []source.Span) error {
+	return h.sessions.state.baselines.Of(h.c.Name).NoteVerified(ctx, spans)
+}
