@@ -10,7 +10,7 @@
 // The poll loop converts messages in log order, and gives each document to the lane that its ID hashes to.
 // A lane has each object in at most one batch at a time. So batches overlap, but changes to one object do not.
 // The offset tracker commits an offset once all records up to it are done, and pauses the poll loop while
-// too many bytes are in flight.
+// too many bytes are in flight. A poll whose records are all done no longer counts, even behind a slow record.
 //
 // Three things could still leave a store wrong, and each has a file:
 //

@@ -17,6 +17,7 @@ type entry struct {
 	repair   bool                  // it is not a polled message but a pin; see [offsetTracker.pin]
 	outdated bool                  // at its last attempt, the store had a newer version from another partition
 	done     bool                  // guarded by the offset tracker's lock
+	group    *group                // while it is in flight and not done; guarded likewise
 }
 
 // An object is what a document changes.

@@ -3,26 +3,38 @@ package delivery
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
+	"vecsink/internal/pipeline"
 	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
 // An offsetTracker keeps entries in the order they were polled. It releases an entry only when
-// that entry and all before it are done. This one rule both bounds memory and moves the offsets.
+// that entry and all before it are done, which moves the offset and makes room for the next poll.
+//
+// A [group] that is done while an earlier one is not keeps only its positions. So a slow record
+// holds back the offsets, but not the records after it.
 //
 // Pins are entries outside that order, such as pending repairs. Until it is done, a pin counts against
 // the memory bound and keeps its partition's committed offset before its message.
 type offsetTracker struct {
 	progress progress
 
-	mu       sync.Mutex // guards the fields below, and each entry's done
-	inFlight []*entry
+	mu       sync.Mutex // guards the fields below, the groups, and each entry's done
+	inFlight []*group
 	bytes    int // of the entries in flight and the pins
 	pins     map[*entry]bool
 	heldBack map[partition]int64 // the last released offset of each partition that a pin may hold back
 	shrunk   chan struct{}       // wakes the poll loop when bytes or inFlight has shrunk
+}
+
+// A group is the entries that were dispatched together, normally one poll. They share buffers,
+// so their memory is free only when all of them are done.
+type group struct {
+	entries    []*entry // those that are not released yet
+	unfinished int
 }
 
 // progress is told how far each partition has come.
@@ -39,12 +51,21 @@ func newOffsetTracker(p progress) *offsetTracker {
 
 // add takes entries in poll order, before any other goroutine sees them. They may be done already.
 func (t *offsetTracker) add(entries []*entry) {
+	if len(entries) == 0 {
+		return
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	g := &group{entries: slices.Clone(entries)}
 	for _, e := range entries {
 		t.bytes += e.size
+		if !e.done {
+			e.group = g
+			g.unfinished++
+		}
 	}
-	t.inFlight = append(t.inFlight, entries...)
+	t.inFlight = append(t.inFlight, g)
+	t.compactIfWaiting(g)
 	t.release()
 }
 
@@ -69,20 +90,71 @@ func (t *offsetTracker) finish(entries ...*entry) {
 			t.bytes -= e.size
 			wake.Signal(t.shrunk)
 		}
+		if g := e.group; g != nil {
+			e.group = nil
+			g.unfinished--
+			t.compactIfWaiting(g)
+		}
 	}
 	t.release()
 }
 
+// compactIfWaiting frees the memory of a group that is done, but must wait for an earlier one. Each run
+// of entries from one partition becomes one entry that has only the last position. It needs t.mu.
+func (t *offsetTracker) compactIfWaiting(g *group) {
+	if g.unfinished > 0 || g == t.inFlight[0] {
+		return
+	}
+	var positions []*entry
+	size := pipeline.ItemOverhead
+	for i, e := range g.entries {
+		t.bytes -= e.size
+		size += e.RowBytes() // The row state holds these until the entry is released.
+		if continuesRun(g.entries, i) {
+			continue
+		}
+		last := &entry{size: size, done: true}
+		last.Message = &record.Message{Topic: e.Message.Topic, Partition: e.Message.Partition, Offset: e.Message.Offset}
+		positions = append(positions, last)
+		t.bytes += last.size
+		size = pipeline.ItemOverhead
+	}
+	g.entries = positions
+	wake.Signal(t.shrunk)
+}
+
+// continuesRun reports whether the entry after entries[i] is from the same partition, so that its offset covers both.
+func continuesRun(entries []*entry, i int) bool {
+	return i+1 < len(entries) && samePartition(entries[i].Message, entries[i+1].Message)
+}
+
 // release removes the done entries at the front, and reports their offsets. It needs t.mu.
 func (t *offsetTracker) release() {
+	for len(t.inFlight) > 0 {
+		g := t.inFlight[0]
+		t.releaseFront(g)
+		if len(g.entries) > 0 {
+			break
+		}
+		t.inFlight[0] = nil
+		t.inFlight = t.inFlight[1:]
+	}
+	if len(t.heldBack) > 0 {
+		t.commitUpToPins()
+	}
+}
+
+// releaseFront releases the done entries at the front of the first group. It needs t.mu.
+func (t *offsetTracker) releaseFront(g *group) {
 	n := 0
-	for n < len(t.inFlight) && t.inFlight[n].done {
+	for n < len(g.entries) && g.entries[n].done {
 		n++
 	}
-	for i, e := range t.inFlight[:n] {
+	done := g.entries[:n]
+	for i, e := range done {
 		t.bytes -= e.size
-		if i < n-1 && samePartition(e.Message, t.inFlight[i+1].Message) {
-			continue // The next entry's offset covers this one.
+		if continuesRun(done, i) {
+			continue
 		}
 		t.progress.Settled(e.Message)
 		if len(t.pins)+len(t.heldBack) > 0 {
@@ -91,13 +163,10 @@ func (t *offsetTracker) release() {
 			t.progress.Done(e.Message)
 		}
 	}
-	clear(t.inFlight[:n])
-	t.inFlight = t.inFlight[n:]
+	clear(done)
+	g.entries = g.entries[n:]
 	if n > 0 {
 		wake.Signal(t.shrunk)
-	}
-	if len(t.heldBack) > 0 {
-		t.commitUpToPins()
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline"
 	"vecsink/record"
 )
 
@@ -46,6 +47,34 @@ func TestASlowDocumentHoldsUpOnlyItsOwnKey(t *testing.T) {
 		require.Len(t, meanwhile, 199)
 		require.NotContains(t, meanwhile, record.NameUUID([]byte("0")))
 		require.Equal(t, row{version: 1000}, w.stored[record.NameUUID([]byte("0"))])
+	})
+}
+
+func TestOtherKeysGoOnPastASlowDocumentBeyondTheMemoryLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const others, limit = 3000, 500_000
+		w := newWorld(t, 1)
+		w.slow = true
+		w.append(0, `{"version":4}`)
+		for key := 1; key <= others; key++ {
+			w.append(key*partitions, `{"version":10000}`) // all in the slow document's partition
+		}
+		require.Greater(t, others*pipeline.ItemOverhead, 3*limit)
+		var storedMeanwhile int
+		var committedMeanwhile int64
+		w.onWrite = func(_ context.Context, batch []*connector.Document) error {
+			if slices.ContainsFunc(batch, isSlow) {
+				time.Sleep(30 * time.Second)
+				w.mu.Lock()
+				defer w.mu.Unlock()
+				storedMeanwhile, committedMeanwhile = len(w.stored), w.committed[0]
+			}
+			return nil
+		}
+		require.NoError(t, w.runToEnd(map[string]string{"max.in.flight.bytes": fmt.Sprint(limit)}))
+		require.Equal(t, others, storedMeanwhile)
+		require.Zero(t, committedMeanwhile)
+		require.EqualValues(t, others+1, w.committed[0])
 	})
 }
 

@@ -69,6 +69,9 @@ const (
 	ValueOverhead = 100
 )
 
+// RowBytes returns the part of Size that completing a change event's row has added.
+func (it *Item) RowBytes() int { return it.rowBytes }
+
 // Size estimates the bytes of memory that the item holds.
 func (it *Item) Size() int {
 	size := it.Message.Size() + it.rowBytes + ItemOverhead + ValueOverhead*record.Struct(it.Doc.Fields).Count()
