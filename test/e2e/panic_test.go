@@ -57,7 +57,7 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 	}
 	config, err := product.ParseConfig(workerKeys(kafka), plugins, func(*configparser.Parser) {})
 	require.NoError(t, err)
-	w := product.New("here:1", config, plugins, config.Loggers(io.Discard))
+	w := product.New("here:1", config, plugins, builtin.Sources(), config.Loggers(io.Discard))
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- w.Run(ctx) }()
