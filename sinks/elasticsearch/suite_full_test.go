@@ -12,6 +12,7 @@ import (
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
 	"vecsink/sinks/elasticsearch"
+	"vecsink/test/chunktest"
 	"vecsink/test/testenv"
 )
 
@@ -34,7 +35,7 @@ func (s target) dropLater(t *testing.T, index string) {
 
 func TestFullTheSuite(t *testing.T) {
 	onBothServers(t, func(t *testing.T, server target) {
-		sinktest.Run(t, sinktest.Target{
+		suite := sinktest.Target{
 			Plugin: server.plugin,
 			Config: func(t *testing.T, host *connector.Host, via func(string) string) map[string]string {
 				server.dropLater(t, host.Connector)
@@ -46,6 +47,8 @@ func TestFullTheSuite(t *testing.T) {
 			Refresh: func(t *testing.T, index string) {
 				server.Do(t, http.MethodPost, "/"+index+"/_refresh?ignore_unavailable=true", "")
 			},
-		})
+		}
+		sinktest.Run(t, suite)
+		chunktest.Run(t, suite)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
 	"vecsink/sinks/kafka"
+	"vecsink/test/chunktest"
 	"vecsink/test/testenv"
 )
 
@@ -24,7 +25,7 @@ func TestTheSuite(t *testing.T) { runSuite(t, testenv.Broker(t)) }
 func runSuite(t *testing.T, broker *testenv.Kafka) {
 	t.Helper()
 	fronts := map[*testing.T]string{}
-	sinktest.Run(t, sinktest.Target{
+	suite := sinktest.Target{
 		Plugin: kafka.Sink,
 		Config: func(t *testing.T, host *connector.Host, via func(string) string) map[string]string {
 			if fronts[t] == "" {
@@ -34,7 +35,9 @@ func runSuite(t *testing.T, broker *testenv.Kafka) {
 			return map[string]string{"output.topic.partitions": "3"}
 		},
 		Refuse: func(doc *connector.Document) { doc.Vectors[0].Dense[0] = float32(math.NaN()) },
-	})
+	}
+	sinktest.Run(t, suite)
+	chunktest.Run(t, suite)
 }
 
 // advertise returns an address behind via at which the broker names that same address as

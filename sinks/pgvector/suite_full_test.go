@@ -11,6 +11,7 @@ import (
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
 	"vecsink/sinks/pgvector"
+	"vecsink/test/chunktest"
 	"vecsink/test/testenv"
 )
 
@@ -20,7 +21,7 @@ func TestFullTheSuite(t *testing.T) {
 	for _, layout := range []string{"columns", "langchain4j", "spring-ai"} {
 		t.Run(layout, func(t *testing.T) {
 			db := testenv.Postgres(t)
-			sinktest.Run(t, sinktest.Target{
+			suite := sinktest.Target{
 				Plugin: pgvector.Sink,
 				Config: func(t *testing.T, _ *connector.Host, via func(string) string) map[string]string {
 					address, err := url.Parse(db.URL)
@@ -28,7 +29,9 @@ func TestFullTheSuite(t *testing.T) {
 					address.Host = via(address.Host)
 					return map[string]string{"connection.url": address.String(), "table.layout": layout}
 				},
-			})
+			}
+			sinktest.Run(t, suite)
+			chunktest.Run(t, suite)
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
 	"vecsink/sinks/weaviate"
+	"vecsink/test/chunktest"
 	"vecsink/test/testenv"
 )
 
@@ -16,7 +17,7 @@ func TestTheSuite(t *testing.T) { runSuite(t, testenv.Weaviate(t), nil) }
 
 func runSuite(t *testing.T, store *testenv.Store, refresh func(t *testing.T, collection string)) {
 	overEachAPI(t, func(t *testing.T, overGRPC bool) {
-		sinktest.Run(t, sinktest.Target{
+		suite := sinktest.Target{
 			Plugin:  weaviate.Sink,
 			Refresh: refresh,
 			Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
@@ -29,7 +30,9 @@ func runSuite(t *testing.T, store *testenv.Store, refresh func(t *testing.T, col
 				}
 				return config
 			},
-		})
+		}
+		sinktest.Run(t, suite)
+		chunktest.Run(t, suite)
 	})
 }
 
