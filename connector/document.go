@@ -45,6 +45,9 @@ type Scheduling struct {
 	// its object is in the same batch. The sink keeps their order, so a transient
 	// error must be the whole batch's.
 	Append bool
+	// Lingers says that the store may work on a write of this object for as long as the call's deadline allows,
+	// as when it calls a model for it. After a takeover, the task then repairs late writes for that long too.
+	Lingers bool
 }
 
 // Provenance holds the details of how a document was made that few sinks need. The ID and vector strategies fill it in.

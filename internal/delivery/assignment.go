@@ -62,7 +62,7 @@ func (a *assignment) run() error {
 	var lanes, deadLetters, rows sync.WaitGroup
 	uncertain := make([]*uncertainWrites, len(a.laneQueues))
 	for i, q := range a.laneQueues {
-		uncertain[i] = newUncertainWrites(a.lease)
+		uncertain[i] = newUncertainWrites(a.lease, a.settings.WriteTimeout)
 		lanes.Go(func() { a.supervise(newLane(a, q, uncertain[i]).run) })
 	}
 	deadLetters.Go(func() { a.supervise(a.writeDeadLetters) })

@@ -26,6 +26,7 @@ func (l *lane) newBatch(entries []*entry, r *round) *batch {
 	b := &batch{entries: entries, round: r}
 	b.winners, b.slotOf = l.coalesce(entries)
 	for i, e := range entries {
+		l.uncertain.observe(e)
 		// The Repair mark stays on a document whose write fails, and passes to the entry that supersedes it.
 		if e.repair || e.Doc.Repair || l.uncertain.covers(e) || l.uncertain.mayBeInheritedRepair(e) {
 			b.winners[b.slotOf[i]].Doc.Repair = true

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"strings"
 	"time"
 
 	"vecsink/internal/source"
@@ -22,6 +23,11 @@ type uncertainWrites struct {
 	// inheritedBefore is the timestamp before which a record may have been written by that owner. It is zero without one.
 	inheritedBefore time.Time
 
+	// lingerUntil is until when the store may still work on a lingering write of that owner. It is zero
+	// once that is over. Until then, firstChanges has the first change of each object whose writes linger.
+	lingerUntil  time.Time
+	firstChanges map[object]position
+
 	nextExpiry time.Time // when the first uncertainty ends; zero if there is none
 	lastExpiry time.Time // when the last one ends
 	occurred   bool      // whether there has ever been one
@@ -36,7 +42,7 @@ type uncertainObject struct {
 	repairs []*entry
 }
 
-func newUncertainWrites(lease source.Lease) *uncertainWrites {
+func newUncertainWrites(lease source.Lease, writeTimeout time.Duration) *uncertainWrites {
 	now := time.Now()
 	u := &uncertainWrites{window: lease.Window(), objects: map[object]*uncertainObject{}, lastExpiry: now}
 	if inherited := lease.Inherited(); inherited > 0 {
@@ -44,8 +50,43 @@ func newUncertainWrites(lease source.Lease) *uncertainWrites {
 		u.allUntil = now.Add(inherited)
 		u.inheritedBefore = now.Add(clockSkew)
 		u.noteUntil(u.allUntil)
+		u.lingerUntil = now.Add(writeTimeout + u.window)
+		u.firstChanges = map[object]position{}
 	}
 	return u
+}
+
+// observe is called before each write of an entry. It extends the uncertainty of objects whose writes linger:
+// see [connector.Scheduling]. An earlier owner that is frozen, or cut off from the network, leaves its
+// connection open, so the store goes on with such a write for up to the write timeout.
+//
+// That write is of a change that this owner reads again. So an object's first change is safe, as nothing older
+// can be in flight, and only later ones need a repair. A stream of new objects is not held up.
+func (u *uncertainWrites) observe(e *entry) {
+	if u.lingerUntil.IsZero() || !e.Doc.Lingers || e.Doc.Positional {
+		return
+	}
+	if !time.Now().Before(u.lingerUntil) {
+		u.lingerUntil, u.firstChanges = time.Time{}, nil
+		return
+	}
+	u.noteUntil(u.lingerUntil)      // The next owner must know, because it does not read the first change again.
+	const maxFirstChanges = 100_000 // Beyond this, each change gets a repair.
+	first, seen := u.firstChanges[e.object()]
+	switch {
+	case !seen && len(u.firstChanges) < maxFirstChanges:
+		key := e.object()
+		key.tenant = strings.Clone(key.tenant) // It may point into the poll.
+		u.firstChanges[key] = e.position()
+	case first != e.position():
+		o := u.objects[e.object()]
+		if o == nil {
+			o = &uncertainObject{}
+			u.objects[e.object()] = o
+		}
+		o.only = position{}
+		o.until = latest(o.until, latest(u.lingerUntil, u.allUntil))
+	}
 }
 
 // noteUntil records that something is uncertain until the given time.
@@ -67,7 +108,7 @@ func (u *uncertainWrites) add(e *entry, now time.Time) {
 	} else if o.only != e.position() {
 		o.only = position{}
 	}
-	o.until = latest(now.Add(u.window), u.allUntil)
+	o.until = latest(o.until, latest(now.Add(u.window), u.allUntil))
 	u.noteUntil(o.until)
 }
 

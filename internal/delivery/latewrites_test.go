@@ -153,7 +153,7 @@ func TestARepairHoldsItsOffsetBackButNotTheStream(t *testing.T) {
 }
 
 func TestARepairKeepsEveryChangeThatALaterOneDoesNotReplace(t *testing.T) {
-	d := newUncertainWrites(&fakeLease{inherited: time.Minute})
+	d := newUncertainWrites(&fakeLease{inherited: time.Minute}, time.Minute)
 	whole, merged := &entry{}, &entry{}
 	merged.Doc.Append = true
 	replaced := &entry{size: 1}
@@ -186,5 +186,37 @@ func TestARepairThatAnOutageHoldsUpPastTheWindowIsStillMade(t *testing.T) {
 		require.LessOrEqual(t, left, time.Duration(0))
 		marked, _ = own(0, 10*time.Second)
 		require.False(t, marked)
+	})
+}
+
+func TestALingeringWriteKeepsAChangingObjectUncertainForTheWriteTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const window, writeTimeout = 20 * time.Second, 2 * time.Minute
+		start := time.Now()
+		u := newUncertainWrites(&fakeLease{window: window, inherited: window}, writeTimeout)
+		needsRepair := func(key string, offset int64, lingers bool) bool {
+			e := &entry{}
+			e.Message = &record.Message{Topic: "items", Offset: offset}
+			e.Doc.ID, e.Doc.Lingers = record.NameUUID([]byte(key)), lingers
+			u.expire(time.Now())
+			u.observe(e)
+			return u.covers(e)
+		}
+		require.True(t, needsRepair("a", 0, true))
+		time.Sleep(window)
+		require.False(t, needsRepair("a", 0, true), "the same change again")
+		require.False(t, needsRepair("b", 1, true), "an object's first change")
+		require.False(t, needsRepair("quick", 2, false))
+		require.False(t, needsRepair("quick", 3, false))
+		require.True(t, needsRepair("a", 4, true))
+		require.Equal(t, start.Add(window+writeTimeout), u.lastExpiry, "what the next owner is told")
+
+		time.Sleep(writeTimeout - time.Second)
+		require.True(t, needsRepair("b", 5, true))
+		time.Sleep(time.Second)
+		require.False(t, needsRepair("b", 6, true))
+
+		u = newUncertainWrites(&fakeLease{window: window}, writeTimeout)
+		require.False(t, needsRepair("a", 0, true) || needsRepair("a", 1, true), "after an orderly handover")
 	})
 }

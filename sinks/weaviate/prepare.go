@@ -19,6 +19,7 @@ type object struct {
 	id                 uuid.UUID
 	properties         []record.Field
 	vectors            []connector.Vector
+	vectorized         bool // its collection has a vectorizer
 }
 
 // Prepare encodes the document for its collection, which it creates or extends if need be.
@@ -33,6 +34,9 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 			record.String(doc.Tenant).Describe()))
 	}
 	if doc.Delete {
+		// An upsert that may overwrite this delete was prepared before it, so its collection is cached.
+		c, known := s.schemas.Cached(name)
+		doc.Lingers = known && c.hasVectorizer()
 		return nil
 	}
 	o, err := s.schemas.Prepare(ctx, doc)
@@ -40,6 +44,7 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 		return err
 	}
 	doc.Prepared = o
+	doc.Lingers = o.vectorized
 	doc.Barrier, err = s.lengths.check(o)
 	return connector.BadRecord.Mark(err)
 }
@@ -53,7 +58,7 @@ func (s *sink) Encode(c *collection, doc *connector.Document) (*object, *schema.
 	if id := doc.IDField; c.exists && id != "" && c.properties.find(id) == nil {
 		fields = slices.DeleteFunc(slices.Clone(fields), func(f record.Field) bool { return f.Name == id })
 	}
-	o := &object{collection: doc.Collection, tenant: doc.Tenant, id: doc.ID}
+	o := &object{collection: doc.Collection, tenant: doc.Tenant, id: doc.ID, vectorized: c.hasVectorizer()}
 	newVectors, err := c.placeVectors(doc, o)
 	if err != nil {
 		return nil, nil, err

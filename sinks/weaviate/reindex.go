@@ -31,7 +31,7 @@ func (s *sink) Flush(ctx context.Context, collection, tenant string) error {
 // writesVectors reports whether the objects that this sink has stored in the collection may have vectors.
 func (s *sink) writesVectors(name string) bool {
 	c, known := s.schemas.Cached(name)
-	if !known || c.vectorizes || len(c.vectorized) > 0 {
+	if !known || c.hasVectorizer() {
 		return true
 	}
 	for _, vector := range c.vectors {

@@ -37,6 +37,8 @@ func (c *collection) Name() string { return c.requested }
 
 func (c *collection) Exists() bool { return c.exists }
 
+func (c *collection) hasVectorizer() bool { return c.vectorizes || len(c.vectorized) > 0 }
+
 // Describe implements [schema.Store].
 func (s *sink) Describe(ctx context.Context, name string) (*collection, error) {
 	return s.client.readCollection(ctx, name)
