@@ -19,7 +19,7 @@ DEPLOY_TOOLS := .tools/deploy
 # The example plugin is a module of its own.
 EXAMPLE_MODULE := examples/redis-plugin
 
-.PHONY: build test test-full test-all test-weaviate weaviate vet lint lint-python lint-console lint-deploy vulncheck docs tidy bench chaos sabotage soak recovery snapshot release image
+.PHONY: build test test-full test-all test-weaviate weaviate vet lint lint-python lint-console lint-deploy vulncheck docs proto tidy bench chaos sabotage soak recovery snapshot release image
 
 # The vecsink binary, in this folder.
 build:
@@ -113,6 +113,11 @@ image:
 docs:
 	go run ./cmd/vecsink docs > CONFIGURATION.md.tmp || { rm CONFIGURATION.md.tmp; exit 1; }
 	mv CONFIGURATION.md.tmp CONFIGURATION.md
+
+# The Go code of the plugin protocol. go.mod pins the compiler and protoc-gen-go.
+PROTOC_GEN_GO_GRPC_VERSION := v1.6.2
+proto:
+	go run ./internal/plugins/protogen google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc@$(PROTOC_GEN_GO_GRPC_VERSION)
 
 # PEER is a plugin folder with the Java connector, and BENCH picks benchmarks by name. See docs/internals/performance.md.
 BENCH := .

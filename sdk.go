@@ -4,9 +4,8 @@ package vecsink
 
 import "embed"
 
-// SDK is what `vecsink plugin new` copies into a new module, which so builds against
-// exactly this version and needs no checkout. The last line is what those of the first import.
+// SDK has the packages record, connector and plugin, which import nothing else of vecsink. `vecsink plugin new`
+// copies them into a new module, which so builds against exactly this version and needs no checkout.
 //
-//go:embed LICENSE go.mod go.sum record/*.go connector/*.go connector/sinktest/*.go plugin/*.go internal/plugins/protocol/*.go
-//go:embed internal/jsonvalue/*.go internal/limits/*.go internal/pipeline/rowcodec/*.go test/tcpproxy/*.go
+//go:embed LICENSE go.mod go.sum record/*.go connector/*.go connector/sinktest/*.go plugin/*.go plugin/protocol/*.go plugin/protocol/*.proto
 var SDK embed.FS

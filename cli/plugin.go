@@ -32,7 +32,7 @@ func pluginCommand(plugins connector.Plugins) *cobra.Command {
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...)
 		return err
 	}
-	cmd.AddCommand(pluginNewCommand(report), pluginPackageCommand(report), pluginInstallCommand(report), pluginListCommand(plugins, asJSON))
+	cmd.AddCommand(pluginNewCommand(report), pluginUpgradeCommand(report), pluginPackageCommand(report), pluginInstallCommand(report), pluginListCommand(plugins, asJSON))
 	return cmd
 }
 
@@ -67,6 +67,22 @@ func pluginNewCommand(report pluginReport) *cobra.Command {
 			}
 			return report(cmd, pluginRow{Name: module.Name, Class: module.Class, Path: args[0]},
 				"Wrote the sink %s into %s. Its README says what comes next.", module.Class, args[0])
+		},
+	}
+}
+
+func pluginUpgradeCommand(report pluginReport) *cobra.Command {
+	return &cobra.Command{
+		Use:     "upgrade [FOLDER]",
+		Short:   "Replace a plugin's copy of the SDK, in third_party/vecsink, with this version's",
+		Example: "  vecsink plugin upgrade my-store && vecsink plugin package my-store --version 1.0.1",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder := append(args, ".")[0]
+			if err := scaffold.Upgrade(cmd.Context(), folder); err != nil {
+				return err
+			}
+			return report(cmd, pluginRow{Path: folder}, "Upgraded the SDK in %s. Package the plugin again, with a higher version.", folder)
 		},
 	}
 }

@@ -6,44 +6,45 @@ import (
 	"vecsink/connector"
 )
 
-// kept holds prepared documents until their Write, so that each crosses once. Some are never
-// written, as a later one replaced them. So the old ones are forgotten, and sent again if need be.
-type kept struct {
+// keptDocuments holds prepared documents until their Write, so that each crosses the socket once.
+// Some are never written, because a later one replaced them. So documents are kept in two generations,
+// and the older is dropped when the newer is full. The worker sends a dropped one again if it needs it.
+type keptDocuments struct {
 	mu           sync.Mutex
-	newer, older map[int64]*connector.Document
+	newer, older map[uint64]*connector.Document // by handle
 	newerBytes   int
 }
 
-// add takes the documents of a request of that size, under the numbers that the worker gave them.
-func (k *kept) add(numbers []int64, docs []*connector.Document, bytes int) {
+// add keeps the documents of a request of that size.
+func (k *keptDocuments) add(firstHandle uint64, docs []*connector.Document, bytes int) {
 	const generationBytes = 32 << 20 // twice what a task has in flight by default
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.newer == nil || k.newerBytes > generationBytes {
-		k.older, k.newer, k.newerBytes = k.newer, map[int64]*connector.Document{}, 0
+		k.older, k.newer, k.newerBytes = k.newer, map[uint64]*connector.Document{}, 0
 	}
 	k.newerBytes += bytes
-	for i, number := range numbers {
-		k.newer[number] = docs[i]
+	for i, doc := range docs {
+		k.newer[firstHandle+uint64(i)] = doc
 	}
 }
 
 // take returns the documents and forgets them, or returns nil if it lacks one.
-func (k *kept) take(numbers []int64) []*connector.Document {
+func (k *keptDocuments) take(handles []uint64) []*connector.Document {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	docs := make([]*connector.Document, len(numbers))
-	for i, number := range numbers {
-		from := k.newer
-		docs[i] = from[number]
+	docs := make([]*connector.Document, len(handles))
+	for i, handle := range handles {
+		generation := k.newer
+		docs[i] = generation[handle]
 		if docs[i] == nil {
-			from = k.older
-			docs[i] = from[number]
+			generation = k.older
+			docs[i] = generation[handle]
 		}
-		delete(from, number)
 		if docs[i] == nil {
 			return nil
 		}
+		delete(generation, handle)
 	}
 	return docs
 }

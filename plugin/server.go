@@ -2,180 +2,153 @@ package plugin
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
-	"sync"
 
 	"vecsink/connector"
-	"vecsink/internal/plugins/protocol"
+	"vecsink/plugin/protocol"
 )
 
-// A server makes the worker's calls on the sink.
+// A server makes the worker's calls on the sink. It relies on the worker to make only those that
+// validation has reported. The sink's errors go into the responses, so a method's own error
+// means a malformed request.
 type server struct {
+	protocol.UnimplementedSinkServer
 	plugin connector.Plugin[connector.Sink]
-	sink   connector.Sink // nil until the first Open, which no other call overlaps
+	can    connector.Capabilities // empty until the first Open, which no other call overlaps
 	log    *slog.Logger
-	kept   kept
-
-	mu       sync.Mutex
-	scans    map[int]*scan
-	lastScan int
+	kept   keptDocuments
 }
 
 func newServer(plugin connector.Plugin[connector.Sink]) *server {
 	// go-plugin replaces os.Stderr later. The worker logs what the real one gets.
-	return &server{plugin: plugin, log: slog.New(slog.NewTextHandler(os.Stderr, nil)), scans: map[int]*scan{}}
+	return &server{plugin: plugin, log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 }
 
 func (s *server) close() {
-	if s.sink != nil {
-		if err := s.sink.Close(); err != nil {
-			s.log.Warn("closing the sink failed", "error", err)
-		}
+	if s.can.Sink == nil {
+		return
+	}
+	if err := s.can.Sink.Close(); err != nil {
+		s.log.Warn("closing the sink failed", "error", err)
 	}
 }
 
-func (s *server) handle(ctx context.Context, request *protocol.Request) *protocol.Reply {
-	reply := new(protocol.Reply)
-	reply.Err = s.call(ctx, request, reply)
-	return reply
-}
-
-// as calls use with the sink as a T, if it is one.
-func as[T any](s *server, what string, use func(T) error) error {
-	able, ok := s.sink.(T)
-	if !ok {
-		return connector.Fatal.Mark(fmt.Errorf("%s cannot %s: %w", s.plugin.Class, what, errors.ErrUnsupported))
-	}
-	return use(able)
-}
-
-func (s *server) call(ctx context.Context, request *protocol.Request, reply *protocol.Reply) error {
-	if request.Method == protocol.Open {
-		return s.open(ctx, request)
-	}
-	if request.Method == protocol.Write && request.Numbers != nil {
-		return s.writeKept(ctx, request.Numbers, reply)
-	}
-	ready, indexes, err := s.prepare(ctx, request.Docs, reply)
-	if err != nil {
-		return err
-	}
-	q := request.Query
-	switch request.Method {
-	case protocol.Prepare:
-		s.kept.add(request.Numbers, request.Docs, request.Bytes)
-		reply.Placements = make([]protocol.Placement, len(request.Docs))
-		for i, doc := range request.Docs {
-			reply.Placements[i] = protocol.Placement{Collection: doc.Collection, Name: doc.Name, Barrier: doc.Barrier, Append: doc.Append}
-		}
-		return nil
-	case protocol.Write:
-		return s.write(ctx, ready, indexes, reply)
-	case protocol.Read:
-		return as(s, "read objects back", func(reader connector.Reader) (err error) {
-			err = errors.Join(reply.Failed...)
-			if err == nil {
-				reply.Objects, err = reader.Read(ctx, ready)
-			}
-			return err
-		})
-	case protocol.Property:
-		return as(s, "read objects back", func(reader connector.Reader) error {
-			reply.Columns = []connector.Column{{Name: reader.Property(q.Collection, q.Text)}}
-			return nil
-		})
-	case protocol.Preview:
-		return as(s, "preview objects", func(previewer connector.Previewer) error {
-			if len(ready) == 0 {
-				return errors.Join(reply.Failed...)
-			}
-			objects, err := previewer.Preview(ctx, ready[0])
-			reply.Objects = pointers(objects)
-			return err
-		})
-	case protocol.Layout:
-		return as(s, "preview objects", func(previewer connector.Previewer) (err error) {
-			reply.Columns, err = previewer.Layout(ctx, q.Collection)
-			return err
-		})
-	case protocol.Search:
-		return as(s, "search", func(searcher connector.Searcher) error {
-			hits, err := searcher.Search(ctx, q)
-			for i := range hits {
-				reply.Objects, reply.Scores = append(reply.Objects, &hits[i].Object), append(reply.Scores, hits[i].Score)
-			}
-			return err
-		})
-	case protocol.Scan:
-		return as(s, "list objects", func(scanner connector.Scanner) error { return s.next(ctx, s.startScan(scanner, q), reply) })
-	case protocol.Next:
-		return s.next(ctx, request.Cursor, reply)
-	default:
-		return connector.Fatal.Mark(errors.New("the plugin is older than the worker; build it again"))
-	}
-}
-
-func pointers(objects []connector.Object) []*connector.Object {
-	all := make([]*connector.Object, len(objects))
-	for i := range objects {
-		all[i] = &objects[i]
-	}
-	return all
-}
-
-func (s *server) open(ctx context.Context, request *protocol.Request) error {
-	if s.sink == nil {
-		values := map[string]string{}
-		for _, f := range request.Config {
-			values[f.Name] = f.Value.Str()
-		}
+func (s *server) Open(ctx context.Context, request *protocol.OpenRequest) (*protocol.OpenResponse, error) {
+	if s.can.Sink == nil {
 		host := connector.NewHost()
-		host.Connector, host.DryRun, host.Log = request.Connector, request.DryRun, s.log
-		sink, err := connector.NewWithHost(host, s.plugin, values)
+		host.Connector, host.DryRun, host.Embeds, host.Log = request.GetConnector(), request.GetDryRun(), request.GetEmbeds(), s.log
+		sink, err := connector.NewWithHost(host, s.plugin, request.GetConfig())
 		if err != nil {
-			return connector.Fatal.Mark(err)
+			return &protocol.OpenResponse{Error: protocol.NewError(connector.Fatal.Mark(err))}, nil
 		}
-		s.sink = sink
+		s.can = connector.CapabilitiesOf(sink)
 	}
-	return s.sink.Open(ctx)
+	return &protocol.OpenResponse{Error: protocol.NewError(s.can.Sink.Open(ctx))}, nil
 }
 
-// prepare returns the documents that are no bad records, with their indexes.
-func (s *server) prepare(ctx context.Context, docs []*connector.Document, reply *protocol.Reply) (ready []*connector.Document, indexes []int, err error) {
-	reply.Failed = make([]error, len(docs))
+// A placement is the part of a document that Prepare may change and the worker needs back.
+type placement struct {
+	collection, name string
+	scheduling       connector.Scheduling
+}
+
+func placementOf(doc *connector.Document) placement {
+	return placement{doc.Collection, doc.Name, doc.Scheduling}
+}
+
+func (s *server) Prepare(ctx context.Context, request *protocol.PrepareRequest) (*protocol.PrepareResponse, error) {
+	docs, err := protocol.DecodeDocuments(request.GetDocuments())
+	if err != nil {
+		return nil, err
+	}
+	before := make([]placement, len(docs))
 	for i, doc := range docs {
-		switch err := connector.Prepare(ctx, s.sink, doc); {
-		case err == nil:
-			ready, indexes = append(ready, doc), append(indexes, i)
-		case connector.IsRecordsFault(err):
-			reply.Failed[i] = err
-		default:
-			return nil, nil, err
+		before[i] = placementOf(doc)
+	}
+	failed, err := s.prepare(ctx, docs)
+	if err != nil {
+		return &protocol.PrepareResponse{Error: protocol.NewError(err)}, nil
+	}
+	s.kept.add(request.GetFirstHandle(), docs, len(request.GetDocuments()))
+	response := &protocol.PrepareResponse{Failed: errorsByIndex(failed), Kept: true}
+	for i, doc := range docs {
+		if placementOf(doc) != before[i] {
+			response.Placements = append(response.Placements, &protocol.Placement{
+				Index: uint32(i), Collection: []byte(doc.Collection), Name: []byte(doc.Name), Barrier: doc.Barrier, Append: doc.Append,
+			})
 		}
 	}
-	return ready, indexes, nil
+	return response, nil
 }
 
-func (s *server) write(ctx context.Context, docs []*connector.Document, indexes []int, reply *protocol.Reply) error {
-	if len(docs) == 0 {
-		return nil
+// prepare returns the bad records by index, or else an error that is no record's fault.
+func (s *server) prepare(ctx context.Context, docs []*connector.Document) (failed map[int]error, err error) {
+	if s.can.PrepareBatch != nil {
+		return s.can.PrepareBatch(ctx, docs)
 	}
-	failed, err := s.sink.Write(ctx, docs)
-	for i, refusal := range failed {
-		reply.Failed[indexes[i]] = refusal
+	failed = map[int]error{}
+	for i, doc := range docs {
+		err := s.can.Prepare(ctx, doc)
+		if connector.IsRecordsFault(err) {
+			failed[i] = err
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	return err
+	return failed, nil
 }
 
-func (s *server) writeKept(ctx context.Context, numbers []int64, reply *protocol.Reply) error {
-	docs := s.kept.take(numbers)
-	reply.Forgotten, reply.Failed = docs == nil, make([]error, len(numbers))
-	indexes := make([]int, len(docs))
-	for i := range indexes {
-		indexes[i] = i
+func (s *server) Write(ctx context.Context, request *protocol.WriteRequest) (*protocol.WriteResponse, error) {
+	if len(request.GetHandles()) > 0 {
+		docs := s.kept.take(request.GetHandles())
+		if docs == nil {
+			return &protocol.WriteResponse{UnknownHandle: true}, nil
+		}
+		return writeResponse(s.can.Sink.Write(ctx, docs)), nil
 	}
-	return s.write(ctx, docs, indexes, reply)
+	docs, err := protocol.DecodeDocuments(request.GetDocuments())
+	if err != nil {
+		return nil, err
+	}
+	return writeResponse(s.prepareAndWrite(ctx, docs)), nil
+}
+
+// prepareAndWrite writes documents that have just crossed, and so have lost what Prepare left in them.
+func (s *server) prepareAndWrite(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
+	refused, err := s.prepare(ctx, docs)
+	if err != nil {
+		return nil, err
+	}
+	failed := map[int]error{}
+	batch, indexes := make([]*connector.Document, 0, len(docs)), make([]int, 0, len(docs))
+	for i, doc := range docs {
+		if refused[i] != nil {
+			failed[i] = refused[i]
+		} else {
+			batch, indexes = append(batch, doc), append(indexes, i)
+		}
+	}
+	if len(batch) == 0 {
+		return failed, nil
+	}
+	refused, err = s.can.Sink.Write(ctx, batch)
+	for i, refusal := range refused {
+		failed[indexes[i]] = refusal
+	}
+	return failed, err
+}
+
+func writeResponse(failed map[int]error, err error) *protocol.WriteResponse {
+	return &protocol.WriteResponse{Error: protocol.NewError(err), Failed: errorsByIndex(failed)}
+}
+
+func errorsByIndex(failed map[int]error) map[uint32]*protocol.Error {
+	messages := map[uint32]*protocol.Error{}
+	for i, err := range failed {
+		if err != nil {
+			messages[uint32(i)] = protocol.NewError(err)
+		}
+	}
+	return messages
 }

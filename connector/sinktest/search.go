@@ -10,7 +10,7 @@ import (
 func (f *fixture) search(limit int, filters ...connector.Filter) []connector.Hit {
 	f.Helper()
 	f.refresh()
-	hits, err := f.sink.Search(f.bounded(), connector.Query{
+	hits, err := f.sink.Searcher.Search(f.bounded(), connector.Query{
 		Collection: f.collection, Vector: connector.Vector{Dense: []float32{1, 0, 0}}, Limit: limit, Filters: filters,
 	})
 	require.NoError(f, err)
@@ -18,6 +18,7 @@ func (f *fixture) search(limit int, filters ...connector.Filter) []connector.Hit
 }
 
 func testSearch(f *fixture) {
+	f.needs(f.sink.Searcher != nil, "the sink is no connector.Searcher")
 	require.Empty(f, f.search(3), "a missing collection has no hits")
 	f.write(
 		f.doc("far", `{"name": "far", "shelf": "doc-1", "year": 1851, "lent": true, "tags": ["sea"]}`, 0, 1, 0),

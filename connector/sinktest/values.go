@@ -2,6 +2,7 @@ package sinktest
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -51,7 +52,7 @@ func testTypes(f *fixture) {
 	require.Equal(f, "1.5", f.field(f.read("c"), "count").Literal())
 }
 
-func testHostileText(f *fixture) {
+func testSpecialCharacters(f *fixture) {
 	const text = `'); DROP TABLE x; -- "}} \ %s $1 ${env:HOME}`
 	names := []string{"id", "Unit Price", "2nd-line", "select", `a"b'c;d`, "größe"}
 	for _, key := range []string{text, "sku/77_a", "-5", "007", "7", "a b?c#d"} {
@@ -62,23 +63,33 @@ func testHostileText(f *fixture) {
 		f.write(doc)
 		f.requireAsPreviewed(doc)
 	}
-	require.Len(f, f.scan(), 6)
+	require.Len(f, f.objects(), 6)
 	for _, name := range names {
 		require.Equal(f, name+text, f.field(f.read(text), name).Str())
+	}
+	if !f.canCheck("a filter stays text", f.sink.Searcher != nil, "the sink is no connector.Searcher") {
+		return
 	}
 	hits := f.search(10, connector.Filter{Field: "Unit Price", Operator: connector.Equal, Value: record.String("Unit Price" + text)})
 	require.Len(f, hits, 6)
 }
 
-func testEvolution(f *fixture) {
+func testAutoCreate(f *fixture) {
+	declared := slices.ContainsFunc(f.Plugin.Keys, func(key connector.Key) bool { return key.Name == connector.AutoCreate.Name })
+	f.needs(declared, "the sink does not declare connector.AutoCreate")
 	creating := f.sink
 	f.sink = f.open(false, map[string]string{connector.AutoCreate.Name: "false"})
 	_, err := f.try(f.bounded(), f.doc("a", `{"name": "a"}`))
 	require.Equal(f, connector.Fatal, connector.ClassOf(err, connector.Transient), "%v", err)
 	require.ErrorContains(f, err, connector.AutoCreate.Name)
 
-	other := f.open(false, nil)
-	for i, sink := range []store{creating, other, creating, other} {
+	f.sink = creating
+	f.write(f.doc("a", `{"name": "a"}`))
+}
+
+func testEvolution(f *fixture) {
+	first, second := f.sink, f.open(false, nil)
+	for i, sink := range []connector.Capabilities{first, second, first, second} {
 		f.sink = sink
 		f.write(f.doc(fmt.Sprint(i), fmt.Sprintf(`{"name": "n%d", "extra%d": %d}`, i, i/2, i)))
 	}
@@ -87,28 +98,29 @@ func testEvolution(f *fixture) {
 }
 
 func testDryRun(f *fixture) {
+	f.needs(f.sink.Previewer != nil, "the sink is no connector.Previewer")
 	writing := f.sink
 	f.sink = f.open(true, nil)
 	var previewed []connector.Object
 	const value = `{"title": "Lamp", "price": 3.5}`
 	for _, doc := range []*connector.Document{f.doc("b", `{"title": "Desk"}`), f.doc("a", value)} {
-		require.NoError(f, connector.Prepare(f.bounded(), f.sink, doc))
+		require.NoError(f, f.sink.Prepare(f.bounded(), doc))
 		var err error
-		previewed, err = f.sink.Preview(f.bounded(), doc)
+		previewed, err = f.sink.Previewer.Preview(f.bounded(), doc)
 		require.NoError(f, err)
 	}
-	planned, err := f.sink.Layout(f.bounded(), f.collection)
+	planned, err := f.sink.Previewer.Layout(f.bounded(), f.collection)
 	require.NoError(f, err)
 	require.NotEmpty(f, planned)
 
 	f.sink = writing
-	columns, err := f.sink.Layout(f.bounded(), f.collection)
+	columns, err := f.sink.Previewer.Layout(f.bounded(), f.collection)
 	require.NoError(f, err)
 	require.Empty(f, columns, "the collection was not created")
 
 	f.write(f.doc("b", `{"title": "Desk"}`), f.doc("a", value))
 	require.Equal(f, content(previewed[0].Fields), content(f.read("a").Fields))
-	columns, err = f.open(false, nil).Layout(f.bounded(), f.collection)
+	columns, err = f.open(false, nil).Previewer.Layout(f.bounded(), f.collection)
 	require.NoError(f, err)
 	require.ElementsMatch(f, planned, columns)
 }

@@ -15,9 +15,23 @@ import (
 	"vecsink/connector"
 )
 
+func testCloseWithoutOpen(f *fixture) {
+	require.NoError(f, f.build(false, nil).Close())
+}
+
+// testRepeatedWrites needs no look at the store, so it runs in full for every sink.
+func testRepeatedWrites(f *fixture) {
+	for range 2 {
+		f.write(f.doc("a", `{"title": "Lamp"}`), f.doc("b", `{"title": "Desk"}`))
+	}
+	for range 2 {
+		f.write(f.doc("a", ""), f.doc("never there", ""))
+	}
+}
+
 func testUpsert(f *fixture) {
 	require.Nil(f, f.read("a"), "a missing collection holds nothing")
-	require.Empty(f, f.scan())
+	require.Empty(f, f.objects())
 	f.write(f.doc("a", `{"title": "Lamp", "color": "red"}`), f.doc("b", `{"title": "Desk"}`))
 	update := f.doc("a", `{"title": "Tall lamp"}`, 0, 3, 4)
 	f.write(update)
@@ -33,7 +47,7 @@ func testUpsert(f *fixture) {
 	f.write(bare)
 	require.Empty(f, f.read("a").Vectors, "an update without a vector leaves no stale one")
 
-	failed, err := f.sink.Write(f.bounded(), []*connector.Document{bare})
+	failed, err := f.sink.Sink.Write(f.bounded(), []*connector.Document{bare})
 	require.NoError(f, err, "a prepared document can be written again, as in a retry")
 	require.Empty(f, failed)
 
@@ -51,10 +65,13 @@ func testDelete(f *fixture) {
 	require.Nil(f, f.read("doc-1"))
 	require.Equal(f, []string{"1-doc", "DOC-1", "doc-1-b", "new"}, f.texts("name"))
 
-	for _, o := range f.scan() {
+	if !f.canCheck("a scanned object can be deleted", f.sink.Scanner != nil, "the sink is no connector.Scanner") {
+		return
+	}
+	for _, o := range f.objects() {
 		f.write(o.Removal())
 	}
-	require.Empty(f, f.scan(), "an object that was scanned can be deleted by its ID")
+	require.Empty(f, f.objects(), "an object that was scanned can be deleted by its ID")
 }
 
 func testOrderAndReplay(f *fixture) {
@@ -80,6 +97,7 @@ func testOrderAndReplay(f *fixture) {
 }
 
 func testBadRecord(f *fixture) {
+	f.needs(f.Refuse != nil || f.sink.Preparer != nil, "the target has no Refuse, so the suite knows no record that the sink refuses")
 	f.write(f.doc("first", `{"name": "first"}`), f.doc("bad", `{"name": "its last good version"}`))
 	bad := f.doc("bad", `{"name": "bad"}`, 1, 0)
 	if f.Refuse != nil {
@@ -97,6 +115,7 @@ func testBadRecord(f *fixture) {
 }
 
 func testOutage(f *fixture) {
+	f.needs(len(f.proxies) > 0, "Config passes no address through via, so the store cannot be cut off")
 	f.write(f.doc("a", `{"name": "a"}`), f.doc("b", `{"name": "b"}`))
 	// attempt reports whether all is stored, and fails the test for an error that would end a task.
 	attempt := func(limit time.Duration) bool {
@@ -108,15 +127,14 @@ func testOutage(f *fixture) {
 		}
 		return err == nil && len(failed) == 0
 	}
-	require.NotEmpty(f, f.proxies, "Config must pass the store's addresses through via")
-	for _, proxy := range f.proxies {
-		proxy.SetDown(true)
+	for _, p := range f.proxies {
+		p.cut()
 	}
 	require.False(f, attempt(time.Second), "a write that reached no store must not count as stored")
-	for _, proxy := range f.proxies {
-		proxy.SetDown(false)
+	for _, p := range f.proxies {
+		p.restore()
 	}
-	for deadline := time.Now().Add(patience); !attempt(patience); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(callTimeout); !attempt(callTimeout); time.Sleep(100 * time.Millisecond) {
 		require.True(f, time.Now().Before(deadline), "the sink does not recover")
 	}
 	require.Equal(f, []string{"b", "c"}, f.texts("name"))
@@ -131,7 +149,7 @@ func testOversizedBatch(f *fixture) {
 	}
 	f.write(f.doc("0", `{"body": ""}`))
 	f.write(docs...)
-	objects := f.scan()
+	objects := f.objects()
 	require.Len(f, objects, count)
 	for _, o := range objects {
 		require.Equal(f, len(body), f.field(&o, "body").Len())

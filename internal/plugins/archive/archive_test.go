@@ -17,7 +17,7 @@ import (
 
 // The manifest as plugins already have it.
 func manifest(name, path string) string {
-	return fmt.Sprintf(`{"name": %q, "version": "1.0.0", "protocol": 1, "class": "Own", "sensitive_keys": [],
+	return fmt.Sprintf(`{"name": %q, "version": "1.0.0", "protocol": 2, "class": "Own", "sensitive_keys": [],
 		"executables": {%q: {"path": %q, "sha256": "%x"}}}`, name, archive.Platform, path, sha256.Sum256([]byte("code")))
 }
 
@@ -69,7 +69,8 @@ func TestABadArchiveLeavesNothing(t *testing.T) {
 		"is not a version":          {"manifest.json": strings.Replace(good, "1.0.0", "1/../..", 1), "own": "code"},
 		"limit of 512 MiB":          {"manifest.json": good, "own": "huge"},
 		"does not match its checks": {"manifest.json": good, "own": "edoc"},
-		"speaks protocol 2":         {"manifest.json": strings.Replace(good, `"protocol": 1`, `"protocol": 2`, 1), "own": "code"},
+		"vecsink plugin upgrade":    {"manifest.json": strings.Replace(good, `"protocol": 2`, `"protocol": 1`, 1), "own": "code"},
+		"speaks 2; upgrade vecsink": {"manifest.json": strings.Replace(good, `"protocol": 2`, `"protocol": 3`, 1), "own": "code"},
 		"has no executable for":     {"manifest.json": strings.Replace(good, archive.Platform, "plan9/386", 1), "own": "code"},
 		"is not JSON":               {"manifest.json": "{"},
 		"holds no vecsink plugin":   {"README.md": "text"},

@@ -17,7 +17,7 @@ func Install(archive, parent string) (m *Manifest, folder string, err error) {
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return nil, "", err
 	}
-	scratch, err := os.MkdirTemp(parent, ".installing-") // workers pass over names that start with a dot
+	scratch, err := os.MkdirTemp(parent, ".installing-") // workers ignore names that start with a dot
 	if err != nil {
 		return nil, "", err
 	}

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"vecsink/internal/plugins/protocol"
+	"vecsink/plugin/protocol"
 )
 
 // ManifestName is the file at the top of an archive, or of the folder that it was unpacked into.
@@ -106,11 +106,24 @@ func holdsJava(files fs.FS) bool {
 	return false
 }
 
+func checkProtocol(version int) error {
+	switch {
+	case version < protocol.Version:
+		return fmt.Errorf("it was built for plugin protocol %d, and this vecsink speaks %d; to rebuild it, run `vecsink plugin upgrade` "+
+			"and then `vecsink plugin package` in its source folder, and install the new archive", version, protocol.Version)
+	case version > protocol.Version:
+		return fmt.Errorf("it was built for plugin protocol %d, and this vecsink speaks %d; upgrade vecsink", version, protocol.Version)
+	default:
+		return nil
+	}
+}
+
 func (m *Manifest) check() error {
+	if err := checkProtocol(m.Protocol); err != nil {
+		return err
+	}
 	own, runs := m.Executables[Platform]
 	switch {
-	case m.Protocol != protocol.Version:
-		return fmt.Errorf("it speaks protocol %d, and this vecsink speaks %d; upgrade the older of the two", m.Protocol, protocol.Version)
 	case m.Class == "":
 		return errors.New("its manifest names no class")
 	case !runs:

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
-	"vecsink/internal/plugins/protocol"
+	"vecsink/plugin/protocol"
 )
 
 // Platforms are those that vecsink is released for.
@@ -45,10 +45,13 @@ func (p Package) Write(ctx context.Context, archive string) (*Manifest, error) {
 	m := &Manifest{Name: p.Name, Version: p.Version, SensitiveKeys: []string{}, Executables: map[string]Executable{}}
 	own, err := p.build(ctx, scratch, Platform)
 	if err == nil {
-		err = protocol.Ask(ctx, filepath.Join(scratch, own), protocol.DescribeCommand, nil, &m.Description)
+		err = Ask(ctx, filepath.Join(scratch, own), protocol.DescribeCommand, nil, &m.Description)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if err := checkProtocol(m.Protocol); err != nil {
+		return nil, fmt.Errorf("%s: %w", p.Source, err)
 	}
 	for _, key := range m.Keys {
 		if key.Type == connector.Password {

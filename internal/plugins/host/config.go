@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,32 +11,34 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protojson"
+
 	"vecsink/connector"
 	"vecsink/internal/plugins/archive"
-	"vecsink/internal/plugins/protocol"
+	"vecsink/plugin/protocol"
 )
 
-// An installed is a plugin that may be run.
-type installed struct {
+// An installedPlugin is one that may be run.
+type installedPlugin struct {
 	*archive.Manifest
 	folder string
 
-	mu       sync.Mutex
-	verdicts map[[sha256.Size]byte]judged
+	mu          sync.Mutex
+	validations map[[sha256.Size]byte]validation // by the digest of the request
 }
 
-type judged struct {
-	protocol.Verdict
-	at time.Time
+type validation struct {
+	response *protocol.ValidateResponse
+	at       time.Time
 }
 
 // Sink returns the plugin's entry in the worker's table. It must not be a skipped one.
 func (f *Found) Sink() connector.Plugin[connector.Sink] {
-	p := &installed{Manifest: f.Manifest, folder: f.folder, verdicts: map[[sha256.Size]byte]judged{}}
+	p := &installedPlugin{Manifest: f.Manifest, folder: f.folder, validations: map[[sha256.Size]byte]validation{}}
 	entry := connector.Plugin[connector.Sink]{Class: p.Class, Version: p.Version, Doc: p.Doc, New: p.newSink}
 	entry.Implies = func(config connector.Config) map[string]string {
-		verdict, _ := p.judge(config) // New reports the error
-		return verdict.Implied
+		response, _ := p.validate(&protocol.ValidateRequest{Config: p.values(config), Embeds: config.Host.Embeds}) // New reports the error
+		return response.GetDefaults()
 	}
 	for _, key := range p.Keys {
 		if slices.Contains(p.SensitiveKeys, key.Name) {
@@ -50,13 +53,13 @@ func (f *Found) Sink() connector.Plugin[connector.Sink] {
 }
 
 // executable returns its path, if it still is the one in the manifest.
-func (p *installed) executable() (string, error) {
+func (p *installedPlugin) executable() (string, error) {
 	hideEnvironment()
 	return filepath.Join(p.folder, p.Executables[archive.Platform].Path), p.Verify(p.folder)
 }
 
 // values are all that the plugin learns of a connector's config.
-func (p *installed) values(config connector.Config) map[string]string {
+func (p *installedPlugin) values(config connector.Config) map[string]string {
 	values := map[string]string{}
 	for _, key := range p.Keys {
 		if value := config.String(key.Name); value != key.Default || config.Given(key.Name) {
@@ -66,37 +69,53 @@ func (p *installed) values(config connector.Config) map[string]string {
 	return values
 }
 
-// judge asks the plugin once for each config, as the worker compiles one for every request.
-// Faults are soon asked about again: one may be a missing file that has come since.
-func (p *installed) judge(config connector.Config) (protocol.Verdict, error) {
-	values := p.values(config)
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q", values))
+// validate runs the plugin's validation. The worker compiles a config for every
+// request, so responses are cached. One with faults soon expires, since a missing file may have been added.
+func (p *installedPlugin) validate(request *protocol.ValidateRequest) (*protocol.ValidateResponse, error) {
+	const faultsExpireAfter, maxCached = 2 * time.Second, 4096
+	input, err := protojson.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	digest := sha256.Sum256(input) // protojson sorts a map's keys
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	const faultsLast = 2 * time.Second
-	if last, known := p.verdicts[digest]; known && (len(last.Faults) == 0 || time.Since(last.at) < faultsLast) {
-		return last.Verdict, nil
+	last, cached := p.validations[digest]
+	if cached && (len(last.response.GetFaults()) == 0 || time.Since(last.at) < faultsExpireAfter) {
+		return last.response, nil
 	}
-	var verdict protocol.Verdict
-	executable, err := p.executable()
-	if err == nil {
-		err = protocol.Ask(context.Background(), executable, protocol.ValidateCommand, values, &verdict)
-	}
+	response, err := p.runValidation(input)
 	if err != nil {
-		return verdict, err
+		return nil, err
 	}
-	const mostVerdicts = 4096
-	if len(p.verdicts) >= mostVerdicts {
-		clear(p.verdicts)
+	if len(p.validations) >= maxCached {
+		clear(p.validations)
 	}
-	p.verdicts[digest] = judged{verdict, time.Now()}
-	return verdict, nil
+	p.validations[digest] = validation{response, time.Now()}
+	return response, nil
 }
 
-func (p *installed) newSink(config connector.Config) (connector.Sink, error) {
-	verdict, err := p.judge(config)
-	for _, fault := range verdict.Faults {
-		err = errors.Join(err, fault)
+func (p *installedPlugin) runValidation(input json.RawMessage) (*protocol.ValidateResponse, error) {
+	executable, err := p.executable()
+	if err != nil {
+		return nil, err
 	}
-	return &sink{supervisor: &supervisor{plugin: p, host: config.Host, values: p.values(config)}, verdict: verdict}, err
+	var output json.RawMessage
+	if err := archive.Ask(context.Background(), executable, protocol.ValidateCommand, input, &output); err != nil {
+		return nil, err
+	}
+	response := new(protocol.ValidateResponse)
+	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(output, response); err != nil {
+		return nil, fmt.Errorf("the plugin %s printed no ValidateResponse: %w", p.Name, err)
+	}
+	return response, nil
+}
+
+func (p *installedPlugin) newSink(config connector.Config) (connector.Sink, error) {
+	values := p.values(config)
+	response, err := p.validate(&protocol.ValidateRequest{Config: values, Embeds: config.Host.Embeds})
+	for _, fault := range response.GetFaults() {
+		err = errors.Join(err, &connector.Fault{Key: fault.GetKey(), Message: fault.GetMessage()})
+	}
+	return &sink{supervisor: &supervisor{plugin: p, host: config.Host, values: values}, validation: response}, err
 }

@@ -83,7 +83,8 @@ func examine(ctx context.Context, path string) *Found {
 
 func (f *Found) load(ctx context.Context) error {
 	info, err := os.Stat(f.Path)
-	switch extension := strings.ToLower(filepath.Ext(f.Path)); {
+	extension := strings.ToLower(filepath.Ext(f.Path))
+	switch {
 	case err != nil:
 	case info.IsDir():
 		f.folder, err = filepath.Abs(f.Path)

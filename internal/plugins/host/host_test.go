@@ -17,21 +17,24 @@ import (
 	"vecsink/connector/sinktest"
 	"vecsink/internal/plugins/archive"
 	"vecsink/internal/plugins/host"
-	"vecsink/internal/plugins/protocol"
 	"vecsink/plugin"
+	"vecsink/plugin/protocol"
 	"vecsink/sinks/weaviate"
 	"vecsink/test/testenv"
 )
 
-// Under this name the test binary is a plugin, with the Weaviate sink.
+// Under this name the test binary is a plugin, with the Weaviate sink or else with echo.
 const pluginName = "as-plugin"
 
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == pluginName {
+	switch {
+	case filepath.Base(os.Args[0]) != pluginName:
+		testenv.Main(m)
+	case filepath.Base(filepath.Dir(os.Args[0])) == echoVersion:
+		plugin.Serve(echo)
+	default:
 		plugin.Serve(weaviate.Sink)
-		return
 	}
-	testenv.Main(m)
 }
 
 func install(t *testing.T, parent, version string, executable []byte) string {
@@ -42,7 +45,7 @@ func install(t *testing.T, parent, version string, executable []byte) string {
 		Name: "test", Version: version, SensitiveKeys: []string{"weaviate.oidc.scopes"},
 		Executables: map[string]archive.Executable{archive.Platform: {Path: pluginName, SHA256: fmt.Sprintf("%x", sha256.Sum256(executable))}},
 	}
-	require.NoError(t, protocol.Ask(t.Context(), filepath.Join(folder, pluginName), protocol.DescribeCommand, nil, &m.Description))
+	require.NoError(t, archive.Ask(t.Context(), filepath.Join(folder, pluginName), protocol.DescribeCommand, nil, &m.Description))
 	text, err := json.Marshal(m)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(folder, archive.ManifestName), text, 0o644))
@@ -70,15 +73,15 @@ func TestASinkInAProcessOfItsOwn(t *testing.T) {
 		}
 	})
 	store := testenv.Weaviate(t)
-	sinktest.Run(t, sinktest.Target{Plugin: remote, Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
+	sinktest.Run(t, sinktest.Target{Plugin: remote, NoSkips: true, Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
 		return map[string]string{"weaviate.connection.url": "http://" + via(strings.TrimPrefix(store.URL, "http://")), "weaviate.grpc.url": via(store.GRPCAddr)}
 	}})
 }
 
-func TestAFaultThatHasBeenMendedIsForgotten(t *testing.T) {
+func TestAFaultThatHasBeenFixedIsForgotten(t *testing.T) {
 	needed := filepath.Join(t.TempDir(), "ca.pem")
 	script := fmt.Appendf(nil, `#!/bin/sh
-if [ "$1" = %s ]; then echo '{"protocol": 1, "class": "Own"}'
+if [ "$1" = %s ]; then echo '{"protocol": 2, "class": "Own"}'
 elif [ -e '%s' ]; then echo '{}'
 else echo '{"faults": [{"key": "ca", "message": "no such file"}]}'; fi
 `, protocol.DescribeCommand, needed)
@@ -94,7 +97,7 @@ else echo '{"faults": [{"key": "ca", "message": "no such file"}]}'; fi
 
 func TestWhatIsSkippedSaysWhy(t *testing.T) {
 	script := func(class string) []byte {
-		return fmt.Appendf(nil, "#!/bin/sh\necho '{\"protocol\": 1, \"class\": %q}'\n", class)
+		return fmt.Appendf(nil, "#!/bin/sh\necho '{\"protocol\": 2, \"class\": %q}'\n", class)
 	}
 	folder := t.TempDir()
 	install(t, folder, "1.9.0", script("Own"))

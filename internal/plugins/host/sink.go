@@ -2,185 +2,163 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"vecsink/connector"
-	"vecsink/internal/plugins/protocol"
+	"vecsink/plugin/protocol"
 )
 
 // A sink passes each call on to a plugin's process.
 type sink struct {
 	*supervisor
-	verdict    protocol.Verdict
-	properties sync.Map // names, by collection and field
-	numbered   atomic.Int64
+	validation *protocol.ValidateResponse
+	properties sync.Map // the store's names, by collection and field
+	lastHandle atomic.Uint64
 }
 
-// A number stands for a prepared document that the plugin keeps. No process is given one twice.
-type number int64
+// A handle stands for a prepared document that the plugin keeps. No process is given one twice.
+type handle uint64
 
 // Declare leaves the sink with the capabilities that its plugin has reported.
 func (s *sink) Declare(c *connector.Capabilities) {
 	*c = connector.Capabilities{Sink: s}
-	if s.verdict.Prepares {
-		c.Preparer, c.PrepareBatch = s, s.PrepareAll
+	reported := s.validation.GetCapabilities()
+	if reported.GetPrepare() {
+		c.Preparer, c.PrepareBatch = s, s.prepareBatch
 	}
-	if s.verdict.Reads {
+	if reported.GetRead() {
 		c.Reader = s
 	}
-	if s.verdict.Scans {
+	if reported.GetScan() {
 		c.Scanner = s
 	}
-	if s.verdict.Previews {
+	if reported.GetPreview() {
 		c.Previewer = s
 	}
-	if s.verdict.Searches {
+	if reported.GetSearch() {
 		c.Searcher = s
+	}
+	if reported.GetProbe() {
+		c.Probe = s.probe
+	}
+	if reported.GetCheckCollection() {
+		c.CheckCollection = s.checkCollection
+	}
+	if refusal := s.validation.GetTenantsRefusal(); refusal != "" {
+		c.CheckTenants = func() error { return errors.New(refusal) }
 	}
 }
 
+func (s *sink) checkCollection(name string) error {
+	response, err := s.plugin.validate(&protocol.ValidateRequest{Config: s.values, Embeds: s.host.Embeds, Collection: &name})
+	if response.GetCollectionRefusal() != "" {
+		return errors.New(response.GetCollectionRefusal())
+	}
+	return err
+}
+
 func (s *sink) Open(ctx context.Context) error {
-	_, err := s.call(ctx, &protocol.Request{Method: protocol.Open})
+	ctx, cancel := withDeadline(ctx)
+	defer cancel()
+	_, err := s.ready(ctx)
 	return err
 }
 
 func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
-	failed, err := s.PrepareAll(ctx, []*connector.Document{doc})
+	failed, err := s.prepareBatch(ctx, []*connector.Document{doc})
 	if err != nil {
 		return err
 	}
 	return failed[0]
 }
 
-func (s *sink) PrepareAll(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
-	numbers := make([]int64, len(docs))
-	for i := range numbers {
-		numbers[i] = s.numbered.Add(1)
-	}
-	reply, failed, err := s.send(ctx, &protocol.Request{Method: protocol.Prepare, Docs: docs, Numbers: numbers})
+// buffers hold encoded batches. One is free again when its call returns, since gRPC has copied it by then.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func encode(docs []*connector.Document) *[]byte {
+	buf := buffers.Get().(*[]byte)
+	*buf = protocol.AppendDocuments((*buf)[:0], docs)
+	return buf
+}
+
+func (s *sink) prepareBatch(ctx context.Context, docs []*connector.Document) (map[int]error, error) {
+	count := uint64(len(docs))
+	first := s.lastHandle.Add(count) - count + 1
+	encoded := encode(docs)
+	defer buffers.Put(encoded)
+	response, err := call(ctx, s.supervisor, protocol.SinkClient.Prepare, &protocol.PrepareRequest{Documents: *encoded, FirstHandle: first})
 	if err != nil {
 		return nil, err
 	}
-	for i, placed := range reply.Placements {
-		docs[i].Prepared = number(numbers[i])
-		docs[i].Collection, docs[i].Name, docs[i].Barrier, docs[i].Append = placed.Collection, placed.Name, placed.Barrier, placed.Append
+	for _, placed := range response.GetPlacements() {
+		if err := s.checkIndex(placed.GetIndex(), len(docs)); err != nil {
+			return nil, err
+		}
+		doc := docs[placed.GetIndex()]
+		doc.Collection, doc.Name = string(placed.GetCollection()), string(placed.GetName())
+		doc.Barrier, doc.Append = placed.GetBarrier(), placed.GetAppend()
+	}
+	for i, doc := range docs {
+		doc.Prepared = nil
+		if response.GetKept() {
+			doc.Prepared = handle(first + uint64(i))
+		}
+	}
+	return s.errorsByIndex(response.GetFailed(), len(docs))
+}
+
+func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
+	if handles := handlesOf(batch); handles != nil {
+		response, err := call(ctx, s.supervisor, protocol.SinkClient.Write, &protocol.WriteRequest{Handles: handles})
+		if err != nil {
+			return nil, err
+		}
+		if !response.GetUnknownHandle() {
+			return s.errorsByIndex(response.GetFailed(), len(batch))
+		}
+	}
+	encoded := encode(batch)
+	defer buffers.Put(encoded)
+	response, err := call(ctx, s.supervisor, protocol.SinkClient.Write, &protocol.WriteRequest{Documents: *encoded})
+	if err != nil {
+		return nil, err
+	}
+	if response.GetUnknownHandle() {
+		return nil, s.violation(errors.New("it reports an unknown handle for a write without handles"))
+	}
+	return s.errorsByIndex(response.GetFailed(), len(batch))
+}
+
+// handlesOf returns nil unless the plugin keeps every document as it now is. Repair is set after Prepare.
+func handlesOf(batch []*connector.Document) []uint64 {
+	handles := make([]uint64, len(batch))
+	for i, doc := range batch {
+		h, kept := doc.Prepared.(handle)
+		if !kept || doc.Repair {
+			return nil
+		}
+		handles[i] = uint64(h)
+	}
+	return handles
+}
+
+func (s *sink) errorsByIndex(messages map[uint32]*protocol.Error, count int) (map[int]error, error) {
+	failed := map[int]error{}
+	for i, message := range messages {
+		if err := s.checkIndex(i, count); err != nil {
+			return nil, err
+		}
+		failed[int(i)] = message.Err()
 	}
 	return failed, nil
 }
 
-func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
-	numbers := make([]int64, 0, len(batch))
-	for _, doc := range batch {
-		if n, kept := doc.Prepared.(number); kept && !doc.Repair {
-			numbers = append(numbers, int64(n))
-		}
+func (s *sink) checkIndex(index uint32, count int) error {
+	if int(index) >= count {
+		return s.violation(fmt.Errorf("it answers for index %d of a batch of %d", index, count))
 	}
-	if len(numbers) == len(batch) {
-		if reply, failed, err := s.send(ctx, &protocol.Request{Method: protocol.Write, Numbers: numbers}); err != nil || !reply.Forgotten {
-			return failed, err
-		}
-	}
-	_, failed, err := s.send(ctx, &protocol.Request{Method: protocol.Write, Docs: batch})
-	return failed, err
-}
-
-func (s *sink) send(ctx context.Context, request *protocol.Request) (*protocol.Reply, map[int]error, error) {
-	reply, err := s.call(ctx, request)
-	if err != nil {
-		return nil, nil, err
-	}
-	if count := max(len(request.Docs), len(request.Numbers)); len(reply.Failed) != count {
-		return nil, nil, connector.Fatal.Mark(fmt.Errorf("the plugin answered for %d of %d records", len(reply.Failed), count))
-	}
-	failed := map[int]error{}
-	for i, refusal := range reply.Failed {
-		if refusal != nil {
-			failed[i] = refusal
-		}
-	}
-	return reply, failed, nil
-}
-
-func objectsOf(reply *protocol.Reply) []connector.Object {
-	objects := make([]connector.Object, len(reply.Objects))
-	for i, object := range reply.Objects {
-		objects[i] = *object
-	}
-	return objects
-}
-
-func (s *sink) Preview(ctx context.Context, doc *connector.Document) ([]connector.Object, error) {
-	reply, _, err := s.send(ctx, &protocol.Request{Method: protocol.Preview, Docs: []*connector.Document{doc}})
-	if err != nil {
-		return nil, err
-	}
-	return objectsOf(reply), nil
-}
-
-func (s *sink) Layout(ctx context.Context, collection string) ([]connector.Column, error) {
-	reply, err := s.call(ctx, &protocol.Request{Method: protocol.Layout, Query: connector.Query{Collection: collection}})
-	if err != nil {
-		return nil, err
-	}
-	return reply.Columns, nil
-}
-
-func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, error) {
-	reply, err := s.call(ctx, &protocol.Request{Method: protocol.Search, Query: q})
-	if err != nil {
-		return nil, err
-	}
-	var hits []connector.Hit
-	for i, object := range objectsOf(reply) {
-		hits = append(hits, connector.Hit{Object: object, Score: reply.Scores[i]})
-	}
-	return hits, nil
-}
-
-func (s *sink) Scan(ctx context.Context, collection, tenant string, visit func([]connector.Object) error) error {
-	request := &protocol.Request{Method: protocol.Scan, Query: connector.Query{Collection: collection, Tenant: tenant}}
-	for {
-		reply, err := s.call(ctx, request)
-		if err != nil || reply.Cursor == 0 {
-			return err
-		}
-		if err := visit(objectsOf(reply)); err != nil {
-			return err
-		}
-		request = &protocol.Request{Method: protocol.Next, Cursor: reply.Cursor}
-	}
-}
-
-func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connector.Object, error) {
-	addresses := make([]*connector.Document, len(docs))
-	for i, doc := range docs {
-		address := *doc // as a delete, for which Prepare does no more than place it
-		address.Delete, address.Fields, address.Vectors = true, nil, nil
-		addresses[i] = &address
-	}
-	reply, _, err := s.send(ctx, &protocol.Request{Method: protocol.Read, Docs: addresses})
-	if err != nil {
-		return nil, err
-	}
-	return reply.Objects, nil
-}
-
-// Property can return no error, and a guess would lose a stored value. So it fails the task if three processes do.
-func (s *sink) Property(collection, field string) string {
-	if name, known := s.properties.Load([2]string{collection, field}); known {
-		return name.(string)
-	}
-	for tries := 1; ; tries++ {
-		reply, err := s.call(context.Background(), &protocol.Request{Method: protocol.Property, Query: connector.Query{Collection: collection, Text: field}})
-		if err == nil {
-			s.properties.Store([2]string{strings.Clone(collection), strings.Clone(field)}, reply.Columns[0].Name)
-			return reply.Columns[0].Name
-		}
-		if tries == 3 {
-			panic(err)
-		}
-	}
+	return nil
 }

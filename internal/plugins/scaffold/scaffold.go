@@ -1,17 +1,15 @@
-// Package scaffold writes the module that a new plugin starts from.
+// Package scaffold writes the module that a new plugin starts from, and upgrades the copy of the SDK in it.
 package scaffold
 
 import (
 	"bytes"
 	"embed"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"text/template"
 
-	"vecsink"
 	"vecsink/internal/plugins/archive"
 )
 
@@ -20,8 +18,6 @@ var templates embed.FS
 
 // A Module is a plugin's names.
 type Module struct{ Name, Class string }
-
-const sdkFolder = "third_party/vecsink"
 
 // Write makes the folder, which must be missing or empty, and names the plugin after it.
 func Write(folder string) (Module, error) {
@@ -42,34 +38,25 @@ func Write(folder string) (Module, error) {
 	m.Class += "SinkConnector"
 
 	files, err := m.files()
-	for path, content := range files {
-		path = filepath.Join(folder, path)
-		if err == nil {
-			err = os.MkdirAll(filepath.Dir(path), 0o755)
-		}
-		if err == nil {
-			err = os.WriteFile(path, content, 0o644)
-		}
+	if err != nil {
+		return m, err
 	}
-	return m, err
+	return m, writeFiles(folder, files)
 }
 
+// files returns the module's files by their paths.
 func (m Module) files() (map[string][]byte, error) {
-	files := map[string][]byte{}
-	err := fs.WalkDir(vecsink.SDK, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.HasSuffix(path, "_test.go") {
-			files[sdkFolder+"/"+path], err = vecsink.SDK.ReadFile(path)
-		}
-		return err
-	})
+	sdk, err := sdkFiles()
 	if err != nil {
 		return nil, err
 	}
-	// With all of the SDK's requirements the module builds as it is. `go mod tidy` trims them.
-	files["go.sum"] = files[sdkFolder+"/go.sum"]
-	_, requirements, _ := bytes.Cut(files[sdkFolder+"/go.mod"], []byte("\n"))
-	files["go.mod"] = fmt.Appendf(nil, "module example.com/%s\n%s\nrequire vecsink v0.0.0\n\nreplace vecsink => ./%s\n", m.Name, requirements, sdkFolder)
-
+	files, err := moduleFiles("example.com/" + m.Name)
+	if err != nil {
+		return nil, err
+	}
+	for path, content := range sdk {
+		files[sdkFolder+"/"+path] = content
+	}
 	for _, t := range template.Must(template.ParseFS(templates, "template/*")).Templates() {
 		var text bytes.Buffer
 		if err := t.Execute(&text, m); err != nil {
@@ -78,4 +65,17 @@ func (m Module) files() (map[string][]byte, error) {
 		files[strings.TrimSuffix(t.Name(), ".tmpl")] = text.Bytes()
 	}
 	return files, nil
+}
+
+func writeFiles(folder string, files map[string][]byte) error {
+	for path, content := range files {
+		path = filepath.Join(folder, path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, content, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
