@@ -85,7 +85,7 @@ func (w *world) run(ctx context.Context, extra map[string]string) error {
 		Sinks:            []connector.Plugin[connector.Sink]{{Class: "World", New: func(connector.Config) (connector.Sink, error) { return cmp.Or[connector.Sink](w.sink, w), nil }}},
 		Converters:       []connector.Plugin[connector.Converter]{converters.JSON, converters.String},
 		IDStrategies:     []connector.Plugin[connector.IDStrategy]{idstrategy.Key},
-		VectorStrategies: []connector.Plugin[connector.VectorStrategy]{vectorstrategy.None},
+		VectorStrategies: []connector.Plugin[connector.VectorStrategy]{vectorstrategy.None, vectorstrategy.Embedding},
 	}, nil)
 	require.NoError(w.t, p.Err())
 	if w.slow {
