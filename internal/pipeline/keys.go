@@ -95,7 +95,7 @@ var KeyGroups = []KeyGroup{
 		{Name: AcceptKey, Type: connector.List, Doc: "Codes from refusals, each of which allows one change or loss that stored objects do not follow. A code works once, and may stay in the config. See [docs/guides/changes.md](docs/guides/changes.md)."},
 		{
 			Name: optionalFieldsKey, Type: connector.List,
-			Doc: "Fields that embedding, vectors or a step read, and that some records' schemas lack, as where topics differ. Any other field that a schema lacks makes a bad record.",
+			Doc: "Fields that embedding, vectors or a step read, and that some records lack, as where topics differ. Any other field that a schema lacks makes a bad record. So does a text field to embed that plain JSON leaves out while it has other prose.",
 		},
 	}},
 	{"Batches and retries", []connector.Key{

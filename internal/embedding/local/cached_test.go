@@ -143,9 +143,9 @@ func TestAFailedDownloadIsTransientAndLeavesNothing(t *testing.T) {
 		"403":                func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) },
 		"no answer from":     func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
-		var mended atomic.Bool
+		var fixed atomic.Bool
 		dir := startHub(t, files, func(w http.ResponseWriter, r *http.Request) {
-			if mended.Load() {
+			if fixed.Load() {
 				serving(files[weightsFile])(w, r)
 			} else {
 				fault(w, r)
@@ -157,7 +157,7 @@ func TestAFailedDownloadIsTransientAndLeavesNothing(t *testing.T) {
 		require.NotContains(t, err.Error(), "hidden")
 		require.Equal(t, connector.Transient, connector.ClassOf(err, 0), want)
 		require.NoDirExists(t, filepath.Join(dir, tinyEntry))
-		mended.Store(true)
+		fixed.Store(true)
 		mustLoad(t, r, Options{Model: tinyName})
 	}
 }
