@@ -74,6 +74,9 @@ func (p *pollLoop) prepareBatch(entries []entry) error {
 // It returns an error that the task does not tolerate.
 func (p *pollLoop) admit(e *entry, err error) error {
 	if err == nil && e.HasDocument() {
+		if err := p.admitRemoval(e); err != nil {
+			return err
+		}
 		return p.admitDocument(e)
 	}
 	// The entries of a window are freed only together, so this one lets go of its values now.
@@ -95,6 +98,21 @@ func (p *pollLoop) admit(e *entry, err error) error {
 	}
 	p.buffer(e)
 	return nil
+}
+
+// admitRemoval admits the delete of the object that the entry's row was before, if it has moved.
+func (p *pollLoop) admitRemoval(e *entry) error {
+	if e.Removal == nil {
+		return nil
+	}
+	err := p.retry(func() error { return p.plan.PrepareRemoval(p.running, &e.Item) })
+	if err != nil || e.Removal == nil {
+		return err
+	}
+	removal := &entry{Item: *e.Removal, removal: true}
+	removal.Doc.Record = &removal.Record
+	e.Removal = nil
+	return p.admitDocument(removal)
 }
 
 func (p *pollLoop) admitDocument(e *entry) error {

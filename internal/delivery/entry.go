@@ -15,6 +15,7 @@ type entry struct {
 	bad      *pipeline.RecordError // why it is a dead letter
 	slow     bool                  // its document is written in the lane's [slowWrite]
 	repair   bool                  // it is not a polled message but a pin; see [offsetTracker.pin]
+	removal  bool                  // it deletes a moved row's old object, and the next entry has the same message
 	outdated bool                  // at its last attempt, the store had a newer version from another partition
 	done     bool                  // guarded by the offset tracker's lock
 	group    *group                // while it is in flight and not done; guarded likewise

@@ -110,7 +110,7 @@ func (t *offsetTracker) compactIfWaiting(g *group) {
 	for i, e := range g.entries {
 		t.bytes -= e.size
 		size += e.RowBytes() // The row state holds these until the entry is released.
-		if continuesRun(g.entries, i) {
+		if !endsRun(g.entries, i) {
 			continue
 		}
 		last := &entry{size: size, done: true}
@@ -123,9 +123,13 @@ func (t *offsetTracker) compactIfWaiting(g *group) {
 	wake.Signal(t.shrunk)
 }
 
-// continuesRun reports whether the entry after entries[i] is from the same partition, so that its offset covers both.
-func continuesRun(entries []*entry, i int) bool {
-	return i+1 < len(entries) && samePartition(entries[i].Message, entries[i+1].Message)
+// endsRun reports whether entries[i] is the last of a run from one partition, so that its offset covers
+// the run. A removal belongs to no run, as its message is done only with the entry after it.
+func endsRun(entries []*entry, i int) bool {
+	if entries[i].removal {
+		return false
+	}
+	return i+1 == len(entries) || entries[i+1].removal || !samePartition(entries[i].Message, entries[i+1].Message)
 }
 
 // release removes the done entries at the front, and reports their offsets. It needs t.mu.
@@ -153,7 +157,7 @@ func (t *offsetTracker) releaseFront(g *group) {
 	done := g.entries[:n]
 	for i, e := range done {
 		t.bytes -= e.size
-		if continuesRun(done, i) {
+		if !endsRun(done, i) {
 			continue
 		}
 		t.progress.Settled(e.Message)

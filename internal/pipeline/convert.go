@@ -48,6 +48,9 @@ func (c *Chain) convert(ctx context.Context, it *Item) (outcome wholerow.Outcome
 	case err != nil:
 		it.fail(err)
 	case outcome == wholerow.Whole:
+		if c.plan.movesRows {
+			it.previous = c.plan.previousRowOf(ctx, &it.Record)
+		}
 		it.stage++
 	default:
 		it.skip(Filtered)

@@ -38,11 +38,15 @@ type Item struct {
 	Outcome Outcome
 	// Row says why a change event was skipped, if it was.
 	Row wholerow.Outcome
+	// Removal deletes the object that the row was before this update moved it. It is nil for most items.
+	// It has the same Message, and must be prepared and written like any other item.
+	Removal *Item
 
-	retracted  bool   // whether Record was retracted before the current stage
-	stage      int32  // the index of the next stage to pass, or dropped
-	rowBytes   int    // the bytes that completing the row has added
-	collection string // Doc's collection before the sink respelled it
+	retracted  bool         // whether Record was retracted before the current stage
+	stage      int32        // the index of the next stage to pass, or dropped
+	rowBytes   int          // the bytes that completing the row has added
+	previous   *previousRow // set for an update that may move its row, until the item is mapped
+	collection string       // Doc's collection before the sink respelled it
 }
 
 // dropped is the stage of an item that left the chain without a document.

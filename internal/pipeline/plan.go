@@ -53,6 +53,7 @@ type Plan struct {
 	transforms []step
 	mapper     mapper
 	collisions collisions
+	movesRows  bool // see [Plan.mayMoveRows]
 }
 
 // named is a plugin instance with its class, for errors.
@@ -98,6 +99,7 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 	plan.mapper = compileMapper(p, plugins, config, &plan.sink)
 	p.Host.Identity = plan.mapper.identity
 	plan.mapper.checksWhole = plan.mapper.placeholder != nil && len(plan.transforms) > 0
+	plan.movesRows = plan.mayMoveRows()
 	plan.checkTargets(p)
 	plan.embedding = embedding.Of(plan.mapper.vectors)
 	if plan.embedding != nil {

@@ -32,6 +32,10 @@ func (c *Chain) mapToDocument(ctx context.Context, it *Item) {
 	case it.Doc.Delete:
 		it.Outcome = Deleted
 	}
+	if err := c.plan.checkMove(ctx, it); err != nil {
+		it.fail(classify(it.Message, putStage, c.plan.class, err, connector.Transient))
+		return
+	}
 	it.collection = it.Doc.Collection
 	it.stage++
 }
@@ -43,6 +47,21 @@ func (plan *Plan) Prepare(ctx context.Context, it *Item) error {
 		return classify(it.Message, putStage, plan.class, err, connector.Transient)
 	}
 	return plan.checkCollision(it)
+}
+
+// PrepareRemoval prepares an item's Removal, and drops it if the sink refuses it: the store
+// cannot hold an object with such a name. After a transient error it must be called again.
+func (plan *Plan) PrepareRemoval(ctx context.Context, it *Item) error {
+	if it.Removal == nil {
+		return nil
+	}
+	err := plan.Prepare(ctx, it.Removal)
+	// The sink may spell two names alike, and the delete must not hit the row's new object.
+	if IsBadRecord(err) || err == nil && sameObject(&it.Removal.Doc, &it.Doc) {
+		it.Removal = nil
+		return nil
+	}
+	return err
 }
 
 // PrepareBatch is Prepare for items that all have a document, and for a sink that has the capability.

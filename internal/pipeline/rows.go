@@ -42,6 +42,7 @@ var rowKeys = KeyGroup{"Change events", []connector.Key{
 		Doc: "With `delete.enabled=true`, a truncate event deletes its table's rows. If the topic has lost some of their records, " +
 			"`exact` fails the task and `partial` deletes the rest. `ignore` passes the event on like any record.",
 	},
+	movePolicy,
 	{
 		Name: rowTopicKey, Type: connector.String, Check: topicname.Check,
 		Doc: "The compacted topic for the row state, which is created when it is first needed. Unset: `" + kafkaclient.RowStatePrefix + "<connector>`.",

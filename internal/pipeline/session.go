@@ -74,6 +74,8 @@ type Result struct {
 	Message *record.Message
 	// Doc is the prepared change, or nil if there is none.
 	Doc *connector.Document
+	// Removal is the prepared delete of the object that the row was before this update moved it, or nil.
+	Removal *connector.Document
 	// Outcome is what the message counts as, unless Err says why it is a bad record.
 	Outcome Outcome
 	Err     error
@@ -121,11 +123,19 @@ func newItems(messages []record.Message) []*Item {
 
 func (s *Session) finish(ctx context.Context, it *Item) Result {
 	result := Result{Message: it.Message, Outcome: it.Outcome, Err: it.Err, Row: it.Row}
-	if it.HasDocument() {
-		result.Err = s.Prepare(ctx, it)
-		if result.Err == nil {
-			result.Doc = &it.Doc
-		}
+	if !it.HasDocument() {
+		return result
+	}
+	result.Err = s.Prepare(ctx, it)
+	if result.Err == nil {
+		result.Err = s.PrepareRemoval(ctx, it)
+	}
+	if result.Err != nil {
+		return result
+	}
+	result.Doc = &it.Doc
+	if it.Removal != nil {
+		result.Removal = &it.Removal.Doc
 	}
 	return result
 }

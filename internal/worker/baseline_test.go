@@ -151,9 +151,9 @@ func TestWhatAChangeOfConfigDoesToStoredObjects(t *testing.T) {
 			require.NotEmpty(t, faults)
 			require.Contains(t, faults[0].Message, c.want)
 
-			past.Letters = true
-			mends := c.want == content || c.want == deletes
-			require.Equal(t, mends, past.Baseline().Review(next).Faults == nil, "with dead letters")
+			past.DeadLetters = true
+			fixes := c.want == content || c.want == deletes
+			require.Equal(t, fixes, past.Baseline().Review(next).Faults == nil, "with dead letters")
 		})
 	}
 }

@@ -50,5 +50,10 @@ func (h Handle) Unchanged(ctx context.Context) error {
 // NoteVerified records that a verify has left no drift, so that the connector is no longer unverified.
 // spans are all partitions of its topics, with their committed and end offsets when the verify began.
 func (h Handle) NoteVerified(ctx context.Context, spans []source.Span) error {
-	return h.sessions.state.baselines.Of(h.c.Name).NoteVerified(ctx, spans)
+	store := h.sessions.state.baselines.Of(h.c.Name)
+	// The monitor may not have seen these partitions yet, and would otherwise record their move after the verify.
+	if err := store.ObservePartitions(ctx, spans, nil); err != nil {
+		return err
+	}
+	return store.NoteVerified(ctx, spans)
 }

@@ -38,19 +38,19 @@ type lagSampler struct {
 
 // A lagSample is the connector's backlog at one time.
 type lagSample struct {
-	at      time.Time
-	version int64 // of the config
-	layout  pipeline.Topology
-	backlog source.Backlog
-	err     error
+	at       time.Time
+	version  int64 // of the config
+	topology pipeline.Topology
+	backlog  source.Backlog
+	err      error
 }
 
 // A lagClient is the client with which samples are taken under one version of a config.
 type lagClient struct {
-	version int64
-	layout  pipeline.Topology
-	client  source.Client
-	redact  func(string) string
+	version  int64
+	topology pipeline.Topology
+	source   source.Client
+	redact   func(string) string
 }
 
 func newLagClient(compiler Compiler, c state.Connector) (*lagClient, error) {
@@ -62,12 +62,12 @@ func newLagClient(compiler Compiler, c state.Connector) (*lagClient, error) {
 		return nil, errors.New("the config is invalid")
 	}
 	client := compiled.source.Client("connector-lag-" + c.Name)
-	return &lagClient{version: c.Version, layout: compiled.plan.Topology(), client: client, redact: compiled.redactor.Redact}, nil
+	return &lagClient{version: c.Version, topology: compiled.plan.Topology(), source: client, redact: compiled.redactor.Redact}, nil
 }
 
-func (p *lagClient) close() {
-	if p != nil {
-		go p.client.Close() // it waits for the calls that were left behind
+func (client *lagClient) close() {
+	if client != nil {
+		go client.source.Close() // it waits for the calls that were left behind
 	}
 }
 
@@ -83,39 +83,39 @@ func (l *lagSampler) refresh(compiler Compiler, c state.Connector) <-chan struct
 		close(done)
 		return done
 	}
-	p := l.client
+	client := l.client
 	l.sampling, l.client = done, nil
 	go func() {
 		defer close(done)
-		l.record(takeSample(compiler, c, p))
+		l.record(takeSample(compiler, c, client))
 	}()
 	return done
 }
 
 // takeSample also returns the client, if the next sample can reuse it. After an error it is
 // replaced, so that moved leaders and rotated secrets are picked up.
-func takeSample(compiler Compiler, c state.Connector, p *lagClient) (sample lagSample, kept *lagClient) {
+func takeSample(compiler Compiler, c state.Connector, client *lagClient) (sample lagSample, kept *lagClient) {
 	sample.version = c.Version
-	if p == nil || p.version != c.Version {
-		p.close()
-		p, sample.err = newLagClient(compiler, c)
+	if client == nil || client.version != c.Version {
+		client.close()
+		client, sample.err = newLagClient(compiler, c)
 		if sample.err != nil {
 			return sample, nil
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), sampleTimeout)
 	defer cancel()
-	sample.layout = p.layout
-	sample.backlog, sample.err = p.client.Backlog(ctx)
+	sample.topology = client.topology
+	sample.backlog, sample.err = client.source.Backlog(ctx)
 	if sample.err != nil {
-		sample.err = errors.New(p.redact(sample.err.Error()))
-		p.close()
+		sample.err = errors.New(client.redact(sample.err.Error()))
+		client.close()
 		return sample, nil
 	}
-	return sample, p
+	return sample, client
 }
 
-func (l *lagSampler) record(sample lagSample, p *lagClient) {
+func (l *lagSampler) record(sample lagSample, client *lagClient) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	sample.at = time.Now()
@@ -127,9 +127,9 @@ func (l *lagSampler) record(sample lagSample, p *lagClient) {
 	}
 	l.last, l.sampling = sample, nil
 	if l.closed {
-		p.close()
+		client.close()
 	} else {
-		l.client = p
+		l.client = client
 	}
 }
 
@@ -152,7 +152,7 @@ func (l *lagSampler) latest() lagSample {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.last.at) > sampleMaxAge {
-		return lagSample{layout: l.last.layout, err: errNoSample}
+		return lagSample{topology: l.last.topology, err: errNoSample}
 	}
 	return l.last
 }

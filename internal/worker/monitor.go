@@ -59,11 +59,11 @@ func (m *Monitor) run(ctx context.Context) {
 func (m *Monitor) sample(ctx context.Context) {
 	for item := range m.runner.statuses() {
 		if v, err := m.connectors.view(item.Connector); err == nil && item.Task == state.NoTask {
-			backlog := &m.meters.of(v.c.Name).lag
-			m.observePartitions(ctx, v.c, backlog.latest())
-			backlog.refresh(m.compiler, v.c)
+			lag := &m.meters.of(v.c.Name).lag
+			m.observePartitions(ctx, v.c, lag.latest())
+			lag.refresh(m.compiler, v.c)
 			if slices.ContainsFunc(v.Statuses(), func(s state.Status) bool { return s.State != state.Running || s.Trace != "" }) {
-				backlog.expectNoProgress()
+				lag.expectNoProgress()
 			}
 		}
 	}
@@ -146,7 +146,7 @@ func (m *Monitor) Overviews(ctx context.Context, views ...View) []overview.Conne
 		sample, shown := m.meters.of(v.c.Name).lag.latest(), v.Config(false)
 		facts := overview.Facts{
 			Name: v.c.Name, Class: shown[pipeline.ClassKey], DeadLetterTopic: strings.TrimSpace(shown[pipeline.DeadLetterTopicKey]),
-			Statuses: statuses[i], Layout: sample.layout, Backlog: sample.backlog, BacklogErr: sample.err,
+			Statuses: statuses[i], Topology: sample.topology, Backlog: sample.backlog, BacklogErr: sample.err,
 			CommitInterval: m.compiler.Config.own.Duration(flushIntervalKey), Metrics: map[string]overview.Metrics{},
 		}
 		m.observePartitions(ctx, v.c, sample)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,7 +67,7 @@ func (r *reader) run() {
 
 // forget waits out the records of a deleted topic, so that none of their offsets is stored for a new one.
 func (r *reader) forget() {
-	r.Log.Error("the topic was deleted; if it is created again it is read from its start. The store keeps the old one's objects", "topic", r.topic, "partition", r.index)
+	r.Log.Warn("the topic was deleted. The store keeps its objects", "topic", r.topic, "partition", r.index)
 	r.commitMu.Lock()
 	r.stored = -1
 	r.commitMu.Unlock()
@@ -140,6 +141,11 @@ func (r *reader) locate(ctx context.Context, c *cluster) error {
 		return err
 	}
 	next, found := offsets[r.partition]
+	if r.next < 0 && (r.recreated || !found) {
+		if err := r.checkRecreated(ctx); err != nil {
+			return err
+		}
+	}
 	switch {
 	case r.next >= 0 && !found: // Fluvio drops a topic's offsets with it
 		return wire.TopicDeleted
@@ -167,9 +173,35 @@ func (r *reader) locate(ctx context.Context, c *cluster) error {
 		if err := r.store(ctx, c, next); err != nil {
 			return err
 		}
+		if r.Checkpoints != nil {
+			if err := r.Checkpoints.Save(ctx, []source.Checkpoint{{Topic: r.topic, Partition: r.index, Next: next}}); err != nil {
+				return err
+			}
+		}
 		r.done.Store(next)
 		r.Log.Info("reading from Fluvio", "topic", r.topic, "partition", r.index, "offset", next)
 	}
 	r.next, r.recreated = next, false
+	return nil
+}
+
+// checkRecreated applies lost.records.policy if a partition without a valid offset has been read before.
+// Fluvio drops a topic's offsets with the topic, so only a checkpoint tells that after a restart.
+func (r *reader) checkRecreated(ctx context.Context) error {
+	if !r.recreated && r.Checkpoints != nil {
+		checkpoints, err := r.Checkpoints.Load(ctx)
+		if err != nil {
+			return err
+		}
+		r.recreated = slices.ContainsFunc(checkpoints, func(c source.Checkpoint) bool { return c.Topic == r.topic && c.Partition == r.index })
+	}
+	if !r.recreated {
+		return nil
+	}
+	const cause = "the connector's offset is gone, as when the topic was deleted and created again"
+	if r.OnGap == nil {
+		return source.LogChanged(r.topic, r.index, cause)
+	}
+	r.Log.Error(cause+"; reading from the start. The store may hold changes that the topic no longer has", "topic", r.topic, "partition", r.index)
 	return nil
 }

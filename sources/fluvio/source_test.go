@@ -280,6 +280,7 @@ func TestATopicThatComesLateOrIsCreatedAgainIsReadFromItsStart(t *testing.T) {
 	topic := cluster.NewTopic(t, 1)
 	cluster.Produce(t, topic, 0, fluviotest.Plain, texts("a", "b")...)
 	src := newSource(t, cluster.Addr, topic, nil)
+	src.OnGap = func(int64) {}
 	r := consume(t, src)
 	r.finish("a", "b")
 	awaitOffsets(t, src, 2)

@@ -164,3 +164,20 @@ tls.tls_policy = "anonymous"
 	s.connect(keys{"source": "fluvio", "value.converter": "StringConverter", "fluvio.profile": "missing"})
 	s.awaitTasks(s.name, "FAILED", `has no profile "missing"`)
 }
+
+func TestAFluvioTopicThatIsCreatedAgainWhileNoTaskRunsFailsTheTask(t *testing.T) {
+	t.Parallel()
+	cluster := fluviotest.Start(t)
+	s := newFluvioStream(t, cluster, cluster.NewTopic(t, 1))
+	s.connect(s.source(), byKey)
+	cluster.Produce(t, s.name, 0, fluviotest.Plain, kv("a", `{}`))
+	s.awaitAnswer(s.path("/offsets"), `"kafka_offset":1`)
+	s.whilePaused(func() {
+		cluster.DeleteTopic(t, s.name)
+		cluster.CreateTopic(t, s.name, 1)
+		cluster.Produce(t, s.name, 0, fluviotest.Plain, kv("b", `{}`), kv("c", `{}`))
+	})
+	s.failure("the connector's offset is gone")
+	s.connect(s.source(), byKey, keys{"lost.records.policy": "continue"})
+	s.awaitCount(3)
+}

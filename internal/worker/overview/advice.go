@@ -77,7 +77,7 @@ func (a *assessment) findSlowest() (serial, nearLimit bool) {
 		return false, false
 	}
 	const saturated, noticeable = 0.7, 0.3
-	before, within := a.Stages[:len(a.facts.Layout.Serial)], a.Stages[len(a.facts.Layout.Serial):]
+	before, within := a.Stages[:len(a.facts.Topology.Serial)], a.Stages[len(a.facts.Topology.Serial):]
 	converting, writing, blocked := loadOf(before), loadOf(within), a.rates.Blocked/float64(a.working)
 	side := within
 	serial = converting > blocked && (converting >= saturated || converting >= writing)

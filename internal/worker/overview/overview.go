@@ -22,7 +22,7 @@ type Facts struct {
 	// Statuses are the connector's own, and then each task's.
 	Statuses  []state.Status
 	LastTrace *connector.Incident
-	Layout    pipeline.Topology
+	Topology  pipeline.Topology
 	// Backlog counts only if BacklogErr is nil.
 	Backlog        source.Backlog
 	BacklogErr     error
@@ -288,17 +288,17 @@ func (a *assessment) addStages() {
 		}
 		a.Stages = append(a.Stages, stage)
 	}
-	layout := a.facts.Layout
-	if layout.Lanes == 0 { // the config does not compile
+	topology := a.facts.Topology
+	if topology.Lanes == 0 { // the config does not compile
 		return
 	}
-	for _, name := range layout.Serial {
+	for _, name := range topology.Serial {
 		add(name, a.rates.Busy[name], a.working)
 	}
 	if _, embeds := a.totals.Busy[EmbedStage]; embeds {
-		add(EmbedStage, a.rates.Busy[EmbedStage], a.working*layout.Lanes)
+		add(EmbedStage, a.rates.Busy[EmbedStage], a.working*topology.Lanes)
 	}
-	add(pipeline.WriteStage, max(0, a.rates.Busy[pipeline.WriteStage]-a.rates.Busy[EmbedStage]), a.working*layout.Lanes)
+	add(pipeline.WriteStage, max(0, a.rates.Busy[pipeline.WriteStage]-a.rates.Busy[EmbedStage]), a.working*topology.Lanes)
 }
 
 func sum(values iter.Seq[float64]) (total float64) {

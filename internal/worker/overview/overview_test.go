@@ -22,7 +22,7 @@ type seconds = map[string]float64
 func running(tasks int, busy seconds, blocked float64, lags ...int64) Facts {
 	f := Facts{
 		Statuses:       slices.Repeat([]state.Status{{State: state.Running, WorkerID: "a"}}, 1+tasks),
-		Layout:         pipeline.Topology{Serial: []string{"convert", "transform:x", "map"}, Lanes: 4},
+		Topology:       pipeline.Topology{Serial: []string{"convert", "transform:x", "map"}, Lanes: 4},
 		CommitInterval: time.Second,
 	}
 	rates := Reading{Outcomes: map[string]float64{"stored": 900, "filtered": 100}, In: map[string]float64{"convert": 1000}, Busy: busy, Blocked: blocked}
