@@ -82,7 +82,7 @@ func retry(ctx context.Context, stall func(error), attempt func() error) error {
 	defer stall(nil)
 	for {
 		err := attempt()
-		if err == nil || connector.ClassOf(err, connector.Transient) != connector.Transient {
+		if err == nil || ctx.Err() != nil || connector.ClassOf(err, connector.Transient) != connector.Transient {
 			return err
 		}
 		stall(err)

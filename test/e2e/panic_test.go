@@ -57,7 +57,7 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 	}
 	config, err := product.ParseConfig(workerKeys(kafka), plugins, func(*configparser.Parser) {})
 	require.NoError(t, err)
-	w := product.New("here:1", config, plugins, builtin.Sources(), config.Loggers(io.Discard))
+	w := product.New("here:1", product.Compiler{Config: config, Plugins: plugins, Sources: builtin.Sources()}, config.Loggers(io.Discard))
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- w.Run(ctx) }()
@@ -65,12 +65,12 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 		stop()
 		require.NoError(t, <-ended)
 	}()
-	require.NoError(t, w.Ready(ctx))
+	require.NoError(t, w.Health.AwaitState(ctx))
 
 	kafka.Produce(t, "items", kv("a", "1"))
 	for _, method := range methods {
 		class := "PanicsIn" + method
-		_, _, err := w.Put(ctx, method, keys{
+		_, _, err := w.Admin.Put(ctx, method, keys{
 			"name": method, "topics": "items", "errors.tolerance": "all",
 			"connector.class": class, "value.converter": class, "transforms": "t", "transforms.t.type": class,
 		}, nil)
@@ -78,7 +78,7 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 	}
 	for _, method := range methods[:len(methods)-1] {
 		testenv.Eventually(t, patience, func() error {
-			view, err := w.Connector(ctx, method)
+			view, err := w.Connectors.Get(ctx, method)
 			require.NoError(t, err)
 			if status := fmt.Sprintf("%+v", view.Statuses()); !regexp.MustCompile(`(?s)FAILED.*a bug in ` + method).MatchString(status) {
 				return errors.New(status)
