@@ -75,7 +75,8 @@ func (s *server) Prepare(ctx context.Context, request *protocol.PrepareRequest) 
 	for i, doc := range docs {
 		if placementOf(doc) != before[i] {
 			response.Placements = append(response.Placements, &protocol.Placement{
-				Index: uint32(i), Collection: []byte(doc.Collection), Name: []byte(doc.Name), Barrier: doc.Barrier, Append: doc.Append,
+				Index: uint32(i), Collection: []byte(doc.Collection), Name: []byte(doc.Name),
+				Barrier: doc.Barrier, Append: doc.Append, Lingers: doc.Lingers,
 			})
 		}
 	}

@@ -36,7 +36,7 @@ func sampleDocument() *connector.Document {
 	return &connector.Document{
 		Collection: "c", Tenant: "t", ID: uuid.UUID([]byte("0123456789abcdef")), Key: record.Int(-1), Name: "n", Delete: true, Repair: true,
 		Provenance: connector.Provenance{IDField: "id", NullVectors: []string{"", "gone"}, Chunk: 2, Positional: true},
-		Scheduling: connector.Scheduling{Barrier: true, Append: true},
+		Scheduling: connector.Scheduling{Barrier: true, Append: true, Lingers: true},
 		Record: &record.Record{
 			Topic: "routed", Timestamp: at, Key: record.String("k"), Headers: []record.Header{{Key: "h", Value: record.Bytes([]byte{0})}},
 			Origin: &record.Message{Topic: "t", Partition: -3, Offset: 4, Timestamp: at, Key: []byte{}},
@@ -62,7 +62,7 @@ schemas {type: TYPE_ARRAY default {} element: 3}
 schemas {type: TYPE_BYTES logical: LOGICAL_DECIMAL scale: -2 default {decimal: "100"}}
 documents {
 	collection: "c" tenant: "t" id: "0123456789abcdef" key {integer: -1} name: "n" delete: true repair: true
-	id_field: "id" null_vectors: ["", "gone"] chunk: 2 positional: true barrier: true append: true
+	id_field: "id" null_vectors: ["", "gone"] chunk: 2 positional: true barrier: true append: true lingers: true
 	record {
 		topic: "routed" timestamp {seconds: -1 nanos: 2} key {text: "k"} headers {name: "h" value {binary: "\0"}}
 		origin {topic: "t" partition: -3 offset: 4 timestamp {seconds: -1 nanos: 2} key: ""}

@@ -47,6 +47,7 @@ func (e *encoder) document(field protowire.Number, doc *connector.Document) {
 	e.text(14, doc.Name)
 	e.bool(15, doc.Barrier)
 	e.bool(16, doc.Append)
+	e.bool(17, doc.Lingers)
 	e.end(start)
 }
 
@@ -87,6 +88,8 @@ func (d *decoder) document(message []byte) *connector.Document {
 			doc.Barrier = r.bool()
 		case 16:
 			doc.Append = r.bool()
+		case 17:
+			doc.Lingers = r.bool()
 		}
 	}
 	return doc

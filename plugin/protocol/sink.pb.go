@@ -877,6 +877,7 @@ type Placement struct {
 	Name          []byte `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	Barrier       bool   `protobuf:"varint,4,opt,name=barrier,proto3" json:"barrier,omitempty"`
 	Append        bool   `protobuf:"varint,5,opt,name=append,proto3" json:"append,omitempty"`
+	Lingers       bool   `protobuf:"varint,6,opt,name=lingers,proto3" json:"lingers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -942,6 +943,13 @@ func (x *Placement) GetBarrier() bool {
 func (x *Placement) GetAppend() bool {
 	if x != nil {
 		return x.Append
+	}
+	return false
+}
+
+func (x *Placement) GetLingers() bool {
+	if x != nil {
+		return x.Lingers
 	}
 	return false
 }
@@ -1490,7 +1498,7 @@ const file_plugin_protocol_sink_proto_rawDesc = "" +
 	"\x04kept\x18\x04 \x01(\bR\x04kept\x1aS\n" +
 	"\vFailedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\v2\x18.vecsink.plugin.v2.ErrorR\x05value:\x028\x01\"\x87\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.vecsink.plugin.v2.ErrorR\x05value:\x028\x01\"\xa1\x01\n" +
 	"\tPlacement\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x1e\n" +
 	"\n" +
@@ -1498,7 +1506,8 @@ const file_plugin_protocol_sink_proto_rawDesc = "" +
 	"collection\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\fR\x04name\x12\x18\n" +
 	"\abarrier\x18\x04 \x01(\bR\abarrier\x12\x16\n" +
-	"\x06append\x18\x05 \x01(\bR\x06append\"0\n" +
+	"\x06append\x18\x05 \x01(\bR\x06append\x12\x18\n" +
+	"\alingers\x18\x06 \x01(\bR\alingers\"0\n" +
 	"\x10DocumentsRequest\x12\x1c\n" +
 	"\tdocuments\x18\x01 \x01(\fR\tdocuments\"K\n" +
 	"\x11CollectionRequest\x12\x1e\n" +

@@ -36,7 +36,8 @@ func (s target) dropLater(t *testing.T, index string) {
 func TestFullTheSuite(t *testing.T) {
 	onBothServers(t, func(t *testing.T, server target) {
 		suite := sinktest.Target{
-			Plugin: server.plugin,
+			Plugin:  server.plugin,
+			NoSkips: true,
 			Config: func(t *testing.T, host *connector.Host, via func(string) string) map[string]string {
 				server.dropLater(t, host.Connector)
 				address, err := url.Parse(server.URL)

@@ -26,7 +26,8 @@ func runSuite(t *testing.T, broker *testenv.Kafka) {
 	t.Helper()
 	fronts := map[*testing.T]string{}
 	suite := sinktest.Target{
-		Plugin: kafka.Sink,
+		Plugin:  kafka.Sink,
+		NoSkips: true,
 		Config: func(t *testing.T, host *connector.Host, via func(string) string) map[string]string {
 			if fronts[t] == "" {
 				fronts[t] = advertise(t, broker.Addr, via)

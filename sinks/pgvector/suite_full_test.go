@@ -22,7 +22,8 @@ func TestFullTheSuite(t *testing.T) {
 		t.Run(layout, func(t *testing.T) {
 			db := testenv.Postgres(t)
 			suite := sinktest.Target{
-				Plugin: pgvector.Sink,
+				Plugin:  pgvector.Sink,
+				NoSkips: true,
 				Config: func(t *testing.T, _ *connector.Host, via func(string) string) map[string]string {
 					address, err := url.Parse(db.URL)
 					require.NoError(t, err)

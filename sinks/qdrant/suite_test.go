@@ -14,7 +14,8 @@ import (
 func TestTheSuite(t *testing.T) {
 	server := qdranttest.Start(t)
 	suite := sinktest.Target{
-		Plugin: qdrant.Sink,
+		Plugin:  qdrant.Sink,
+		NoSkips: true,
 		Config: func(t *testing.T, host *connector.Host, via func(string) string) map[string]string {
 			server.Drop(t, host.Connector)
 			scheme, address, _ := strings.Cut(server.URL, "://")

@@ -19,6 +19,7 @@ func runSuite(t *testing.T, store *testenv.Store, refresh func(t *testing.T, col
 	overEachAPI(t, func(t *testing.T, overGRPC bool) {
 		suite := sinktest.Target{
 			Plugin:  weaviate.Sink,
+			NoSkips: true,
 			Refresh: refresh,
 			Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
 				config := map[string]string{

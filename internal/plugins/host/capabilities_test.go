@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -43,7 +44,10 @@ func (*echoSink) Prepare(_ context.Context, doc *connector.Document) error {
 	if doc.Tenant != "" {
 		return connector.BadRecord.Mark(errors.New("refused"))
 	}
-	doc.Name, doc.Barrier, doc.Prepared = "named", true, "prepared"
+	doc.Name, doc.Prepared = "named", "prepared"
+	for _, flag := range reflect.ValueOf(&doc.Scheduling).Elem().Fields() {
+		flag.SetBool(true)
+	}
 	return nil
 }
 
@@ -99,7 +103,10 @@ func TestCapabilitiesAndDocumentsCrossToAProcess(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, failed, 1)
 	require.True(t, connector.IsRecordsFault(failed[0]))
-	require.True(t, doc.Collection == "items" && doc.Name == "named" && doc.Barrier)
+	require.True(t, doc.Collection == "items" && doc.Name == "named")
+	for field, flag := range reflect.ValueOf(doc.Scheduling).Fields() {
+		require.True(t, flag.Bool(), "a Placement must carry %s", field.Name)
+	}
 
 	const got = "prepared [gone] positional=true embeds=true"
 	requireWritten := func(when string) {

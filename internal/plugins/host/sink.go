@@ -99,7 +99,7 @@ func (s *sink) prepareBatch(ctx context.Context, docs []*connector.Document) (ma
 		}
 		doc := docs[placed.GetIndex()]
 		doc.Collection, doc.Name = string(placed.GetCollection()), string(placed.GetName())
-		doc.Barrier, doc.Append = placed.GetBarrier(), placed.GetAppend()
+		doc.Scheduling = connector.Scheduling{Barrier: placed.GetBarrier(), Append: placed.GetAppend(), Lingers: placed.GetLingers()}
 	}
 	for i, doc := range docs {
 		doc.Prepared = nil

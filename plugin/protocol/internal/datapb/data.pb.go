@@ -476,7 +476,10 @@ type Document struct {
 	Barrier bool `protobuf:"varint,15,opt,name=barrier,proto3" json:"barrier,omitempty"`
 	// For a target that is a log: the document is written even if a later one for its object is in the same
 	// batch. The sink keeps their order, so a transient error must be the whole batch's.
-	Append        bool `protobuf:"varint,16,opt,name=append,proto3" json:"append,omitempty"`
+	Append bool `protobuf:"varint,16,opt,name=append,proto3" json:"append,omitempty"`
+	// The store may work on a write of this object for as long as the call's deadline allows, as when it
+	// calls a model for it. After a takeover, the task then repairs late writes for that long too.
+	Lingers       bool `protobuf:"varint,17,opt,name=lingers,proto3" json:"lingers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -619,6 +622,13 @@ func (x *Document) GetBarrier() bool {
 func (x *Document) GetAppend() bool {
 	if x != nil {
 		return x.Append
+	}
+	return false
+}
+
+func (x *Document) GetLingers() bool {
+	if x != nil {
+		return x.Lingers
 	}
 	return false
 }
@@ -1755,7 +1765,7 @@ const file_plugin_protocol_data_proto_rawDesc = "" +
 	"\x06Filter\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\fR\x05field\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\tR\boperator\x12.\n" +
-	"\x05value\x18\x03 \x01(\v2\x18.vecsink.plugin.v2.ValueR\x05value\"\x82\x04\n" +
+	"\x05value\x18\x03 \x01(\v2\x18.vecsink.plugin.v2.ValueR\x05value\"\x9c\x04\n" +
 	"\bDocument\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\fR\n" +
@@ -1777,7 +1787,8 @@ const file_plugin_protocol_data_proto_rawDesc = "" +
 	"positional\x12\x12\n" +
 	"\x04name\x18\x0e \x01(\fR\x04name\x12\x18\n" +
 	"\abarrier\x18\x0f \x01(\bR\abarrier\x12\x16\n" +
-	"\x06append\x18\x10 \x01(\bR\x06append\"\xed\x01\n" +
+	"\x06append\x18\x10 \x01(\bR\x06append\x12\x18\n" +
+	"\alingers\x18\x11 \x01(\bR\alingers\"\xed\x01\n" +
 	"\x06Record\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\fR\x05topic\x12:\n" +
 	"\ttimestamp\x18\x02 \x01(\v2\x1c.vecsink.plugin.v2.TimestampR\ttimestamp\x12*\n" +
