@@ -49,11 +49,8 @@ func (c Config) String(key string) string {
 // Has reports whether the key has a value, from the user or by default.
 func (c Config) Has(key string) bool { return c.String(key) != "" }
 
-// Given reports whether the user set a key, by its full name. The key may be anybody's.
-func (c Config) Given(name string) bool { return c.GivenAs(name) != "" }
-
-// GivenAs returns what the user set such a key to, unchecked.
-func (c Config) GivenAs(name string) string { return strings.TrimSpace(c.given[name]) }
+// Given reports whether the user set one of the plugin's keys. It takes the full name, with [Config.Prefix].
+func (c Config) Given(name string) bool { return strings.TrimSpace(c.given[name]) != "" }
 
 // Bool returns a Boolean's value.
 func (c Config) Bool(key string) bool { return c.String(key) == "true" }

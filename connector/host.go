@@ -22,6 +22,8 @@ type Host struct {
 	// and must be a [Reader]. Before that it prepares the document once in log order, with dummy values for
 	// the chunks' properties and vector. That call declares the schema, and its document is never written.
 	Embeds bool
+	// Chosen says which settings the user has set explicitly.
+	Chosen Choices
 	// Folders lists where the files that a config names may be.
 	Folders []string
 	// Identity returns the record's tenant, and the key or field that its ID would come from

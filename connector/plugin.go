@@ -22,6 +22,9 @@ type Plugin[T any] struct {
 	// Implies, for a sink, returns the defaults that its own keys give to those that every
 	// connector has, such as delete.enabled. It may be nil.
 	Implies func(Config) map[string]string
+	// Defaults, for a sink, derives defaults from its own keys. It may be nil. It is called before
+	// New, when only Chosen, DeadLetterTopic and Embeds of the config's [Host] are set.
+	Defaults func(Config) Defaults
 }
 
 // Plugins is the table of everything that a worker can run.

@@ -70,7 +70,7 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 		keys = append(keys, group.Keys...)
 	}
 	p.Host.Embeds = embeds(p, plugins)
-	imply(p, plugins)
+	applySinkDefaults(p, plugins)
 	config := p.Section("", keys)
 	plan := &Plan{
 		Host:               p.Host,
@@ -106,16 +106,6 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 		plan.Delivery.IsSlow = embedding.IsLong
 	}
 	return plan
-}
-
-// imply lets the sink's own keys choose the defaults of the common ones.
-func imply(p *configparser.Parser, plugins connector.Plugins) {
-	trial := p.Trial()
-	trial.Host.Embeds = p.Host.Embeds
-	class := trial.Section("", []connector.Key{{Name: ClassKey, Type: connector.String}}).String(ClassKey)
-	if plugin, ok := configparser.Lookup(plugins.Sinks, class); ok && plugin.Implies != nil {
-		p.Imply(plugin.Implies(trial.Section("", plugin.Keys)))
-	}
 }
 
 func (plan *Plan) compileTopics(p *configparser.Parser) {

@@ -44,16 +44,18 @@ var Sink = connector.Plugin[connector.Sink]{
 		connector.AutoCreate,
 		objectid.KeepUUID,
 	},
-	New: newSink,
-	Implies: func(config connector.Config) map[string]string {
-		implied := map[string]string{"delete.enabled": "true"}
-		// Batches in flight together would mix up a partition's keys. A topic of embeddings is for
-		// stores, which need only each key's order, and embedding needs the overlap.
-		if !config.Host.Embeds {
-			implied["pool.size"] = "1"
-		}
-		return implied
-	},
+	New:      newSink,
+	Defaults: defaults,
+}
+
+func defaults(config connector.Config) connector.Defaults {
+	d := connector.Defaults{Deletes: true}
+	// Concurrent batches would reorder a partition's records across keys. A topic of embeddings
+	// feeds stores, which need only each key's order, and embedding needs the concurrency.
+	if !config.Host.Embeds {
+		d.BatchesInFlight = 1
+	}
+	return d
 }
 
 type settings struct {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -31,12 +30,6 @@ const (
 	formatRecord = "record"
 )
 
-// The keys that every connector has, and that Qdrant's own connector lacks.
-var (
-	collectionKeys = []string{"collection.mapping", "collection.topic.map"}
-	recordKeys     = append([]string{"document.id.strategy", "vector.strategy"}, collectionKeys...)
-)
-
 // Sink is the Qdrant sink, under the class name and keys of Qdrant's own connector.
 var Sink = connector.Plugin[connector.Sink]{
 	Class: "io.qdrant.kafka.QdrantSinkConnector",
@@ -49,7 +42,7 @@ var Sink = connector.Plugin[connector.Sink]{
 		{
 			Name: formatKey, Type: connector.String, Affects: connector.OnIDs, Effective: effectiveFormat, Choices: []string{formatPoint, formatRecord}, Prominent: true,
 			Doc: "`point` takes the messages of Qdrant's own connector, and `delete.enabled` then defaults to `true`. `record` takes any object. " +
-				"Unset, it is `record` if the config sets `" + strings.Join(recordKeys, "` or `") + "`, and else `point`.",
+				"Unset, it is `record` if the config sets `document.id.strategy` or `vector.strategy` or `collection.mapping` or `collection.topic.map`, and else `point`.",
 		},
 		{Name: keyFieldKey, Type: connector.String, Affects: connector.OnContent, Default: "kafka_key", Doc: "The payload field that gets the key from which the ID was made. Empty stores none."},
 		{Name: distanceKey, Type: connector.String, Default: "Cosine", Choices: []string{"Cosine", "Dot", "Euclid", "Manhattan"}, Doc: "The metric of vectors that are added."},
@@ -61,24 +54,20 @@ var Sink = connector.Plugin[connector.Sink]{
 		connector.AutoEvolve,
 	},
 	New: newSink,
-	Implies: func(config connector.Config) map[string]string {
-		implied := map[string]string{}
-		if config.Has(collectionKey) {
-			implied[collectionKeys[0]] = config.String(collectionKey)
-		}
-		if takesPoints(config) {
-			implied["delete.enabled"] = "true"
-		}
-		return implied
+	Defaults: func(config connector.Config) connector.Defaults {
+		return connector.Defaults{Collection: config.String(collectionKey), Deletes: takesPoints(config)}
 	},
 }
 
-// takesPoints goes by the config alone, so that no record is taken for a point by its looks.
+// takesPoints reports whether messages are in the format of Qdrant's own connector. It decides by
+// the config alone, so that no ordinary record is mistaken for a point. A config that uses
+// settings which that connector lacks is for ordinary records.
 func takesPoints(config connector.Config) bool {
 	if config.Has(formatKey) {
 		return config.String(formatKey) == formatPoint
 	}
-	return !slices.ContainsFunc(recordKeys, config.Given)
+	chosen := config.Host.Chosen
+	return !chosen.IDStrategy && !chosen.VectorStrategy && !chosen.Collections
 }
 
 func effectiveFormat(config connector.Config) string {
@@ -118,18 +107,21 @@ func readSettings(config connector.Config) (settings, error) {
 		distance: pb.Distance(pb.Distance_value[config.String(distanceKey)]),
 		ordering: &pb.WriteOrdering{Type: pb.WriteOrderingType(pb.WriteOrderingType_value[config.String(orderingKey)])},
 	}
-	faults := []error{s.readAddress(config), webclient.CheckAPIKey(apiKeyKey, s.apiKey)}
-	for _, key := range collectionKeys {
-		if config.Given(key) && s.onlyCollection != "" {
-			faults = append(faults, connector.Faultf(key, "set only one of %s and %s", key, collectionKey))
-		} else if config.Given(key) && s.points {
-			faults = append(faults, connector.Faultf(key, "a point names its own collection; to overrule that, set %s", collectionKey))
-		}
+	return s, errors.Join(s.readAddress(config), webclient.CheckAPIKey(apiKeyKey, s.apiKey), s.checkChoices(config.Host.Chosen))
+}
+
+// checkChoices refuses the settings of every connector that contradict this sink's own.
+func (s *settings) checkChoices(chosen connector.Choices) error {
+	var faults []error
+	if chosen.Collections && s.onlyCollection != "" {
+		faults = append(faults, connector.Faultf(collectionKey, "set only one of this key, collection.mapping and collection.topic.map"))
+	} else if chosen.Collections && s.points {
+		faults = append(faults, connector.Faultf(formatKey, "a point names its own collection, so remove collection.mapping and collection.topic.map; to overrule it, set %s", collectionKey))
 	}
-	if s.points && config.Given(recordKeys[0]) {
-		faults = append(faults, connector.Faultf(recordKeys[0], "a point has its own ID; leave this key out, or set %s=%s", formatKey, formatRecord))
+	if chosen.IDStrategy && s.points {
+		faults = append(faults, connector.Faultf(formatKey, "a point has its own ID; remove document.id.strategy, or set this key to %s", formatRecord))
 	}
-	return s, errors.Join(faults...)
+	return errors.Join(faults...)
 }
 
 func (s *settings) readAddress(config connector.Config) error {
