@@ -33,7 +33,7 @@ whether more tasks or partitions would help. With a name, also show that connect
 stages, tasks and topics.
 
 The exit code is 0 if all is well, 1 if a connector is failed, retrying, stuck,
-unassigned, of unknown lag or past --max-lag, and 2 if the status could not be had.`,
+unassigned, unverified, of unknown lag or past --max-lag, and 2 if the status could not be had.`,
 		Example: "  vecsink status\n  vecsink status articles\n  vecsink status --max-lag 10000 --json",
 		Args:    cobra.MaximumNArgs(1),
 	}

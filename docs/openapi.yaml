@@ -729,7 +729,7 @@ components:
         name: {type: string}
         class: {type: string}
         state: {type: string, description: "The connector's own, as in its status."}
-        condition: {type: string, enum: [ok, behind, waiting, paused, stopped, unassigned, unknown, stuck, retrying, failed]}
+        condition: {type: string, enum: [ok, behind, waiting, paused, stopped, unassigned, unverified, unknown, stuck, retrying, failed]}
         tasks: {type: array, items: {$ref: "#/components/schemas/TaskStatus"}}
         idle_tasks: {type: integer, description: Running tasks that have no partition.}
         topics:

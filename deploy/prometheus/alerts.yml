@@ -69,6 +69,14 @@ groups:
           summary: "The lag of {{ $labels.connector }} cannot be read"
           description: The alerts on lag are blind meanwhile. `vecsink status` shows the cause.
 
+      - alert: VecsinkConnectorUnverified
+        expr: max by (job, connector) (vecsink_unverified_topics) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.connector }} may have stored old versions of keys that changed partition"
+          description: Run `vecsink verify --repair` once it has caught up.
+
       - alert: VecsinkBadRecords
         expr: sum by (job, connector) (increase(vecsink_records_total{outcome=~"dead_letter|bad_skipped"}[15m])) > 0
         labels: {severity: warning}

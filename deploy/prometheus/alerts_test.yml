@@ -79,6 +79,8 @@ tests:
       - {series: 'vecsink_lag_known{job="v",connector="blind"}', values: 0+0x30}
       - {series: 'vecsink_connector_state{job="v",connector="blind",state="running"}', values: 1+0x30}
       - {series: 'vecsink_lag_known{job="v",connector="idle"}', values: 1+0x30}
+      - {series: 'vecsink_unverified_topics{job="v",connector="idle"}', values: 0+0x30}
+      - {series: 'vecsink_unverified_topics{job="v",connector="grown"}', values: 1+0x30}
     alert_rule_test:
       - alertname: VecsinkConnectorStuck
         eval_time: 25m
@@ -101,3 +103,10 @@ tests:
             exp_annotations:
               summary: "The lag of blind cannot be read"
               description: "The alerts on lag are blind meanwhile. `vecsink status` shows the cause."
+      - alertname: VecsinkConnectorUnverified
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: v, connector: grown}
+            exp_annotations:
+              summary: "grown may have stored old versions of keys that changed partition"
+              description: "Run `vecsink verify --repair` once it has caught up."

@@ -74,8 +74,6 @@ type Result struct {
 	Message *record.Message
 	// Doc is the prepared change, or nil if there is none.
 	Doc *connector.Document
-	// Removal is the prepared delete of the object that the row was before this update moved it, or nil.
-	Removal *connector.Document
 	// Outcome is what the message counts as, unless Err says why it is a bad record.
 	Outcome Outcome
 	Err     error
@@ -84,7 +82,8 @@ type Result struct {
 }
 
 // Documents takes messages through every stage before the write, and goes on past bad
-// records. Any other error ends it.
+// records. Any other error ends it. An update that moves a row gives two results with the same
+// Message: first the delete of its old object, then its new one.
 func (s *Session) Documents(ctx context.Context, messages []record.Message) (results []Result, err error) {
 	defer RecoverInto(&err)
 	if s.chain == nil {
@@ -104,6 +103,9 @@ func (s *Session) Documents(ctx context.Context, messages []record.Message) (res
 				result := s.finish(ctx, it)
 				if result.Err != nil && !IsBadRecord(result.Err) {
 					return nil, result.Err
+				}
+				if result.Doc != nil && it.Removal != nil {
+					results = append(results, Result{Message: it.Message, Doc: &it.Removal.Doc, Outcome: Deleted})
 				}
 				results = append(results, result)
 			}
@@ -134,9 +136,6 @@ func (s *Session) finish(ctx context.Context, it *Item) Result {
 		return result
 	}
 	result.Doc = &it.Doc
-	if it.Removal != nil {
-		result.Removal = &it.Removal.Doc
-	}
 	return result
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/internal/objectid"
+	"vecsink/internal/worker/overview"
 	"vecsink/test/testenv"
 )
 
@@ -84,6 +85,26 @@ func TestVerifyRepairsAKeyWhoseOlderPartitionWasStoredLast(t *testing.T) {
 	s.command(0, "verify", s.name, "--repair")
 	requireObjects(t, map[string]props{"updated": {"v": "new"}, "back": {"v": "new"}, "tied": old}, s.settle())
 	s.command(0, "verify", s.name)
+}
+
+func TestAConnectorIsUnverifiedUntilKeysThatMovedToAnAddedPartitionAreRepaired(t *testing.T) {
+	s := newStream(t)
+	s.connect(byKey)
+	s.drain(placed(kv("k", `{"v": "first"}`), 0, 1))
+	s.awaitOverview(s.name, inCondition(overview.OK))
+	s.kafka.GrowTopic(t, s.name, 2)
+	s.drain(placed(kv("k", `{"v": "new"}`), 1, 20))
+	s.redeploy() // the next worker does not know what this one stored
+	requireObjects(t, map[string]props{"k": {"v": "old"}}, s.settle(placed(kv("k", `{"v": "old"}`), 0, 10)))
+
+	require.Contains(t, s.command(1, "status", s.name).out, "vecsink verify "+s.name+" --repair")
+	s.awaitMetric(`vecsink_unverified_topics{connector=%q} 1`, s.name)
+	s.command(1, "verify", s.name)
+	s.redeploy()
+	s.awaitOverview(s.name, inCondition(overview.Unverified))
+	s.command(0, "verify", s.name, "--repair")
+	requireObjects(t, map[string]props{"k": {"v": "new"}}, s.settle())
+	s.awaitOverview(s.name, inCondition(overview.OK))
 }
 
 // A later chunk passes through a topic under a key that holds its ID, and a record without a key under a header.

@@ -13,7 +13,7 @@ export const connectorLink = (name, tab = "") => `#/connectors/${encodeURICompon
 
 const tones = Object.entries({
   good: ["ok", "running", "stored"],
-  warn: ["behind", "retrying", "unassigned", "restarting", "unknown", "waiting"],
+  warn: ["behind", "retrying", "unassigned", "restarting", "unknown", "unverified", "waiting"],
   bad: ["failed", "stuck", "bad"],
 });
 
