@@ -3,8 +3,8 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 PYTHON_SOURCES := test/e2e/testdata/formats test/e2e/testdata/pyclient sources/fluvio/testdata
 PYTHON_REQUIREMENTS := $(addsuffix /requirements.txt,$(PYTHON_SOURCES))
-# This one imports its library by name, so the linters need no requirements for it.
-PYTHON_SOURCES += internal/embedding/local/testdata/reference
+# These import their libraries by name, so the linters need no requirements for them.
+PYTHON_SOURCES += internal/embedding/local/testdata/reference test/e2e/testdata/pysink
 PYTHON_LINTERS := ruff==0.17.8 mypy==2.5.0 types-protobuf==7.37.0.20261227
 PYTHON_TOOLS := .tools/python
 
