@@ -35,7 +35,7 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 	return failed, nil
 }
 
-// checkDeletes makes sure that each delete can reach its document. Prepare has seen to the other changes.
+// checkDeletes makes sure that each delete can reach its document. Prepare checks that for upserts.
 func (s *sink) checkDeletes(ctx context.Context, batch []*connector.Document) error {
 	checked := map[string]bool{}
 	for _, doc := range batch {
@@ -54,7 +54,7 @@ func (s *sink) checkDeletes(ctx context.Context, batch []*connector.Document) er
 	return nil
 }
 
-// sizeOf is about the bytes of a prepared document's lines.
+// sizeOf estimates the bytes that a prepared document takes in a bulk request.
 func sizeOf(doc *connector.Document) int {
 	const overhead, perFloat = 100, 13
 	c := doc.Prepared.(*action)
@@ -97,7 +97,7 @@ func (s *sink) bulk(ctx context.Context, batch []*connector.Document, indexes []
 		} else if s.merges {
 			result = item.Update
 		}
-		err := s.judge(doc, &result)
+		err := s.itemError(doc, &result)
 		if err != nil && doc.Append && !connector.IsRecordsFault(err) {
 			return err // as a later change to the document may have been applied, all must come again in order
 		} else if err != nil {
@@ -148,7 +148,8 @@ func (c *action) writeSource(w *jx.Writer) {
 		w.FieldStart(v.Name)
 		separator := byte('[')
 		for _, f := range v.Dense {
-			w.Buf, separator = strconv.AppendFloat(append(w.Buf, separator), float64(f), 'g', -1, 32), ','
+			w.Buf = strconv.AppendFloat(append(w.Buf, separator), float64(f), 'g', -1, 32)
+			separator = ','
 		}
 		w.ArrEnd()
 	}
@@ -167,7 +168,7 @@ type outcome struct {
 	Error  cause
 }
 
-func (s *sink) judge(doc *connector.Document, o *outcome) error {
+func (s *sink) itemError(doc *connector.Document, o *outcome) error {
 	switch {
 	case o.Status == http.StatusOK, o.Status == http.StatusCreated:
 		return nil
@@ -188,9 +189,9 @@ func (s *sink) judge(doc *connector.Document, o *outcome) error {
 	}
 }
 
-// aboutTheServer matches the causes of a 400 that a good document would get too. Each pattern starts at
-// the cause's type, as the rest of a reason may quote the document.
-var aboutTheServer = regexp.MustCompile(`^(?:` + strings.Join([]string{
+// serverFault matches the causes of a 400 that a good document would get too. Each pattern starts at the
+// cause's type, because the rest of a reason may quote the document.
+var serverFault = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	// The index.
 	`(?:index_closed|validation|routing_missing|invalid_index_name)_exception`,
 	`illegal_argument_exception: (?:no write index|pipeline with id|only write ops|alias \[.*\] has more than one|[Nn]umber of documents in the)`,
@@ -202,14 +203,15 @@ var aboutTheServer = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`illegal_(?:argument|state)_exception: (?i:(?:trained )?model\b|fail(?:ed)? to find (?:model|connector)|error from remote|must provide \w+_function)`,
 }, "|") + `)`)
 
-// isDocumentsFault goes by the status and not by a list of names, which grows with each release.
-// It looks at every cause, as the server wraps whatever a field's mapper throws in a parsing error.
+// isDocumentsFault reports whether a refusal is the document's fault. It decides by the status, because the
+// list of error types grows with each release. It checks every nested cause, because the server wraps whatever
+// a field's mapper throws in a parsing error.
 func isDocumentsFault(status int, c *cause) bool {
 	if status != http.StatusBadRequest || c.Type == "" {
 		return false
 	}
 	for ; c != nil; c = c.CausedBy {
-		if aboutTheServer.MatchString(c.Type + ": " + c.Reason) {
+		if serverFault.MatchString(c.Type + ": " + c.Reason) {
 			return false
 		}
 	}

@@ -90,7 +90,7 @@ var OpenSearchSink = connector.Plugin[connector.Sink]{
 	Defaults: aiven.defaults,
 }
 
-// only declares a key of the Java connector of which just the default is supported.
+// only declares a key of the Java connector for which only the default value is supported.
 func only(name, allowed, instead string) connector.Key {
 	return connector.Key{Name: name, Type: connector.String, Default: allowed, Doc: "Refused unless it has its default. " + instead, Check: func(value string) error {
 		if strings.EqualFold(value, allowed) {
@@ -123,14 +123,14 @@ func (f flavor) keys(resources []string, own ...connector.Key) []connector.Key {
 			Name: malformedKey, Type: connector.String, Default: "fail", Choices: []string{"fail", "warn", "ignore", "report"},
 			Doc: "What a document that the server refuses does. With `fail` it is a bad record. The others go on, and make it a dead letter if there is such a topic.",
 		},
-		{Name: dropInvalidKey, Type: connector.Boolean, Default: "false", Doc: "Whether a record that makes no document, such as one without a key, is logged and passed over."},
+		{Name: dropInvalidKey, Type: connector.Boolean, Default: "false", Doc: "Whether a record that makes no document, such as one without a key, is logged and skipped."},
 		{Name: versionKey, Type: connector.String, Affects: connector.OnContent, Doc: "A header that holds each record's version. A change with a lower one than the stored document's is skipped, logged and counted."},
 		{Name: vectorFieldKey, Type: connector.String, Affects: connector.OnVectors, Default: "embedding", Doc: "The field that an unnamed vector goes into. An index with just one vector field takes it there."},
 		{Name: f.resourceKey, Type: connector.String, Default: resources[0], Choices: resources, Doc: "Any but the default means that indexes or aliases exist already, and none is created."},
 		{Name: f.resourceMapKey, Type: connector.List, Doc: "The default of `collection.topic.map`."},
 		{Name: indexMapKey, Type: connector.List, Doc: "An older name for the same."},
 		{Name: inFlightKey, Type: connector.Int, Check: connector.Between(1, 256), Doc: "The default of `pool.size`. Order is kept for each ID."},
-		{Name: bulkBytesKey, Type: connector.Int, Default: "5242880", Check: connector.Between(-1, math.MaxInt32), Doc: "Most bytes in a request, or -1 for no limit. A larger document goes alone."},
+		{Name: bulkBytesKey, Type: connector.Int, Default: "5242880", Check: connector.Between(-1, math.MaxInt32), Doc: "Maximum bytes in a request, or -1 for no limit. A larger document goes alone."},
 		connector.AutoCreate,
 		connector.AutoEvolve,
 	}, own, []connector.Key{
@@ -193,7 +193,7 @@ type settings struct {
 	policy              schema.Policy
 }
 
-// topics are those that a pair of keys picks.
+// topics is the set of topics that a pair of keys selects, such as key.ignore and topic.key.ignore.
 type topics struct {
 	all  bool
 	some []string

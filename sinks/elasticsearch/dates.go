@@ -40,7 +40,8 @@ func (m *mapping) fitFields(v record.Value) (_ record.Value, changed bool, _ err
 			return v, false, record.InField(f.Name, err)
 		}
 		if differs && !changed {
-			fields, changed = slices.Clone(fields), true
+			fields = slices.Clone(fields)
+			changed = true
 		}
 		if differs {
 			fields[i].Value = inner
@@ -59,7 +60,8 @@ func (m *mapping) fitItems(v record.Value) (_ record.Value, changed bool, _ erro
 		if err != nil {
 			return v, false, record.InItem(i, err)
 		}
-		items[i], changed = inner, changed || differs
+		items[i] = inner
+		changed = changed || differs
 	}
 	return record.List(items), changed, nil
 }
@@ -78,7 +80,7 @@ func (m *mapping) fitDate(v record.Value) (_ record.Value, changed bool, _ error
 
 // fitEpoch keeps days, seconds and microseconds from being stored as the milliseconds that the server takes any number for.
 func fitEpoch(v record.Value) (_ record.Value, changed bool, _ error) {
-	const mostDays = 10_000_000
+	const maxDays = 10_000_000
 	unit := values.EpochUnit(v)
 	if unit == time.Microsecond || unit == time.Nanosecond {
 		timestamp, err := values.Timestamp(v)
@@ -87,7 +89,7 @@ func fitEpoch(v record.Value) (_ record.Value, changed bool, _ error) {
 	n := v.Int()
 	year := time.UnixMilli(n).UTC().Year()
 	plausible := year >= 1000 && year < 2200 || year == 1 || year == 9999 // the last two stand for "always" and "never"
-	if unit == time.Second || !plausible || n != 0 && n > -mostDays && n < mostDays {
+	if unit == time.Second || !plausible || n != 0 && n > -maxDays && n < maxDays {
 		return v, false, errors.New("the date field would read " + v.Describe() + " as milliseconds, which it does not seem to be; " +
 			"have the source send schemas, use the TimestampConverter$Value transform, or give the field a format")
 	}

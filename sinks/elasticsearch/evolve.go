@@ -16,7 +16,7 @@ func (s *sink) Apply(ctx context.Context, current, wanted *index) error {
 	if !current.exists {
 		return s.create(ctx, wanted)
 	}
-	err := s.call(ctx, http.MethodPut, "/"+url.PathEscape(current.written)+"/_mapping", wanted.mapping.without(current.mapping), nil)
+	err := s.call(ctx, http.MethodPut, "/"+url.PathEscape(current.writeIndex)+"/_mapping", wanted.mapping.without(current.mapping), nil)
 	refused := refusalOf(err)
 	switch {
 	case !isDocumentsFault(refused.status, &refused.cause):

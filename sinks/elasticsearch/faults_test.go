@@ -22,8 +22,8 @@ type keys = sessiontest.Keys
 
 var kv = sessiontest.KV
 
-// standIn has every index, and answers bulk requests as it is told to.
-func standIn(bulk func(body string) (status int, reply string)) http.Handler {
+// fakeServer has every index, and answers bulk requests as it is told to.
+func fakeServer(bulk func(body string) (status int, reply string)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status, reply := http.StatusOK, `{"input": {"mappings": {}}}`
 		switch body, _ := io.ReadAll(r.Body); r.URL.Path {
@@ -62,7 +62,7 @@ func write(t *testing.T, config keys, ids ...string) (map[int]error, error) {
 }
 
 func serve(t *testing.T, bulk func(string) (int, string)) keys {
-	server := httptest.NewServer(standIn(bulk))
+	server := httptest.NewServer(fakeServer(bulk))
 	t.Cleanup(server.Close)
 	return keys{"connection.url": server.URL}
 }
@@ -106,7 +106,7 @@ func TestARequestThatIsTooLargeIsHalved(t *testing.T) {
 }
 
 func TestTLSIsVerifiedAndTheLoginIsSent(t *testing.T) {
-	store := standIn(func(string) (int, string) { return 200, items(created) })
+	store := fakeServer(func(string) (int, string) { return 200, items(created) })
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user+":"+password != "app:secret" {
 			w.WriteHeader(http.StatusUnauthorized)

@@ -14,13 +14,13 @@ import (
 	"vecsink/connector"
 )
 
-// A mapping is a field's, or the whole index's.
+// A mapping describes a field, or the whole index.
 type mapping struct {
-	Type       string              `json:"type,omitempty"` // empty for an object
-	Properties map[string]*mapping `json:"properties,omitempty"`
-	Fields     map[string]*mapping `json:"fields,omitempty"`
-	Longest    int                 `json:"ignore_above,omitempty"`
-	Format     string              `json:"format,omitempty"` // of a date
+	Type        string              `json:"type,omitempty"` // empty for an object
+	Properties  map[string]*mapping `json:"properties,omitempty"`
+	Fields      map[string]*mapping `json:"fields,omitempty"`
+	IgnoreAbove int                 `json:"ignore_above,omitempty"`
+	Format      string              `json:"format,omitempty"` // of a date
 	// Elasticsearch's vectors.
 	Dims       int    `json:"dims,omitempty"`
 	Index      any    `json:"index,omitempty"`
@@ -98,16 +98,16 @@ func (m *mapping) without(old *mapping) *mapping {
 	return added
 }
 
-// An index is what was known of one, or of an alias, at some moment. It never changes once it is in use.
+// An index is the schema of an index or an alias at one moment. It never changes once it is in use.
 type index struct {
-	name    string
-	exists  bool
-	uuid    string // empty for an alias, which may move
-	knn     bool   // OpenSearch builds graphs for its vectors
-	mapping *mapping
-	vectors []string // the paths of its vector fields
-	behind  int      // how many indexes the name stands for
-	written string   // the one that takes its writes, and whose mapping this is
+	name       string
+	exists     bool
+	uuid       string // empty for an alias, which may move
+	knn        bool   // OpenSearch builds graphs for its vectors
+	mapping    *mapping
+	vectors    []string // the paths of its vector fields
+	indexCount int      // how many indexes the name stands for
+	writeIndex string   // the one that takes its writes, and whose mapping this is
 }
 
 func (x *index) Name() string { return x.name }
@@ -117,11 +117,11 @@ func (x *index) Exists() bool { return x.exists }
 // checkSingle refuses an alias over several indexes. Writes reach only one of them, so a
 // delete would miss an older document, and an update would leave it as a duplicate.
 func (x *index) checkSingle() error {
-	if x.behind <= 1 {
+	if x.indexCount <= 1 {
 		return nil
 	}
 	return connector.Fatal.Mark(fmt.Errorf("the alias %s stands for %d indexes, so a document cannot be read, replaced or deleted by its ID; "+
-		"write to one index, or to an alias of one", x.name, x.behind))
+		"write to one index, or to an alias of one", x.name, x.indexCount))
 }
 
 func (x *index) path(rest string) string { return "/" + url.PathEscape(x.name) + rest }
@@ -151,13 +151,15 @@ func (s *sink) Describe(ctx context.Context, name string) (*index, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("looking up the index %s: %w", name, err)
 	}
-	x.behind = len(found)
+	x.indexCount = len(found)
 	for _, concrete := range slices.Sorted(maps.Keys(found)) {
 		one := found[concrete]
 		if one.DataStream != "" {
 			return nil, connector.Fatal.Mark(fmt.Errorf("%s is a data stream, whose documents cannot be replaced; write to an index or an alias", name))
 		}
-		x.exists, x.written, x.knn = true, concrete, one.Settings["index.knn"] == "true"
+		x.exists = true
+		x.writeIndex = concrete
+		x.knn = one.Settings["index.knn"] == "true"
 		x.setMapping(&one.Mappings)
 		if concrete == name {
 			x.uuid, _ = one.Settings["index.uuid"].(string)

@@ -8,8 +8,8 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-// plan returns the mappings that the fields lack in m, or nil. It leaves alone the objects
-// whose owner has said what is to become of new fields.
+// plan returns the mappings that m lacks for the fields, or nil. It adds none to an object that is disabled,
+// or that has its own dynamic setting.
 func (m *mapping) plan(fields []record.Field) (added *mapping) {
 	if m.Enabled != nil && !*m.Enabled || m.Dynamic != nil && fmt.Sprint(m.Dynamic) != "true" {
 		return nil
@@ -18,7 +18,9 @@ func (m *mapping) plan(fields []record.Field) (added *mapping) {
 		name, v := fields[i].Name, fields[i].Value
 		known := m.Properties[name]
 		if head, rest, dotted := strings.Cut(name, "."); known == nil && dotted { // the server reads "a.b" as a path
-			name, v, known = head, record.Struct([]record.Field{{Name: rest, Value: v}}), m.Properties[head]
+			name = head
+			v = record.Struct([]record.Field{{Name: rest, Value: v}})
+			known = m.Properties[head]
 		}
 		if known != nil && !known.isObject() {
 			continue
@@ -33,7 +35,8 @@ func (m *mapping) plan(fields []record.Field) (added *mapping) {
 	return added
 }
 
-// planField takes an object's mapping, or nil for a new field.
+// planField returns the mapping to add for a value, or nil. known is the field's existing object mapping, or
+// nil for a new field.
 func planField(known *mapping, v record.Value) (added *mapping) {
 	switch kind := values.KindOf(v); {
 	case kind == record.KindList:
@@ -64,7 +67,7 @@ func planField(known *mapping, v record.Value) (added *mapping) {
 }
 
 func mappingFor(kind record.Kind, v record.Value) *mapping {
-	const exactInDouble, longestKeyword = 1 << 53, 256
+	const exactInDouble, maxKeyword = 1 << 53, 256
 	switch {
 	case kind == record.KindBool:
 		return &mapping{Type: "boolean"}
@@ -79,6 +82,6 @@ func mappingFor(kind record.Kind, v record.Value) *mapping {
 	case kind == record.KindTime, values.IsUUID(v):
 		return &mapping{Type: "keyword"}
 	default:
-		return &mapping{Type: "text", Fields: map[string]*mapping{"keyword": {Type: "keyword", Longest: longestKeyword}}}
+		return &mapping{Type: "text", Fields: map[string]*mapping{"keyword": {Type: "keyword", IgnoreAbove: maxKeyword}}}
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"vecsink/record"
 )
 
-// Stored data depends on these rules, so they may never change. Those for indexes and
-// IDs give what the Java connectors give, wherever those take the input.
+// Stored data depends on these rules, so they may never change. Index names and IDs are the same as the Java
+// connectors', for every input that those accept.
 
 const (
 	maxIndexName = 255
@@ -24,7 +24,8 @@ func (f flavor) indexName(collection string) (string, error) {
 	name, dropped := strings.ToLower(collection), "-_"
 	name = name[:min(len(name), maxIndexName)]
 	if f.openSearch {
-		name, dropped = strings.ReplaceAll(name, ":", "_"), "-_+"
+		name = strings.ReplaceAll(name, ":", "_")
+		dropped = "-_+"
 	}
 	if name != "" && strings.Contains(dropped, name[:1]) {
 		name = name[1:]
@@ -39,7 +40,7 @@ func (f flavor) indexName(collection string) (string, error) {
 	return name, nil
 }
 
-// fieldName keeps a field, such as MongoDB's _id, apart from those that the server keeps for itself.
+// fieldName renames a field, such as MongoDB's _id, whose name the server reserves.
 func fieldName(field string) string {
 	switch field {
 	case "_id", "_index", "_type", "_source", "_routing", "_version", "_seq_no", "_primary_term", "_field_names", "_ignored", "_tier", "_nested_path":
@@ -60,7 +61,8 @@ func (s *sink) Map(doc *connector.Document) error {
 	case !s.ownIDs:
 	case s.keyless.has(r.Topic):
 		doc.Name = fmt.Sprintf("%s+%d+%d", r.Topic, r.Origin.Partition, r.Origin.Offset)
-		doc.ID, doc.Positional = record.NameUUID([]byte(doc.Name)), true
+		doc.ID = record.NameUUID([]byte(doc.Name))
+		doc.Positional = true
 	case !r.Key.IsNull() || objectid.AssignFromKey(r, doc, false):
 	case doc.Delete:
 		return connector.Dropped.Mark(errors.New("the tombstone has no key, so it names no document"))
@@ -70,7 +72,7 @@ func (s *sink) Map(doc *connector.Document) error {
 	return nil
 }
 
-// assignName makes the key itself the ID, and leaves a document without one its UUID.
+// assignName makes the record's key the document's ID. A document without a key keeps its UUID.
 func assignName(doc *connector.Document) error {
 	if doc.Name == "" && !doc.Key.IsNull() {
 		doc.Name = objectid.KeyText(doc.Key)

@@ -45,7 +45,9 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	if err != nil {
 		return s.invalid.Mark(err)
 	}
-	doc.Collection, doc.Prepared, doc.Append = name, c, s.merges || c.version >= 0 // a later record need not supersede this one
+	doc.Collection = name
+	doc.Prepared = c
+	doc.Append = s.merges || c.version >= 0 // a later record need not supersede this one
 	if doc.Delete {
 		return nil
 	}

@@ -19,7 +19,7 @@ import (
 // pageSize is how many documents are asked for at a time.
 const pageSize = 500
 
-// A stored document is one as the server returns it.
+// A stored is a document as the server returns it.
 type stored struct {
 	ID     string          `json:"_id"`
 	Score  float64         `json:"_score"`
@@ -136,7 +136,7 @@ func (s *sink) hits(x *index, r *results) ([]connector.Hit, error) {
 	return hits, nil
 }
 
-// Scan scrolls, which both servers do alike.
+// Scan uses the scroll API, which is the same on both servers.
 func (s *sink) Scan(ctx context.Context, collection, _ string, visit func([]connector.Object) error) error {
 	const keepFor = "5m"
 	x, err := s.lookup(ctx, collection)

@@ -63,8 +63,8 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 
 // nearest adds the search by vector to the request, in the server's dialect.
 func (s *sink) nearest(request object, x *index, path string, q connector.Query, filters []object) (byCosine bool, _ error) {
-	const leastCandidates, mostCandidates = 100, 10_000
-	m, vector, candidates := x.mapping.find(path), q.Vector.Dense, min(max(q.Limit, leastCandidates), mostCandidates)
+	const minCandidates, maxCandidates = 100, 10_000
+	m, vector, candidates := x.mapping.find(path), q.Vector.Dense, min(max(q.Limit, minCandidates), maxCandidates)
 	switch {
 	case m == nil || !m.isVector() || vector == nil:
 		return false, fmt.Errorf("the index %s has no dense vector %q", x.name, path)
@@ -102,8 +102,8 @@ func (x *index) filter(f connector.Filter) (object, error) {
 		path, m = path+"."+names[0], m.Fields[names[0]]
 	}
 	switch bound, isRange := ranges[f.Operator]; {
-	case m.Longest > 0 && len([]rune(value)) > m.Longest:
-		return nil, fmt.Errorf("only values of up to %d characters are indexed whole", m.Longest)
+	case m.IgnoreAbove > 0 && len([]rune(value)) > m.IgnoreAbove:
+		return nil, fmt.Errorf("only values of up to %d characters are indexed whole", m.IgnoreAbove)
 	case isRange:
 		return object{"range": object{path: object{bound: value}}}, nil
 	case f.Operator == connector.Equal:

@@ -77,7 +77,7 @@ func (s *sink) Close() error {
 	return nil
 }
 
-// An object is one of JSON.
+// An object is a JSON object.
 type object = map[string]any
 
 // A cause is an error as the server describes it.

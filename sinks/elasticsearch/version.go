@@ -9,7 +9,8 @@ import (
 	"vecsink/connector"
 )
 
-// A serverVersion is what a server says of itself. The zero value is an unknown one, which passes every check.
+// A serverVersion is the version that a server reports. The zero value is an unknown version, which passes
+// every check.
 type serverVersion struct {
 	openSearch bool
 	number     string

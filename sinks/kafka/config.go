@@ -85,13 +85,13 @@ func readSettings(config connector.Config) (settings, error) {
 	return s, s.codec.UnmarshalText([]byte(config.String(compressionKey)))
 }
 
-var kafkasTopics = []string{"__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"}
+var internalTopics = []string{"__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"}
 
 func (s *settings) CheckCollection(topic string) error {
 	switch err := topicname.Check(topic); {
 	case err != nil:
 		return connector.BadRecord.Mark(err)
-	case s.host.Reserved(topic) || slices.Contains(kafkasTopics, topic):
+	case s.host.Reserved(topic) || slices.Contains(internalTopics, topic):
 		return fmt.Errorf("the topic %s holds the worker's or Kafka's own state, and cannot be written", topic)
 	case s.host.Reads(topic):
 		return fmt.Errorf("the connector would read its own output from the topic %s; name a topic that it does not read in collection.mapping", topic)

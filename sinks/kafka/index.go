@@ -19,45 +19,45 @@ import (
 	"vecsink/record"
 )
 
-// An index knows where each object's latest record is in one topic. It holds no values,
-// and reads the topic only when it is asked.
+// An index knows the position of each object's latest record in one topic. It holds no values, and reads the
+// topic only on demand.
 type index struct {
-	topic    string
-	keepUUID bool
-	turn     chan struct{} // held while catching up, which can take long
+	topic      string
+	keepUUID   bool
+	catchingUp chan struct{} // held while catching up, which can take long
 
-	mu     sync.Mutex
-	next   map[int32]int64
-	places map[uuid.UUID]place
+	mu        sync.Mutex
+	next      map[int32]int64
+	positions map[uuid.UUID]position
 	// dimensions holds the length of each vector as it was last seen, by name.
 	dimensions map[string]int
 }
 
-type place struct {
+type position struct {
 	offset    int64
 	partition int32
 	deleted   bool
-	// home says that the object's records still go to this partition. After a topic has
-	// been given more partitions, those elsewhere are older.
-	home bool
+	// current says that the object's records still go to this partition. After partitions have been added to a
+	// topic, records in any other partition are older.
+	current bool
 }
 
-// A sought object is one whose latest record is to be fetched.
-type sought struct {
-	place
+// A located is an object with the position of its latest record.
+type located struct {
+	position
 	id uuid.UUID
 }
 
-// fetchesAtOnce bounds the partitions that are read side by side.
-const fetchesAtOnce = 4
+// maxFetches bounds the partitions that are read in parallel.
+const maxFetches = 4
 
 func (s *sink) indexOf(topic string) *index {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.indexes[topic] == nil {
 		s.indexes[topic] = &index{
-			topic: topic, keepUUID: s.keepUUID, turn: make(chan struct{}, 1),
-			next: map[int32]int64{}, places: map[uuid.UUID]place{}, dimensions: map[string]int{},
+			topic: topic, keepUUID: s.keepUUID, catchingUp: make(chan struct{}, 1),
+			next: map[int32]int64{}, positions: map[uuid.UUID]position{}, dimensions: map[string]int{},
 		}
 	}
 	return s.indexes[topic]
@@ -76,8 +76,8 @@ func (x *index) idOf(m *record.Message) (uuid.UUID, bool) {
 // catchUp returns once the index has every write that was complete when it was called.
 func (x *index) catchUp(ctx context.Context, client *kafkaclient.Client, partitions int) error {
 	select {
-	case x.turn <- struct{}{}:
-		defer func() { <-x.turn }()
+	case x.catchingUp <- struct{}{}:
+		defer func() { <-x.catchingUp }()
 	case <-ctx.Done():
 		return fmt.Errorf("reading the topic %s to its end: %w", x.topic, ctx.Err())
 	}
@@ -85,7 +85,7 @@ func (x *index) catchUp(ctx context.Context, client *kafkaclient.Client, partiti
 		x.forget()
 	}
 	var reads errgroup.Group
-	reads.SetLimit(fetchesAtOnce)
+	reads.SetLimit(maxFetches)
 	for partition := range int32(partitions) {
 		reads.Go(func() error { return x.readPartition(ctx, client, partition, partitions) })
 	}
@@ -102,7 +102,7 @@ func (x *index) forget() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	clear(x.next)
-	clear(x.places)
+	clear(x.positions)
 	clear(x.dimensions)
 }
 
@@ -122,12 +122,12 @@ func (x *index) readPartition(ctx context.Context, client *kafkaclient.Client, p
 			return fmt.Errorf("the broker gave no record of %s/%d from offset %d on, although it ends at %d", x.topic, partition, from, end)
 		}
 		from = page.Next
-		x.note(page, partition, partitions)
+		x.add(page, partition, partitions)
 	}
 	return nil
 }
 
-// fetch starts at the oldest record if the offset has expired.
+// fetch reads a page from an offset, or from the oldest record if that offset has expired.
 func (x *index) fetch(ctx context.Context, client *kafkaclient.Client, partition int32, from int64) (kafkaclient.Page, error) {
 	page, err := client.Fetch(ctx, x.topic, partition, from)
 	if !errors.Is(err, sarama.ErrOffsetOutOfRange) {
@@ -143,16 +143,16 @@ func (x *index) fetch(ctx context.Context, client *kafkaclient.Client, partition
 	return client.Fetch(ctx, x.topic, partition, oldest)
 }
 
-func (x *index) note(page kafkaclient.Page, partition int32, partitions int) {
+func (x *index) add(page kafkaclient.Page, partition int32, partitions int) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.next[partition] = page.Next
 	for i := range page.Messages {
 		m := &page.Messages[i]
 		if id, ok := x.idOf(m); ok {
-			at := place{offset: m.Offset, partition: partition, deleted: m.Value == nil, home: homeOf(m.Key, id, partitions) == partition}
-			if known := x.places[id]; at.home || !known.home || known.partition == partition {
-				x.places[id] = at
+			at := position{offset: m.Offset, partition: partition, deleted: m.Value == nil, current: partitionOf(m.Key, id, partitions) == partition}
+			if known := x.positions[id]; at.current || !known.current || known.partition == partition {
+				x.positions[id] = at
 			}
 		}
 	}
@@ -166,7 +166,8 @@ func (x *index) note(page kafkaclient.Page, partition int32, partitions int) {
 	}
 }
 
-// checkDimensions keeps two models' vectors out of one topic, whose readers could store only one's.
+// checkDimensions refuses a vector of another length than those in the topic. The topic's readers could store
+// the vectors of only one model.
 func (x *index) checkDimensions(vectors []connector.Vector) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -178,13 +179,13 @@ func (x *index) checkDimensions(vectors []connector.Vector) error {
 	return nil
 }
 
-// find returns those of the objects that exist.
-func (x *index) find(ids []uuid.UUID) (found []sought) {
+// find returns the positions of the objects that exist.
+func (x *index) find(ids []uuid.UUID) (found []located) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, id := range ids {
-		if at, ok := x.places[id]; ok && !at.deleted {
-			found = append(found, sought{at, id})
+		if at, ok := x.positions[id]; ok && !at.deleted {
+			found = append(found, located{at, id})
 		}
 	}
 	return found
@@ -193,14 +194,14 @@ func (x *index) find(ids []uuid.UUID) (found []sought) {
 func (x *index) ids() []uuid.UUID {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return slices.Collect(maps.Keys(x.places))
+	return slices.Collect(maps.Keys(x.positions))
 }
 
-// visit passes on each object's latest record, unless that has expired. Records that are
-// near each other come with one fetch.
+// visit calls visit with each object's latest record, unless that has expired. Records that are close together
+// share one fetch.
 func (x *index) visit(ctx context.Context, client *kafkaclient.Client, ids []uuid.UUID, visit func(uuid.UUID, *record.Message) error) error {
 	wanted := x.find(ids)
-	slices.SortFunc(wanted, func(a, b sought) int {
+	slices.SortFunc(wanted, func(a, b located) int {
 		return cmp.Or(cmp.Compare(a.partition, b.partition), cmp.Compare(a.offset, b.offset))
 	})
 	var page kafkaclient.Page
@@ -228,9 +229,9 @@ func (x *index) visit(ctx context.Context, client *kafkaclient.Client, ids []uui
 
 func (x *index) startOver(ctx context.Context) error {
 	select {
-	case x.turn <- struct{}{}:
+	case x.catchingUp <- struct{}{}:
 		x.forget()
-		<-x.turn
+		<-x.catchingUp
 	case <-ctx.Done():
 	}
 	return fmt.Errorf("%s: %w", x.topic, errReplaced)

@@ -11,8 +11,8 @@ import (
 	"vecsink/record"
 )
 
-// Map makes a record's key its identity, as it is in a topic. The task keeps order for
-// each ID, so any other rule would let two records of one key overtake each other.
+// Map makes a record's key its ID. The task keeps order for each ID, so any other ID would let two records of
+// one key overtake each other.
 func (s *sink) Map(doc *connector.Document) error {
 	if !objectid.AssignFromKey(doc.Record, doc, s.keepUUID) && doc.Record.Retracted {
 		return errors.New("the record has no key to retract")
@@ -44,7 +44,8 @@ func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 func (s *sink) message(doc *connector.Document) (*record.Message, error) {
 	m := &record.Message{Topic: doc.Collection}
 	if doc.Record != nil {
-		m.Timestamp, m.Headers = doc.Record.Timestamp, passOn(doc.Record.Headers)
+		m.Timestamp = doc.Record.Timestamp
+		m.Headers = forwardedHeaders(doc.Record.Headers)
 	}
 	m.Key = s.keyOf(doc)
 	if m.Key == nil {
@@ -61,8 +62,8 @@ func (s *sink) message(doc *connector.Document) (*record.Message, error) {
 	return m, err
 }
 
-// keyOf returns the key from which a reader makes the document's ID again, or nil for a
-// record that came without one.
+// keyOf returns the key from which a reader derives the document's ID again, or nil for a record that had no
+// key.
 func (s *sink) keyOf(doc *connector.Document) []byte {
 	key := doc.Key
 	if doc.Record != nil {
@@ -82,8 +83,9 @@ func header(name, text string) record.Header {
 	return record.Header{Key: name, Value: record.Bytes([]byte(text))}
 }
 
-// passOn returns the headers as bytes, less those with which an earlier step described its own message.
-func passOn(headers []record.Header) []record.Header {
+// forwardedHeaders returns the headers as bytes. It leaves out those that an upstream connector's Kafka sink
+// added to describe its own message.
+func forwardedHeaders(headers []record.Header) []record.Header {
 	passed := slices.DeleteFunc(slices.Clone(headers), func(h record.Header) bool { return h.Key == objectid.Header || h.Key == vectorsHeader })
 	for i, h := range passed {
 		if !h.Value.IsNull() && h.Value.Kind() != record.KindBytes {

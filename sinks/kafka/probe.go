@@ -8,7 +8,8 @@ import (
 	"vecsink/internal/kafka/kafkaclient"
 )
 
-// Probe goes by the topic's end offsets, which retention does not lower. Finding a record would take reading the whole topic.
+// Probe checks the topic's end offsets, which retention does not lower. Looking for one record would mean
+// reading the whole topic.
 func (s *sink) Probe(ctx context.Context, topic string) (written bool, err error) {
 	err = s.withClient(func(client *kafkaclient.Client) error {
 		partitions, err := countPartitions(ctx, client, topic)

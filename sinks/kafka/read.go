@@ -33,10 +33,10 @@ func (s *sink) latest(ctx context.Context, docs []*connector.Document, found fun
 		}
 		byTopic[doc.Collection][doc.ID] = append(byTopic[doc.Collection][doc.ID], i)
 	}
-	for topic, askers := range byTopic {
+	for topic, indexesByID := range byTopic {
 		if err := s.withIndex(ctx, topic, func(x *index, client *kafkaclient.Client) error {
-			return x.visit(ctx, client, slices.Collect(maps.Keys(askers)), func(id uuid.UUID, m *record.Message) error {
-				for _, i := range askers[id] {
+			return x.visit(ctx, client, slices.Collect(maps.Keys(indexesByID)), func(id uuid.UUID, m *record.Message) error {
+				for _, i := range indexesByID[id] {
 					found(i, m)
 				}
 				return nil
@@ -48,12 +48,13 @@ func (s *sink) latest(ctx context.Context, docs []*connector.Document, found fun
 	return nil
 }
 
-// withIndex is the one way to a topic's records, so that no search shows the worker's state.
+// withIndex calls use with the topic's index, once that is up to date. Every read goes through it, so its
+// check keeps searches out of the worker's own topics.
 func (s *sink) withIndex(ctx context.Context, topic string, use func(*index, *kafkaclient.Client) error) error {
 	if err := s.CheckCollection(topic); err != nil {
 		return connector.BadRecord.Mark(err)
 	}
-	return s.explain(ctx, topic, s.withClient(func(client *kafkaclient.Client) error {
+	return s.detectDrop(ctx, topic, s.withClient(func(client *kafkaclient.Client) error {
 		partitions, err := countPartitions(ctx, client, topic)
 		if err != nil {
 			return err
@@ -79,7 +80,8 @@ func (s *sink) Scan(ctx context.Context, topic, tenant string, visit func([]conn
 	err := s.withIndex(ctx, topic, func(x *index, client *kafkaclient.Client) error {
 		return x.visit(ctx, client, x.ids(), func(id uuid.UUID, m *record.Message) error {
 			if object := decode(m, id.String()); object != nil {
-				page, size = append(page, *object), size+kafkaclient.BatchedSize(m)
+				page = append(page, *object)
+				size = size + kafkaclient.BatchedSize(m)
 			}
 			if size < pageBytes {
 				return nil

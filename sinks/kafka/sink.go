@@ -29,8 +29,8 @@ type idleClient struct {
 	since time.Time
 }
 
-// longestIdle is less than brokers and load balancers leave a silent connection open.
-const longestIdle = 3 * time.Minute
+// idleTimeout is shorter than the time for which brokers and load balancers keep a silent connection open.
+const idleTimeout = 3 * time.Minute
 
 func newSink(config connector.Config) (connector.Sink, error) {
 	s, err := readSettings(config)
@@ -61,9 +61,9 @@ func (s *sink) Close() error {
 	return nil
 }
 
-// withClient lends a client that nobody else uses, as a broker serves one request at a time
-// on each connection. After an error the client is closed. So a request that was given up
-// on is not sent behind its retry, and the next client learns the leaders anew.
+// withClient calls use with a client that nobody else is using, because a broker serves one request at a time
+// on each connection. After an error the client is closed. So an abandoned request cannot be sent after its
+// retry, and the next client looks the leaders up again.
 func (s *sink) withClient(use func(*kafkaclient.Client) error) error {
 	client, err := s.takeClient()
 	if err != nil {
@@ -85,7 +85,7 @@ func (s *sink) withClient(use func(*kafkaclient.Client) error) error {
 func (s *sink) takeClient() (*kafkaclient.Client, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.idle) > 0 && time.Since(s.idle[0].since) > longestIdle {
+	for len(s.idle) > 0 && time.Since(s.idle[0].since) > idleTimeout {
 		s.idle[0].Close()
 		s.idle = s.idle[1:]
 	}
@@ -120,8 +120,8 @@ func (s *sink) advance(topic string, state topicState) {
 
 func (s *sink) isReady(topic string) bool { return s.stateOf(topic) != unchecked }
 
-// checkTarget refuses a document whose topic must not be written. Only a name that is none
-// can be the record's fault.
+// checkTarget refuses a document whose topic must not be written. An invalid topic name is a bad record, and
+// every other cause is fatal.
 func (s *sink) checkTarget(doc *connector.Document) error {
 	if doc.Tenant != "" {
 		return connector.Fatal.Mark(s.CheckTenants())
@@ -133,7 +133,7 @@ func (s *sink) checkTarget(doc *connector.Document) error {
 	return connector.ClassOf(err, connector.Fatal).Mark(err)
 }
 
-// ensure makes a topic ready that has passed checkTarget.
+// ensure creates the topic if it is missing. The topic must have passed checkTarget.
 func (s *sink) ensure(ctx context.Context, topic string) error {
 	if s.isReady(topic) {
 		return nil

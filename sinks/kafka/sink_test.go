@@ -63,7 +63,7 @@ func (p *pipe) admin() sarama.ClusterAdmin {
 
 func (p *pipe) contents() map[string]string {
 	contents := map[string]string{}
-	testenv.Eventually(p.t, sessiontest.Patience, func() error {
+	testenv.Eventually(p.t, sessiontest.Timeout, func() error {
 		clear(contents)
 		return p.Sink().(connector.Scanner).Scan(p.t.Context(), p.topic, "", func(page []connector.Object) error {
 			for _, o := range page {
@@ -200,7 +200,7 @@ func testTooLarge(t *testing.T, broker *testenv.Kafka) {
 		NumPartitions: 1, ReplicationFactor: 1, ConfigEntries: map[string]*string{"max.message.bytes": new("2000")},
 	}, false))
 	var bad map[int]error
-	testenv.Eventually(t, sessiontest.Patience, func() (err error) {
+	testenv.Eventually(t, sessiontest.Timeout, func() (err error) {
 		bad, err = p.Try(kv("k", `{"n":1}`), kv("k", fmt.Sprintf(`{"n":"%3000d"}`, 2)), kv("k", `{"n":3}`))
 		return err
 	})

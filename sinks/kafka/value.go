@@ -109,7 +109,8 @@ func decode(m *record.Message, id string) *connector.Object {
 		if at := record.Index(object.Fields, name.Name); at >= 0 {
 			if vector, err := connector.VectorOf(object.Fields[at].Value); err == nil {
 				vector.Name = strings.Clone(name.Value.Str())
-				object.Fields, object.Vectors = slices.Delete(object.Fields, at, at+1), append(object.Vectors, vector)
+				object.Fields = slices.Delete(object.Fields, at, at+1)
+				object.Vectors = append(object.Vectors, vector)
 			}
 		}
 	}

@@ -26,7 +26,8 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 	w := write{sink: s, batch: batch, messages: make([]*record.Message, len(batch)), failed: map[int]error{}}
 	byTopic := map[string][]int{}
 	for i, doc := range batch {
-		w.messages[i], byTopic[doc.Collection] = doc.Prepared.(*record.Message), append(byTopic[doc.Collection], i)
+		w.messages[i] = doc.Prepared.(*record.Message)
+		byTopic[doc.Collection] = append(byTopic[doc.Collection], i)
 	}
 	if err := w.findKeys(ctx); err != nil {
 		return nil, connector.Settled(err)
@@ -36,16 +37,16 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 			return nil, connector.Settled(err)
 		}
 		if err := s.withClient(func(client *kafkaclient.Client) error { return w.toTopic(ctx, client, topic, indexes) }); err != nil {
-			return nil, s.explain(ctx, topic, err)
+			return nil, s.detectDrop(ctx, topic, err)
 		}
 		s.advance(topic, written)
 	}
 	return w.failed, nil
 }
 
-// explain fails the task if a topic that it has written is gone. A new one would look whole
-// to its readers, and lack what the old one held.
-func (s *sink) explain(ctx context.Context, topic string, cause error) error {
+// detectDrop returns cause, or a fatal error if the cause is that a topic which the sink has written is gone.
+// A new topic would look complete to its readers, and lack all earlier records.
+func (s *sink) detectDrop(ctx context.Context, topic string, cause error) error {
 	if !errors.Is(cause, sarama.ErrUnknownTopicOrPartition) {
 		return cause
 	}
@@ -75,7 +76,8 @@ func (w *write) findKeys(ctx context.Context) error {
 	var indexes []int
 	for i, doc := range w.batch {
 		if doc.Delete && doc.Record == nil && doc.Key.IsNull() && doc.Chunk == 0 {
-			docs, indexes = append(docs, doc), append(indexes, i)
+			docs = append(docs, doc)
+			indexes = append(indexes, i)
 		}
 	}
 	return w.latest(ctx, docs, func(i int, m *record.Message) {
@@ -87,8 +89,8 @@ func (w *write) findKeys(ctx context.Context) error {
 	})
 }
 
-// homeOf returns the partition of an object's records. Those without a key go by their ID.
-func homeOf(key []byte, id uuid.UUID, partitions int) int32 {
+// partitionOf returns the partition of an object's records. A record without a key is partitioned by its ID.
+func partitionOf(key []byte, id uuid.UUID, partitions int) int32 {
 	if key == nil {
 		key = id[:]
 	}
@@ -105,7 +107,7 @@ func (w *write) toTopic(ctx context.Context, client *kafkaclient.Client, topic s
 	for part := range batches.Split(indexes, maxRoundBytes, size) {
 		byPartition := map[int32][]int{}
 		for _, at := range part {
-			partition := homeOf(w.messages[at].Key, w.batch[at].ID, len(partitions))
+			partition := partitionOf(w.messages[at].Key, w.batch[at].ID, len(partitions))
 			byPartition[partition] = append(byPartition[partition], at)
 		}
 		var rounds []map[int32][]int

@@ -43,10 +43,10 @@ var Sink = connector.Plugin[connector.Sink]{
 		{Name: passwordKey, Type: connector.Password, Prominent: true, Doc: "The user's password."},
 		{
 			Name: maxConnectionsKey, Type: connector.Int, Default: "20", Check: connector.Between(1, 10_000),
-			Doc: "Most connections that a worker holds to the server, for all of its connectors together. One connector uses up to three quarters of them.",
+			Doc: "Maximum number of connections that a worker holds to the server, for all of its connectors together. One connector uses up to three quarters of them.",
 		},
 		{
-			Name: layoutKey, Type: connector.String, Affects: connector.OnCollections, Default: "columns", Choices: slices.Sorted(maps.Keys(layouts)), Prominent: true,
+			Name: layoutKey, Type: connector.String, Affects: connector.OnCollections, Default: "columns", Choices: slices.Sorted(maps.Keys(frameworks)), Prominent: true,
 			Doc: "`columns` gives each field a typed column. The others are the tables that those frameworks read as their own.",
 		},
 		{Name: schemaKey, Type: connector.String, Doc: "The schema of the tables. Unset, it is the first on the user's search path."},
@@ -75,7 +75,7 @@ var metrics = map[string]metric{
 type settings struct {
 	address
 	config     connector.Config
-	layout     layout
+	framework  framework
 	idColumn   string
 	textFields []string
 	indexed    bool
@@ -95,7 +95,7 @@ type address struct {
 func readSettings(config connector.Config) (settings, error) {
 	s := settings{
 		config:     config,
-		layout:     layouts[config.String(layoutKey)],
+		framework:  frameworks[config.String(layoutKey)],
 		idColumn:   config.String(idColumnKey),
 		textFields: config.List(textFieldKey),
 		indexed:    config.String(indexKey) != "none",
@@ -104,7 +104,8 @@ func readSettings(config connector.Config) (settings, error) {
 	}
 	var err error
 	s.address, err = parseAddress(config.String(urlKey), tlsKeys.HasTrustStore(config) || tlsKeys.HasKeyStore(config))
-	s.user, s.password = cmp.Or(config.String(userKey), s.user), cmp.Or(config.String(passwordKey), s.password)
+	s.user = cmp.Or(config.String(userKey), s.user)
+	s.password = cmp.Or(config.String(passwordKey), s.password)
 	s.namespace = cmp.Or(config.String(schemaKey), s.namespace)
 	if err == nil && s.user == "" {
 		err = connector.Faultf(userKey, "a value is required, since %s names no user", urlKey)
@@ -112,8 +113,8 @@ func readSettings(config connector.Config) (settings, error) {
 	return s, errors.Join(err, tlsKeys.Check(config))
 }
 
-// parseAddress does not leave this to pgx, which would take passwords from the worker's
-// environment and files, and quote the URL in errors. No fault here quotes any of it.
+// parseAddress parses the URL itself, because pgx would take passwords from the worker's environment and
+// files, and quote the URL in errors. No error here quotes any part of it.
 func parseAddress(text string, hasCertificates bool) (a address, err error) {
 	malformed := connector.Faultf(urlKey, "use an address with one host, such as postgres://localhost:5432/shop, and give the password in %s", passwordKey)
 	u, err := url.Parse(strings.TrimPrefix(text, "jdbc:"))

@@ -44,7 +44,7 @@ func TestAFaultNamesTheKeyAndQuotesNoneOfTheURL(t *testing.T) {
 }
 
 func TestNamesNeverChange(t *testing.T) {
-	table := (&sink{}).newTable("items", layouts["columns"].columns(""))
+	table := (&sink{}).newTable("items", frameworks["columns"].columns(""))
 	for field, want := range map[string]string{
 		"id": "id_", "skuCode": "skucode", "Unit Price": "unit_price", "2nd-line": "_2nd_line", "größe": "größe", "xmin": "xmin_", "": "_",
 		"embedding": "embedding_", `a"b;`: "a_b_", strings.Repeat("a", 64): strings.Repeat("a", 54) + "_ffe054fe",

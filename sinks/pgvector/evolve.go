@@ -15,13 +15,14 @@ import (
 )
 
 const (
-	// maxColumns stops a map with endless keys from using up PostgreSQL's 1,600, which dropping does not give back.
+	// maxColumns stops a map with endless keys from using up PostgreSQL's 1,600 columns. Dropped columns still
+	// count against those.
 	maxColumns = 1000
 	// pgvector's limits on the dimensions of a column, of an index, and of an index in half precision.
 	maxDimensions, maxIndexed, maxHalfIndexed = 16000, 2000, 4000
 )
 
-// declared has the usual spelling of the types that are created.
+// declared maps catalog names of types to their usual SQL spelling.
 var declared = map[string]string{
 	"bool": "boolean", "int8": "bigint", "float8": "double precision", "timestamptz": "timestamp with time zone", "timetz": "time with time zone",
 }
@@ -35,7 +36,7 @@ func newColumn(name, base string, list bool) *column {
 	return c
 }
 
-// columnFor returns the column to create for a value, or nil if it shows no type.
+// columnFor returns the column to create for a value, or nil if no type can be inferred.
 func columnFor(name string, v record.Value) *column {
 	base, list := baseOf(v), values.KindOf(v) == record.KindList
 	if list {
@@ -89,7 +90,8 @@ func vectorColumn(v connector.Vector) (*column, error) {
 		return nil, fmt.Errorf("%w: it has %d dimensions, and pgvector takes %d", connector.ErrDimensions, len(v.Dense), maxDimensions)
 	}
 	c := newColumn(strings.Clone(name), "vector", false)
-	c.Modifier, c.Declared = len(v.Dense), fmt.Sprintf("vector(%d)", len(v.Dense))
+	c.Modifier = len(v.Dense)
+	c.Declared = fmt.Sprintf("vector(%d)", len(v.Dense))
 	return c, nil
 }
 
@@ -182,8 +184,8 @@ func (s *sink) indexFor(t *table, c *column, extension string) []statement {
 		indexed = "(" + c.halved(quote(c.Name), extension) + ") " + extension + ".halfvec"
 	}
 	name := "" // the server finds a free one
-	if s.layout.indexName != nil && c.Name == unnamedVector {
-		name = quote(identifier(s.layout.indexName(t.name)))
+	if s.framework.indexName != nil && c.Name == unnamedVector {
+		name = quote(identifier(s.framework.indexName(t.name)))
 	}
 	return []statement{{sql: "CREATE INDEX " + name + " ON " + t.sql + " USING hnsw (" + indexed + s.metric.class + ")"}}
 }

@@ -25,7 +25,7 @@ func isJSONText(v record.Value) bool {
 	return v.Kind() == record.KindString && values.TypeName(v) == values.JSONType
 }
 
-// fitJSON takes text for the JSON that it spells, as that is how a source's JSON column arrives.
+// fitJSON parses text as JSON where it can, because that is how a source's JSON column arrives.
 func fitJSON(_ *column, v record.Value) (record.Value, error) {
 	parsed, embedded := values.EmbeddedJSON(v)
 	switch kind := parsed.Kind(); {
@@ -57,7 +57,7 @@ func putJSON(b []byte, v record.Value) []byte {
 	return w.Buf
 }
 
-// jsonValue returns the value that a JSON column's item holds, in a form that fitJSON takes for the same.
+// jsonValue returns the value in a JSON column, in a form that fitJSON would store unchanged.
 func jsonValue(v record.Value) record.Value {
 	if isJSONText(v) {
 		v, _ = values.EmbeddedJSON(v)

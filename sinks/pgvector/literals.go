@@ -11,7 +11,7 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-// This file has the types that the server reads from text, and Debezium sends in another form.
+// This file handles the types that the server parses from text, and that Debezium sends in another form.
 
 // fitBits takes binary digits, a boolean, or Debezium's Bits, which are little-endian bytes.
 func fitBits(c *column, v record.Value) (record.Value, error) {
@@ -95,7 +95,7 @@ func fitSparseVector(c *column, v record.Value) (record.Value, error) {
 
 var quoteEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// appendQuoted writes text as the literals of arrays and of hstore have it.
+// appendQuoted appends text with the quoting of array and hstore literals.
 func appendQuoted(b []byte, text string) []byte {
 	return append(append(append(b, '"'), quoteEscapes.Replace(text)...), '"')
 }

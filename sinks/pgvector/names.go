@@ -41,7 +41,7 @@ func isName(name string) bool {
 	return name != "" && len(name) <= maxName && !strings.ContainsRune(name, 0) && strings.ToValidUTF8(name, "") == name
 }
 
-// columnName returns the name of a field's column, in a table that has none spelt just like the field.
+// columnName returns the name of a field's column, for a table that has no column of exactly the field's name.
 func (t *table) columnName(field string) string {
 	name := identifier(field)
 	if c := t.byName[name]; name == unnamedVector || slices.Contains(systemColumns, name) || c != nil && c.role != fieldRole {

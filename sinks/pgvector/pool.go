@@ -17,12 +17,12 @@ import (
 const (
 	// idleTimeout is how long an unused connection stays open.
 	idleTimeout = 10 * time.Second
-	// pingAfter is how long a connection may rest and still be taken for alive.
+	// pingAfter is how long a connection may be idle before it is pinged ahead of its next use.
 	pingAfter = time.Second
 )
 
-// connections is shared by all sinks of the process, as PostgreSQL's max_connections is by all of its clients.
-// pgxpool cannot serve: it has one login, and ties a connection to one task's fence.
+// connections is shared by all sinks of the process, because PostgreSQL's max_connections is shared by all of
+// its clients. pgxpool does not fit: it has one login, and would tie a connection to one task's fence.
 var connections pool
 
 // A client is one sink as the pool sees it.
@@ -42,7 +42,7 @@ type pool struct {
 	waiting []*request    // in the order of their arrival
 }
 
-// A connection is a place in the pool.
+// A connection is a slot in the pool.
 type connection struct {
 	*pgconn.PgConn // nil until it is made
 	socket         *socket
@@ -88,7 +88,7 @@ func (p *pool) withdraw(r *request) {
 	}
 }
 
-// grant serves the requests that can be. It needs p.mu.
+// grant gives a connection to each waiting request that can have one now. It needs p.mu.
 func (p *pool) grant() {
 	p.waiting = slices.DeleteFunc(p.waiting, func(r *request) bool {
 		conn := p.take(r.client)
@@ -101,7 +101,7 @@ func (p *pool) grant() {
 	})
 }
 
-// take returns an idle connection or a new place for the client, or nil if it must wait. It needs p.mu.
+// take returns an idle connection or a new slot for the client, or nil if it must wait. It needs p.mu.
 func (p *pool) take(c *client) *connection {
 	busy, own := 0, 0
 	for _, conn := range p.busy {
@@ -119,24 +119,25 @@ func (p *pool) take(c *client) *connection {
 	idle := slices.DeleteFunc(slices.Clone(p.idle), func(conn *connection) bool { return conn.client.server != c.server })
 	for _, conn := range slices.Backward(idle) { // the latest first, so that spare ones expire
 		if conn.login == c.login {
-			return p.wake(conn)
+			return p.takeIdle(conn)
 		}
 	}
 	if busy+len(idle) >= c.limit {
-		return p.wake(idle[0]) // prepareFor replaces it
+		return p.takeIdle(idle[0]) // prepareFor replaces it
 	}
 	return new(connection)
 }
 
-// wake takes a connection off the idle list. It needs p.mu.
-func (p *pool) wake(conn *connection) *connection {
+// takeIdle takes a connection off the idle list. It needs p.mu.
+func (p *pool) takeIdle(conn *connection) *connection {
 	conn.expiry.Stop()
 	p.idle = remove(p.idle, conn)
 	return conn
 }
 
-// release takes a connection back. readOnly says that its server has refused to write. After a failover the
-// address leads to the new primary while open connections stay on the old one, so the login's are closed.
+// release returns a connection to the pool. readOnly says that its server has refused a write. After a
+// failover, open connections stay on the old primary while the address leads to the new one, so all idle
+// connections of that login are closed.
 func (p *pool) release(conn *connection, readOnly bool) {
 	if conn.socket != nil {
 		conn.socket.leaveFence()
@@ -168,7 +169,7 @@ func (p *pool) closeIf(matches func(*connection) bool) {
 	p.mu.Lock()
 	for _, conn := range slices.Clone(p.idle) {
 		if matches(conn) {
-			closing = append(closing, p.wake(conn))
+			closing = append(closing, p.takeIdle(conn))
 		}
 	}
 	p.mu.Unlock()
@@ -205,7 +206,8 @@ func (conn *connection) prepareFor(ctx context.Context, c *client) (err error) {
 	if err != nil {
 		return err
 	}
-	conn.socket, conn.login = dialed.Load(), c.login
+	conn.socket = dialed.Load()
+	conn.login = c.login
 	conn.socket.enterFence(&c.host.Fence)
 	return nil
 }

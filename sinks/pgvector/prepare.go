@@ -12,7 +12,7 @@ import (
 	"vecsink/record"
 )
 
-// Prepare fits the document to its table, which it creates or extends if need be.
+// Prepare encodes the document for its table, which it creates or extends if need be.
 func (s *sink) Prepare(ctx context.Context, doc *connector.Document) error {
 	return s.prepareAhead(ctx, doc, nil)
 }
@@ -70,12 +70,14 @@ func (s *sink) Encode(t *table, doc *connector.Document) (*row, *schema.Change[*
 	return nil, change, nil
 }
 
-// completes reports whether the columns only finish a table that was created before a vector showed its length.
+// completes reports whether the only missing column is the first vector's. A table that was created before any
+// record had a vector could not get that column, so adding it counts as creation.
 func (s *sink) completes(t *table, missing []*column) bool {
 	return s.policy.AutoCreate && len(t.vectors) == 0 && len(missing) == 1 && missing[0].Base == "vector"
 }
 
-// shape returns the document's row, which is whole unless columns are missing.
+// shape returns the document's row, and the columns that the table lacks for it. The row is complete only if
+// it lacks none.
 func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*column, err error) {
 	id, err := t.idOf(doc)
 	r = &row{table: t, cells: make([]cell, 0, 1+len(doc.Fields)+len(doc.Vectors))}
@@ -116,10 +118,10 @@ func (s *sink) shape(t *table, doc *connector.Document) (r *row, missing []*colu
 		}
 		r.put(c, "", c.fallback)
 		if c.automatic {
-			if r.left == nil {
-				r.left = make([]byte, len(t.columns))
+			if r.serverFilled == nil {
+				r.serverFilled = make([]byte, len(t.columns))
 			}
-			r.left[c.position] = 1
+			r.serverFilled[c.position] = 1
 		}
 	}
 	newVectors, err := r.setVectors(doc.Vectors)
@@ -145,7 +147,7 @@ func (r *row) set(c *column, f record.Field) error {
 
 func (s *sink) setTextAndMetadata(r *row, fields []record.Field) error {
 	text, names, fields := s.takeText(fields)
-	metadata, err := s.layout.pack(fields, names)
+	metadata, err := s.framework.pack(fields, names)
 	if err != nil {
 		return err
 	}
@@ -184,7 +186,8 @@ func (r *row) setVectors(vectors []connector.Vector) (missing []*column, _ error
 	return missing, nil
 }
 
-// idOf returns the value of the ID column. One of text or integers holds the key itself.
+// idOf returns the value for the ID column. A text or integer column holds the record's key itself, and a uuid
+// column its UUID.
 func (t *table) idOf(doc *connector.Document) (record.Value, error) {
 	key := record.String(doc.StoreID())
 	if t.id.kind != uuidKind && doc.Name == "" && !doc.Key.IsNull() {

@@ -17,7 +17,7 @@ import (
 func (s *sink) Property(collection, field string) string {
 	t, known := s.schemas.Cached(collection)
 	if !known {
-		t = s.newTable(identifier(collection), s.layout.columns(s.idColumn))
+		t = s.newTable(identifier(collection), s.framework.columns(s.idColumn))
 	}
 	switch c := t.find(field); {
 	case c != nil:
@@ -100,7 +100,7 @@ func (s *sink) Scan(ctx context.Context, collection, _ string, visit func([]conn
 	}
 }
 
-// selection reads each column as JSON, and then one more expression.
+// selection returns a SELECT of each column as JSON, followed by the expression last.
 func (t *table) selection(vectors bool, last string) string {
 	cells := make([]string, len(t.columns))
 	for i, c := range t.columns {
@@ -116,7 +116,8 @@ func (t *table) selection(vectors bool, last string) string {
 	return "SELECT " + strings.Join(cells, ", ") + ", " + last + " FROM " + t.sql + " t"
 }
 
-// objects runs statements that end in a selection, and also returns its last expression for each.
+// objects runs statements of which the last is a selection. It returns the objects, and the value of the
+// selection's extra expression for each.
 func (s *sink) objects(ctx context.Context, t *table, statements ...statement) (objects []connector.Object, lasts []string, _ error) {
 	rows, err := s.query(ctx, statements...)
 	if err != nil {
@@ -134,7 +135,8 @@ func (s *sink) objects(ctx context.Context, t *table, statements ...statement) (
 		if err != nil {
 			return nil, nil, connector.Fatal.Mark(fmt.Errorf("reading the row %s of %s: %w", object.ID, t.name, err))
 		}
-		objects, lasts = append(objects, object), append(lasts, string(texts[len(t.columns)]))
+		objects = append(objects, object)
+		lasts = append(lasts, string(texts[len(t.columns)]))
 	}
 	return objects, lasts, nil
 }
@@ -180,8 +182,8 @@ func (c *column) mapItems(v record.Value, change func(record.Value) record.Value
 	return record.List(items)
 }
 
-// shown returns a cell as an object's field.
-func (c *column) shown(v record.Value) record.Value {
+// fieldValue returns a cell as the value of an object's field.
+func (c *column) fieldValue(v record.Value) record.Value {
 	switch c.kind {
 	case jsonKind:
 		return c.mapItems(v, jsonValue)
@@ -192,7 +194,8 @@ func (c *column) shown(v record.Value) record.Value {
 	}
 }
 
-// object leaves out the columns that the server fills, as no record says what they hold.
+// object returns the object that a row holds. It leaves out the columns that the server fills, since no record
+// determines those.
 func (s *sink) object(t *table, cells []record.Value) (o connector.Object, err error) {
 	o = connector.Object{Collection: t.name, ID: cells[t.id.position].Text()}
 	if t.metadata != nil {
@@ -202,7 +205,7 @@ func (s *sink) object(t *table, cells []record.Value) (o connector.Object, err e
 		switch {
 		case cells[i].IsNull():
 		case c.role == fieldRole && !c.automatic:
-			o.Fields = append(o.Fields, record.Field{Name: c.Name, Value: c.shown(cells[i])})
+			o.Fields = append(o.Fields, record.Field{Name: c.Name, Value: c.fieldValue(cells[i])})
 		case c.role == vectorRole:
 			dense, invalid := cells[i].Vector()
 			o.Vectors = append(o.Vectors, connector.Vector{Name: s.defaultVector.VectorName(c.Name), Dense: dense})

@@ -10,11 +10,13 @@ import (
 // A row is a document as its table takes it.
 type row struct {
 	table *table
-	// cells are in the order of the columns. Those that are absent are null, so a row of a wide table stays small.
+	// cells are in the order of the columns. A column without a cell is null, so a row of a wide table stays
+	// small.
 	cells []cell
-	// left marks the automatic columns that are left to the server, a byte a column. It is nil for none.
-	left []byte
-	size int
+	// serverFilled has a byte for each column, which is 1 if the row leaves that column to the server. It is nil
+	// if there are none.
+	serverFilled []byte
+	size         int
 }
 
 type cell struct {
@@ -35,7 +37,7 @@ func (r *row) find(c *column) (at int, found bool) {
 	}
 }
 
-// cell returns the column's, and whether the row has one, which may be an explicit null.
+// cell returns the row's cell for the column, and whether it has one. A cell may hold an explicit null.
 func (r *row) cell(c *column) (cell, bool) {
 	if at, found := r.find(c); found {
 		return r.cells[at], true
@@ -56,7 +58,7 @@ func (r *row) put(c *column, field string, value record.Value) {
 	r.cells[at] = cell{c.position, value, field}
 }
 
-// values returns one for each of the table's columns.
+// values returns a value for each of the table's columns.
 func (r *row) values() []record.Value {
 	values := make([]record.Value, len(r.table.columns))
 	for _, x := range r.cells {

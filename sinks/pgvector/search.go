@@ -43,7 +43,7 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 		return nil, connector.BadRecord.Mark(fmt.Errorf("%w: the query has %d dimensions, and the column %q is %s", connector.ErrDimensions, len(q.Vector.Dense), c.Name, c.Declared))
 	}
 
-	// Only the index's own expression and operator use it.
+	// The index is used only by a query with the index's own expression and operator.
 	metric := s.metric
 	for _, m := range metrics {
 		if strings.Contains(c.Index, m.class) {
@@ -55,14 +55,15 @@ func (s *sink) Search(ctx context.Context, q connector.Query) ([]connector.Hit, 
 	if c.Base == "halfvec" {
 		wanted += "::" + c.Type
 	} else if strings.Contains(c.Index, "halfvec_") && c.Modifier > 0 {
-		stored, wanted = c.halved(stored, t.extension), c.halved(wanted, t.extension)
+		stored = c.halved(stored, t.extension)
+		wanted = c.halved(wanted, t.extension)
 	}
 	distance := stored + " OPERATOR(" + t.extension + "." + metric.operator + ") " + wanted
 	st.sql = t.selection(false, distance) + " WHERE " + strings.Join(conditions, " AND ") + " ORDER BY " + distance + " LIMIT " + strconv.Itoa(q.Limit)
 
-	const leastCandidates, mostCandidates = 100, 1000
-	tuning := fmt.Sprintf("SELECT set_config('hnsw.ef_search', '%d', true)", min(max(q.Limit, leastCandidates), mostCandidates))
-	if t.iterates {
+	const minCandidates, maxCandidates = 100, 1000
+	tuning := fmt.Sprintf("SELECT set_config('hnsw.ef_search', '%d', true)", min(max(q.Limit, minCandidates), maxCandidates))
+	if t.hasIterativeScan {
 		tuning += ", set_config('hnsw.iterative_scan', 'strict_order', true)"
 	}
 	hits, err := s.hits(ctx, t, metric.score, statement{sql: tuning}, st)
@@ -80,8 +81,8 @@ func (s *sink) searchWords(ctx context.Context, t *table, st statement, conditio
 			texts = append(texts, "t."+quote(c.Name))
 		}
 	}
-	const mostArguments = 99 // of a function
-	words := "to_tsvector('simple', concat_ws(' ', " + strings.Join(texts[:min(len(texts), mostArguments)], ", ") + "))"
+	const maxArguments = 99 // of a function
+	words := "to_tsvector('simple', concat_ws(' ', " + strings.Join(texts[:min(len(texts), maxArguments)], ", ") + "))"
 	wanted := "replace(plainto_tsquery('simple', " + st.text(q.Text) + ")::text, ' & ', ' | ')::tsquery"
 	rank := "ts_rank(" + words + ", " + wanted + ")"
 	st.sql = t.selection(false, rank) + " WHERE " + strings.Join(append(conditions, words+" @@ "+wanted), " AND ") + " ORDER BY " + rank + " DESC LIMIT " + strconv.Itoa(q.Limit)
@@ -140,7 +141,8 @@ func descend(st *statement, json string, path []string) string {
 	return json
 }
 
-// jsonCondition compares with each type that the filter's value can be read as. A path in lax mode looks into lists.
+// jsonCondition compares a JSON value with the filter's value, read as text, as a number and as a boolean
+// where it can be. A JSON path in lax mode also matches the items of a list.
 func jsonCondition(st *statement, json string, f connector.Filter) (string, error) {
 	text, err := fitText(&column{}, f.Value)
 	if err != nil {

@@ -39,7 +39,7 @@ func sessions(t *testing.T, db *testenv.Database, condition string) int {
 
 func awaitSessions(t *testing.T, db *testenv.Database, condition string, enough func(int) bool) {
 	t.Helper()
-	testenv.Eventually(t, sessiontest.Patience, func() error {
+	testenv.Eventually(t, sessiontest.Timeout, func() error {
 		if n := sessions(t, db, condition); !enough(n) {
 			return fmt.Errorf("there are %d sessions", n)
 		}

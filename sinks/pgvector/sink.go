@@ -70,7 +70,7 @@ func (s *sink) Open(ctx context.Context) error {
 	return nil
 }
 
-// login is equal for two sinks only if either may use the other's connections.
+// login returns a key that is equal for two sinks only if they may share connections.
 func (s *sink) login() string {
 	login := fmt.Sprintf("%#v", s.address)
 	for _, key := range tlsKeys.Keys() {
@@ -106,7 +106,7 @@ func (s *sink) Close() error {
 	return nil
 }
 
-// classify takes an error for a record's fault only where its SQLSTATE says so.
+// classify marks an error with its class. It blames the record only where the SQLSTATE says so.
 func classify(err error) error {
 	if err == nil {
 		return nil

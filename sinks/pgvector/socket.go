@@ -7,13 +7,13 @@ import (
 	"vecsink/connector"
 )
 
-// A socket is behind the fence of whichever task is using it.
+// A socket is a pooled TCP connection. Its writes go through the fence of the task that is using it.
 type socket struct {
 	net.Conn
 	loan atomic.Pointer[loan] // nil between uses
 }
 
-// A loan is the socket as one fence holds it. Once it has ended, that fence can no longer cut the socket.
+// A loan is one task's use of a socket. Once it has ended, that task's fence can no longer close the socket.
 type loan struct {
 	net.Conn
 	fenced net.Conn // the fence's wrapper around the loan

@@ -12,15 +12,15 @@ import (
 	"vecsink/connector"
 )
 
-// A statement is SQL with its parameters. None is prepared by name, so they pass through
-// a pooler such as PgBouncer. Results come as text.
+// A statement is SQL with its parameters. Statements are never prepared by name, so they work through a pooler
+// such as PgBouncer. Results come as text.
 type statement struct {
 	sql     string
 	params  [][]byte
 	formats []int16
 }
 
-// text adds a parameter, and returns what stands for it in the SQL.
+// text adds a parameter, and returns its placeholder.
 func (st *statement) text(value string) string {
 	return st.add(append([]byte{}, value...), pgx.TextFormatCode)
 }
@@ -28,7 +28,8 @@ func (st *statement) text(value string) string {
 func (st *statement) binary(value []byte) string { return st.add(value, pgx.BinaryFormatCode) }
 
 func (st *statement) add(value []byte, format int16) string {
-	st.params, st.formats = append(st.params, value), append(st.formats, format)
+	st.params = append(st.params, value)
+	st.formats = append(st.formats, format)
 	return "$" + strconv.Itoa(len(st.params))
 }
 
@@ -81,8 +82,8 @@ func (s *sink) query(ctx context.Context, statements ...statement) (rows [][][]b
 	return rows, connector.Settled(err)
 }
 
-// limits has the server end the transaction at the deadline too, so that one which was
-// given up on, or whose worker is frozen, does not keep its locks.
+// limits returns a statement that makes the server end the transaction at the deadline too. So a transaction
+// that was abandoned, or whose worker is frozen, does not keep its locks.
 func limits(ctx context.Context) (st statement) {
 	deadline, _ := ctx.Deadline()
 	left := st.text(strconv.FormatInt(min(max(time.Until(deadline).Milliseconds(), 1), 1<<31-1), 10))
@@ -93,8 +94,8 @@ func limits(ctx context.Context) (st statement) {
 // A runner is [send] within a transaction.
 type runner func(...statement) ([]*pgconn.Result, error)
 
-// transact commits what change does. The COMMIT goes apart, once the server has answered
-// for the rest, so a request that was held up past its deadline never takes effect.
+// transact runs change in a transaction. COMMIT is sent separately, once the server has answered the rest, so
+// a request that was delayed past its deadline never takes effect.
 func (s *sink) transact(ctx context.Context, change func(run runner) error) error {
 	return s.withConnection(ctx, func(ctx context.Context, conn *pgconn.PgConn) error {
 		start := []statement{{sql: "BEGIN ISOLATION LEVEL READ COMMITTED"}, limits(ctx)}

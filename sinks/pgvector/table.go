@@ -21,14 +21,15 @@ const (
 	idRole
 	vectorRole
 	textRole     // in a framework's layout
-	metadataRole // likewise
+	metadataRole // in a framework's layout
 )
 
-// A column is one as the catalog describes it.
+// A column is a table's column as the catalog describes it.
 type column struct {
 	Name     string
 	Declared string // its type, as users know it
-	// Type has no length, as a cast to one would cut text silently. A domain gives its base type.
+	// Type has no length, because a cast to a length would cut text off silently. For a domain it is the base
+	// type.
 	Type      string
 	Base      string // the catalog's name for Type, or for its items
 	List      bool
@@ -43,19 +44,19 @@ type column struct {
 	role     role
 	position int
 	kind     *kind
-	// automatic is for a column that the server fills, such as a serial or a creation time.
+	// automatic says that the server fills the column, as with a serial or a creation time.
 	automatic bool
 	fallback  record.Value // its default, if that is a constant
 }
 
-// A table is what was known of one at some moment. It never changes once it is in use.
+// A table is the schema of a table at one moment. It never changes once it is in use.
 type table struct {
-	name, sql string
-	exists    bool
-	version   string // changes with its columns
-	extension string // the schema of pgvector, quoted; empty if the database lacks it
-	vectorOID uint32
-	iterates  bool // pgvector is 0.8 or later
+	name, sql        string
+	exists           bool
+	version          string // changes with its columns
+	extension        string // the schema of pgvector, quoted; empty if the database lacks it
+	vectorOID        uint32
+	hasIterativeScan bool // pgvector is 0.8 or later
 
 	columns            []*column
 	byName             map[string]*column
@@ -71,7 +72,8 @@ func (t *table) Exists() bool { return t.exists }
 const versionOf = `(SELECT md5(string_agg(concat_ws(' ', attnum, attname, atttypid, atttypmod, atthasdef), ',' ORDER BY attnum))
 	FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)`
 
-// describe takes a schema, a table's name and the name to look for otherwise.
+// describe returns a table's description as JSON. $1 is the schema, $2 the table's name, and $3 the name to
+// try if there is no such table.
 const describe = `SELECT json_build_object('name', c.relname, 'version', ` + versionOf + `,
 	'extension', e.extnamespace::regnamespace::text, 'iterates', e.extversion !~ '^0\.[0-7]\.',
 	'vectoroid', (SELECT oid::int8 FROM pg_type WHERE typname = 'vector' AND typnamespace = e.extnamespace),
@@ -100,13 +102,13 @@ var constant = regexp.MustCompile(`^(?:(true|false|\d+(?:\.\d+)?)|'((?:[^']|'')*
 
 // Describe implements [schema.Store]. A missing table has the columns that it would start with.
 func (s *sink) Describe(ctx context.Context, collection string) (*table, error) {
-	name, spelt := identifier(collection), collection
-	if !isName(spelt) {
-		spelt = name
+	name, exact := identifier(collection), collection
+	if !isName(exact) {
+		exact = name
 	}
 	st := statement{sql: describe}
 	st.text(s.namespace)
-	st.text(spelt)
+	st.text(exact)
 	st.text(name)
 	rows, err := s.query(ctx, st)
 	if err != nil {
@@ -122,11 +124,11 @@ func (s *sink) Describe(ctx context.Context, collection string) (*table, error) 
 		return nil, err
 	}
 	if found.Name == "" {
-		found.Columns = s.layout.columns(s.idColumn)
+		found.Columns = s.framework.columns(s.idColumn)
 	}
 	t := s.newTable(cmp.Or(found.Name, name), found.Columns)
 	t.exists, t.version = found.Name != "", found.Version
-	t.extension, t.vectorOID, t.iterates = found.Extension, found.VectorOID, found.Iterates
+	t.extension, t.vectorOID, t.hasIterativeScan = found.Extension, found.VectorOID, found.Iterates
 	return t, nil
 }
 
@@ -140,7 +142,8 @@ func (s *sink) newTable(name string, columns []*column) *table {
 }
 
 func (t *table) add(c *column) {
-	c.position, c.kind = len(t.columns), kindNamed(c.Base)
+	c.position = len(t.columns)
+	c.kind = kindNamed(c.Base)
 	if !c.List && (c.Base == "vector" || c.Base == "halfvec") {
 		c.role = vectorRole
 		t.vectors = append(t.vectors, c.Name)
@@ -152,7 +155,8 @@ func (t *table) add(c *column) {
 	if t.byName == nil {
 		t.byName = map[string]*column{}
 	}
-	t.columns, t.byName[c.Name] = append(t.columns, c), c
+	t.columns = append(t.columns, c)
+	t.byName[c.Name] = c
 }
 
 func (s *sink) assignRoles(t *table) {
@@ -161,10 +165,10 @@ func (s *sink) assignRoles(t *table) {
 			t.id, c.role = c, idRole
 		}
 	}
-	if c := t.byName[s.layout.text]; c != nil && c.role == fieldRole {
+	if c := t.byName[s.framework.text]; c != nil && c.role == fieldRole {
 		t.text, c.role = c, textRole
 	}
-	if c := t.byName[s.layout.metadata]; c != nil && c.role == fieldRole && c.kind == jsonKind {
+	if c := t.byName[s.framework.metadata]; c != nil && c.role == fieldRole && c.kind == jsonKind {
 		t.metadata, c.role = c, metadataRole
 	}
 }
@@ -175,9 +179,9 @@ func (s *sink) checkUsable(t *table) error {
 	case t.id == nil || !slices.Contains([]*kind{uuidKind, textKind, integerKind}, t.id.kind):
 		return connector.Fatal.Mark(fmt.Errorf("the table %s needs a uuid, text or integer column for the ID, which is its primary key by itself "+
 			"or is unique and named in %s", t.name, idColumnKey))
-	case s.layout.metadata != "" && (t.text == nil || t.metadata == nil):
+	case s.framework.metadata != "" && (t.text == nil || t.metadata == nil):
 		return connector.Fatal.Mark(fmt.Errorf("the table %s lacks the text column %q or the JSON column %q of its %s; add them, or write to another table",
-			t.name, s.layout.text, s.layout.metadata, layoutKey))
+			t.name, s.framework.text, s.framework.metadata, layoutKey))
 	default:
 		return nil
 	}
@@ -206,7 +210,7 @@ func (t *table) findVector(name string) *column {
 	return t.byName[t.vectors[i]]
 }
 
-// versionCheck gives the table's present version.
+// versionCheck returns a query for the table's current version.
 func (t *table) versionCheck() (st statement) {
 	st.sql = "SELECT " + versionOf + " FROM (SELECT to_regclass(" + st.text(t.sql) + ") AS oid) c"
 	return st

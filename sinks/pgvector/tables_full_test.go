@@ -179,7 +179,7 @@ func TestFullLongVectorsAreIndexedInHalfPrecision(t *testing.T) {
 		require.Len(t, hits, 1)
 	}
 	require.NoError(t, sink.Close()) // which reports its statistics
-	testenv.Eventually(t, sessiontest.Patience, func() error {
+	testenv.Eventually(t, sessiontest.Timeout, func() error {
 		if db.Query(t, "SELECT 1 FROM pg_stat_user_indexes WHERE idx_scan > 0 AND pg_get_indexdef(indexrelid) LIKE '%halfvec_cosine_ops%'") == nil {
 			return errors.New("the search has not used the index")
 		}

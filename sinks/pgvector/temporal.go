@@ -39,8 +39,8 @@ func fitInstant(c *column, v record.Value) (record.Value, error) {
 	return record.Timestamp(t), nil
 }
 
-// checkEpochUnit refuses a number that has two readings. Debezium sends a timestamp without a
-// zone in the unit of its precision, so one from early 1970 looks like a recent one in a coarser unit.
+// checkEpochUnit refuses an ambiguous number. Debezium sends a timestamp without a zone in the unit of the
+// column's precision, so one from early 1970 looks like a recent one in a coarser unit.
 func checkEpochUnit(c *column, v record.Value) error {
 	if c.Base != "timestamp" {
 		return nil
@@ -118,9 +118,9 @@ func parseInstant(v record.Value) record.Value {
 	return v
 }
 
-// fitWords leaves to the server the text that only it can read, such as "1 day". It would take a
-// number too, and read 5400000000 microseconds as seconds, or 123456 as 12:34:56.
-func fitWords(c *column, v record.Value) (record.Value, error) {
+// fitServerParsed passes on text that only the server can parse, such as "1 day". It refuses a number, because
+// the server would read 5400000000 microseconds as seconds, or 123456 as 12:34:56.
+func fitServerParsed(c *column, v record.Value) (record.Value, error) {
 	if values.Numeric(v).IsNumber() {
 		return v, errNoUnit
 	}
@@ -134,7 +134,7 @@ func fitTime(c *column, v record.Value) (record.Value, error) {
 	clock, ok := values.ClockOf(v)
 	switch {
 	case !ok:
-		return fitWords(c, v)
+		return fitServerParsed(c, v)
 	case clock.SinceMidnight < 0 || clock.SinceMidnight > 24*time.Hour:
 		return v, errors.New("it is not within a day; make the column an interval")
 	case c.Base == "time" && clock.Offset != 0:
@@ -166,7 +166,7 @@ func offsetText(offset time.Duration) string {
 func fitInterval(c *column, v record.Value) (record.Value, error) {
 	interval, ok := values.IntervalOf(v)
 	if !ok {
-		return fitWords(c, v)
+		return fitServerParsed(c, v)
 	}
 	var parts []string
 	plus := "" // is written after a negative part
@@ -179,9 +179,11 @@ func fitInterval(c *column, v record.Value) (record.Value, error) {
 		}
 		part := strconv.FormatInt(n, 10) + " " + unit
 		if n > 0 {
-			parts, plus = append(parts, plus+part), ""
+			parts = append(parts, plus+part)
+			plus = ""
 		} else {
-			parts, plus = append(parts, part), "+"
+			parts = append(parts, part)
+			plus = "+"
 		}
 	}
 	add(interval.Months/12, "year")

@@ -18,11 +18,11 @@ import (
 
 // A kind is a family of PostgreSQL's types.
 type kind struct {
-	// fit returns a value that is not null as the column would give it back.
+	// fit converts a value that is not null to what the column would give back.
 	fit func(c *column, v record.Value) (record.Value, error)
-	// travels is the type in whose binary form put writes a fitted value.
-	travels wireType
-	put     func(b []byte, v record.Value) []byte
+	// wire is the type in whose binary format put encodes a fitted value.
+	wire wireType
+	put  func(b []byte, v record.Value) []byte
 }
 
 type wireType struct {
@@ -174,7 +174,8 @@ func fitFloat(c *column, v record.Value) (record.Value, error) {
 	}
 	fitted, exactBelow := record.Float(v.Float()), float64(1<<53)
 	if c.Base == "float4" {
-		fitted, exactBelow = record.Float32(float32(v.Float())), 1<<24
+		fitted = record.Float32(float32(v.Float()))
+		exactBelow = 1 << 24
 	}
 	if v.Kind() != record.KindFloat && math.Abs(v.Float()) >= exactBelow && fitted.Literal() != v.Literal() || !fitted.IsFinite() {
 		return v, errRounded
@@ -233,7 +234,8 @@ func (c *column) literal(v record.Value) string {
 	}
 }
 
-// exactCast returns the cast that money needs before and after text, which the server's locale would otherwise decide on.
+// exactCast returns the cast that money needs on its way to and from text. Without it the server's locale
+// would decide the format.
 func (c *column) exactCast() string {
 	switch {
 	case c.kind != moneyKind:
@@ -245,7 +247,8 @@ func (c *column) exactCast() string {
 	}
 }
 
-// putList writes an array's literal, as an array cannot hold arrays of several lengths.
+// putList writes a list as an array literal. Lists are sent as text, because a PostgreSQL array cannot hold
+// arrays of different lengths.
 func (c *column) putList(b []byte, v record.Value) []byte {
 	b = append(b, '{')
 	for i, item := range v.Items() {

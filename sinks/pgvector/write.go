@@ -18,11 +18,11 @@ import (
 // maxRequestBytes keeps a statement far below the 1 GB of a message, and the server's memory small.
 const maxRequestBytes = 16 << 20
 
-// nullBytes is what a null takes in a request, and in the copies on its way.
+// nullBytes estimates the memory that a null takes in a request and its copies.
 const nullBytes = 16
 
-// errChanged is about a table that is no longer what its rows were fitted to. Writing them
-// could leave old values in columns that another task has added.
+// errChanged says that the table has changed since the rows were encoded. Writing them could leave old values
+// in columns that another task has added.
 var errChanged = errors.New("the table's columns have changed")
 
 func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
@@ -156,10 +156,10 @@ func (w *write) group(indexes []int) (upserts [][]*row, deletes []*row) {
 			deletes = append(deletes, r)
 			continue
 		}
-		group, known := groupOf[string(r.left)]
+		group, known := groupOf[string(r.serverFilled)]
 		if !known {
 			group = len(upserts)
-			groupOf[string(r.left)] = group
+			groupOf[string(r.serverFilled)] = group
 			upserts = append(upserts, nil)
 		}
 		upserts[group] = append(upserts[group], r)
@@ -172,7 +172,7 @@ func (t *table) delete(rows []*row) (st statement) {
 	return st
 }
 
-// among is the condition for the rows' IDs.
+// among returns a condition that matches the rows' IDs.
 func (t *table) among(st *statement, rows []*row) string {
 	return quote(t.id.Name) + " = ANY(" + t.array(st, t.id, rows) + ")"
 }
@@ -208,7 +208,7 @@ func (t *table) sent(st *statement, rows []*row) (columns []*column, cells []str
 	}
 	var arrays, aliases []string
 	for _, c := range t.columns {
-		if c.Generated || rows[0].left != nil && rows[0].left[c.position] != 0 {
+		if c.Generated || rows[0].serverFilled != nil && rows[0].serverFilled[c.position] != 0 {
 			continue
 		}
 		columns = append(columns, c)
@@ -226,16 +226,18 @@ func (t *table) sent(st *statement, rows []*row) (columns []*column, cells []str
 
 // array adds the column's cells as a parameter, in the form of PostgreSQL's array_recv.
 func (t *table) array(st *statement, c *column, rows []*row) string {
-	travels, put, room := c.kind.travels, c.kind.put, 24
+	wire, put, room := c.kind.wire, c.kind.put, 24
 	switch {
 	case c.role == vectorRole:
-		travels, put, room = wireType{t.extension + ".vector", t.vectorOID}, putVector, 8+4*max(c.Modifier, 0)
+		wire = wireType{t.extension + ".vector", t.vectorOID}
+		put = putVector
+		room = 8 + 4*max(c.Modifier, 0)
 	case c.List:
-		travels, put = asText, c.putList
+		wire, put = asText, c.putList
 	}
 	b := make([]byte, 0, 20+len(rows)*room)
 	const dimensions, mayHaveNulls, firstIndex = 1, 1, 1
-	for _, n := range []uint32{dimensions, mayHaveNulls, travels.oid, uint32(len(rows)), firstIndex} {
+	for _, n := range []uint32{dimensions, mayHaveNulls, wire.oid, uint32(len(rows)), firstIndex} {
 		b = binary.BigEndian.AppendUint32(b, n)
 	}
 	for _, r := range rows {
@@ -245,7 +247,7 @@ func (t *table) array(st *statement, c *column, rows []*row) string {
 			binary.BigEndian.PutUint32(b[start-4:], uint32(len(b)-start))
 		}
 	}
-	return st.binary(b) + "::" + travels.name + "[]"
+	return st.binary(b) + "::" + wire.name + "[]"
 }
 
 func putVector(b []byte, v record.Value) []byte {

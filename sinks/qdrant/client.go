@@ -39,8 +39,8 @@ func isOverRateLimit(err error) bool {
 	return hasCode(err, codes.ResourceExhausted) && strings.Contains(err.Error(), "larger than rate limiter capacity")
 }
 
-// waitOutRateLimit repeats a read for as long as Qdrant says when to. Giving up would lose the
-// pages before it, and a read of more pages than the limit allows would never end.
+// waitOutRateLimit repeats a read for as long as Qdrant answers with a time to wait. Giving up would lose the
+// earlier pages, so a read of more pages than the limit allows would never finish.
 func waitOutRateLimit[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	for {
 		reply, err := read()
@@ -56,19 +56,19 @@ func waitOutRateLimit[T any](ctx context.Context, read func() (T, error)) (T, er
 	}
 }
 
-// What refusals mean. One that none of these match is taken for the store's trouble, since
-// retrying a bad record loses nothing and skipping a good one does. A full collection, for
-// one, has the same code as a bad point.
+// These patterns classify Qdrant's refusals. One that matches none counts as a failure of the store, because
+// retrying a bad record loses nothing and skipping a good one does. The code alone does not tell: a full
+// collection has the same one as a bad point.
 var (
 	wrongLength = regexp.MustCompile(`Vector dimension error`)
-	// changedTarget is what Prepare rules out, unless the collection has changed since it was read.
+	// changedTarget matches what Prepare has ruled out, so the collection must have changed since it was read.
 	changedTarget = regexp.MustCompile(`Vector dimension error|Not existing vector name|Wrong usage of|Conversion between|Limit exceeded`)
 	badPoint      = regexp.MustCompile(`^(Wrong input|Validation error)|Limit exceeded .* for "[^t]`)
 	tooLarge      = regexp.MustCompile(`larger than max|message length too large|status code received from server: 413`)
 	notGRPC       = regexp.MustCompile(`server preface|looked like an HTTP/1.1|first record does not look like a TLS|unexpected HTTP status code received from server: 404`)
 )
 
-// intercept sends the key with every call, and gives each error its class.
+// intercept adds the API key to every call, and marks each error with its class.
 func (s *settings) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	if s.apiKey != "" {
 		ctx = metadata.AppendToOutgoingContext(ctx, "api-key", s.apiKey)

@@ -15,7 +15,7 @@ import (
 	"vecsink/connector"
 )
 
-// A collection is the schema of one at some moment. It never changes once it is in use.
+// A collection is the schema of a collection at one moment. It never changes once it is in use.
 type collection struct {
 	name    string
 	exists  bool
@@ -42,7 +42,7 @@ func (s *sink) Describe(ctx context.Context, name string) (*collection, error) {
 	defer cancel()
 	reply, err := s.collectionsAPI().Get(ctx, &pb.GetCollectionInfoRequest{CollectionName: name})
 	if hasCode(err, codes.NotFound) {
-		// A part of a collection that is not found has the same code.
+		// A missing shard gives the same code.
 		exists, checkErr := s.collectionsAPI().CollectionExists(ctx, &pb.CollectionExistsRequest{CollectionName: name})
 		if checkErr == nil && !exists.GetResult().GetExists() {
 			return &collection{name: name}, nil
@@ -148,7 +148,7 @@ func (c *collection) fitVector(v *connector.Vector) error {
 	case multi && v.Multi == nil:
 		v.Dense, v.Multi = nil, [][]float32{v.Dense}
 	}
-	if params.GetDatatype() == pb.Datatype_Uint8 { // Qdrant would cut the others off without a word
+	if params.GetDatatype() == pb.Datatype_Uint8 { // Qdrant would cut the others off silently
 		for _, f := range slices.Concat(append([][]float32{v.Dense}, v.Multi...)...) {
 			if f < 0 || f > math.MaxUint8 || f != float32(uint8(f)) {
 				return fmt.Errorf("%s of %s holds whole numbers from 0 to 255, and the record's has %v", describeVector(v.Name), c.name, f)

@@ -42,7 +42,7 @@ var Sink = connector.Plugin[connector.Sink]{
 		{
 			Name: formatKey, Type: connector.String, Affects: connector.OnIDs, Effective: effectiveFormat, Choices: []string{formatPoint, formatRecord}, Prominent: true,
 			Doc: "`point` takes the messages of Qdrant's own connector, and `delete.enabled` then defaults to `true`. `record` takes any object. " +
-				"Unset, it is `record` if the config sets `document.id.strategy` or `vector.strategy` or `collection.mapping` or `collection.topic.map`, and else `point`.",
+				"Unset, it is `record` if the config sets `document.id.strategy`, `vector.strategy`, `collection.mapping` or `collection.topic.map`, and otherwise `point`.",
 		},
 		{Name: keyFieldKey, Type: connector.String, Affects: connector.OnContent, Default: "kafka_key", Doc: "The payload field that gets the key from which the ID was made. Empty stores none."},
 		{Name: distanceKey, Type: connector.String, Default: "Cosine", Choices: []string{"Cosine", "Dot", "Euclid", "Manhattan"}, Doc: "The metric of vectors that are added."},
@@ -140,10 +140,10 @@ func (s *settings) readAddress(config connector.Config) error {
 	return err
 }
 
-// checkName holds for what Qdrant makes a folder of.
-func checkName(what, name string, longest int) error {
-	if len(name) > longest || !utf8.ValidString(name) || strings.ContainsAny(name, "<>:\"/\\|?*\x00\x1f") {
-		return fmt.Errorf(`%.80q is not a %s's name, which has at most %d bytes and none of < > : " / \ | ? *`, name, what, longest)
+// checkName checks a name that Qdrant uses for a folder.
+func checkName(what, name string, maxBytes int) error {
+	if len(name) > maxBytes || !utf8.ValidString(name) || strings.ContainsAny(name, "<>:\"/\\|?*\x00\x1f") {
+		return fmt.Errorf(`%.80q is not a %s's name, which has at most %d bytes and none of < > : " / \ | ? *`, name, what, maxBytes)
 	}
 	return nil
 }

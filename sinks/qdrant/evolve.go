@@ -70,7 +70,8 @@ func (s *sink) extend(c *collection, vectors []connector.Vector) (*collection, e
 
 func (s *sink) create(ctx context.Context, c *collection) error {
 	request := &pb.CreateCollection{CollectionName: c.name, VectorsConfig: pb.NewVectorsConfigMap(c.dense), Timeout: c.timeout(ctx)}
-	// This is laid over the server's defaults. Qdrant Cloud's refuse a search that filters by a field without an index.
+	// This overrides one of the server's defaults. Qdrant Cloud would otherwise refuse a search that filters by a
+	// field without an index.
 	request.StrictModeConfig = &pb.StrictModeConfig{UnindexedFilteringRetrieve: new(true)}
 	if only := c.dense[""]; only != nil && len(c.dense) == 1 {
 		request.VectorsConfig = pb.NewVectorsConfig(only)
@@ -88,12 +89,12 @@ func (s *sink) create(ctx context.Context, c *collection) error {
 	return schemaError(fmt.Errorf("creating the collection %s: %w", c.name, err))
 }
 
-// alreadyExists reports whether another task was first.
+// alreadyExists reports whether another task has made the change first.
 func alreadyExists(err error) bool {
 	return hasCode(err, codes.AlreadyExists) || hasCode(err, codes.InvalidArgument) && strings.Contains(err.Error(), "already exists")
 }
 
-// schemaError keeps a refused change of a collection from being blamed on one record after another.
+// schemaError makes a refused schema change fatal. Otherwise it would be blamed on one record after another.
 func schemaError(err error) error {
 	if hasCode(err, codes.InvalidArgument) {
 		return connector.Fatal.Mark(err)

@@ -55,7 +55,7 @@ func TestChangesWaitUntilTheDeadline(t *testing.T) {
 		require.True(t, request.GetWait())
 		require.Equal(t, pb.WriteOrderingType_Medium, request.GetOrdering().GetType())
 		require.Positive(t, request.GetTimeout())
-		require.LessOrEqual(t, time.Duration(request.GetTimeout())*time.Second, sessiontest.Patience)
+		require.LessOrEqual(t, time.Duration(request.GetTimeout())*time.Second, sessiontest.Timeout)
 	}
 }
 
@@ -172,7 +172,7 @@ func TestTLSIsVerified(t *testing.T) {
 
 	trusted := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw})
 	require.NoError(t, open(t, server.Config(), secure, keys{"qdrant.ssl.truststore.certificates": string(trusted)}))
-	testenv.Eventually(t, sessiontest.Patience, func() error { // a reset connection shows no cause
+	testenv.Eventually(t, sessiontest.Timeout, func() error { // a reset connection shows no cause
 		if err := open(t, server.Config()); !strings.Contains(fmt.Sprint(err), "check the scheme") {
 			return fmt.Errorf("without TLS: %w", err)
 		}

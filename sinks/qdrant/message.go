@@ -61,7 +61,8 @@ func (s *sink) Map(doc *connector.Document) error {
 	return nil
 }
 
-// mapDelete goes by the point that a filter took back, or else by the key.
+// mapDelete identifies the point to delete: from the record's earlier value if a filter has retracted it, and
+// otherwise from the key.
 func (s *sink) mapDelete(doc *connector.Document) error {
 	if name, _ := doc.Record.Before.Get(collectionField); !name.IsNull() {
 		return s.identify(doc, doc.Record.Before)
@@ -90,7 +91,8 @@ func (s *sink) identify(doc *connector.Document, holder record.Value) error {
 	}
 	id, _ := holder.Get(idField)
 	if parsed, ok := objectid.ParseUUID(id.Str()); ok && id.Kind() == record.KindString {
-		doc.ID, doc.Name = parsed, parsed.String()
+		doc.ID = parsed
+		doc.Name = parsed.String()
 	} else if n, ok := unsigned(id); ok {
 		doc.Name = strconv.FormatUint(n, 10)
 	} else {

@@ -14,17 +14,17 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-// Qdrant reads protobuf messages to a depth of 100, and answers a deeper one as if it had
-// failed itself. An object takes three levels, a list two, and a request a few of its own.
+// Qdrant decodes protobuf messages to a depth of 100, and answers a deeper one with an internal error. An
+// object takes three levels, a list two, and the request itself a few.
 const (
-	mostLevels   = 90
+	maxLevels    = 90
 	objectLevels = 3
 	listLevels   = 2
 )
 
 var errTooDeep = errors.New("Qdrant takes objects nested 30 levels deep at most; flatten the value")
 
-// exactFloats is where floats stop holding every whole number.
+// exactFloats is the point above which a float64 cannot hold every integer.
 const exactFloats = 1 << 53
 
 type payloadEncoder struct {
@@ -49,7 +49,7 @@ func (e payloadEncoder) fields(fields []record.Field, level int) (map[string]*pb
 }
 
 func (e payloadEncoder) value(into *pb.Value, v record.Value, level int) error {
-	if level > mostLevels {
+	if level > maxLevels {
 		return errTooDeep
 	}
 	switch v.Kind() {

@@ -76,7 +76,8 @@ func idText(id *pb.PointId) string {
 	return strconv.FormatUint(id.GetNum(), 10)
 }
 
-// payload adds the key to the fields, as an ID is a hash that cannot be read back.
+// payload encodes the fields. It adds the record's key, because the key cannot be recovered from the ID, which
+// is a hash.
 func (s *sink) payload(doc *connector.Document) (map[string]*pb.Value, error) {
 	payload, err := payloadEncoder{wholeAsInteger: s.points}.fields(doc.Fields, 0)
 	if err != nil || s.keyField == "" || doc.Key.IsNull() || doc.IDField != "" {

@@ -72,11 +72,11 @@ func (c *collection) query(q connector.Query) (*pb.QueryPoints, error) {
 	}
 	var all []*pb.Condition
 	for _, f := range q.Filters {
-		readings, err := c.readings(f)
+		conditions, err := c.conditions(f)
 		if err != nil {
 			return nil, record.InField(f.Field, err)
 		}
-		all = append(all, pb.NewFilterAsCondition(&pb.Filter{Should: readings}))
+		all = append(all, pb.NewFilterAsCondition(&pb.Filter{Should: conditions}))
 	}
 	if all != nil {
 		request.Filter = &pb.Filter{Must: all}
@@ -86,9 +86,9 @@ func (c *collection) query(q connector.Query) (*pb.QueryPoints, error) {
 
 var plainPath = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 
-// readings returns a condition for each thing that the filter can mean, as a payload has no
-// schema. Where the field has an index, that says which is meant; strict mode allows no other.
-func (c *collection) readings(f connector.Filter) ([]*pb.Condition, error) {
+// conditions returns one condition for each type that the filter's value can be read as, since a payload has
+// no schema. If the field has an index, only that index's type is used, as strict mode allows no other.
+func (c *collection) conditions(f connector.Filter) ([]*pb.Condition, error) {
 	if strings.ContainsAny(f.Field, `"\`) || !utf8.ValidString(f.Field) || !utf8.ValidString(f.Value.Literal()) {
 		return nil, errors.New(`Qdrant filters by UTF-8 text, and by no field with " or \ in its name`)
 	}

@@ -39,7 +39,8 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 	if !hasCode(err, codes.ResourceExhausted) || !slices.Contains(w.stored, true) {
 		return nil, err
 	}
-	// Only the rest comes again. The whole batch would spend a rate limit on the same points for ever.
+	// Only the points that were not stored are retried. Retrying the whole batch would spend the rate limit on the
+	// same points forever.
 	for i, stored := range w.stored {
 		if !stored && w.failed[i] == nil {
 			w.failed[i] = err
@@ -71,8 +72,8 @@ func (w *write) sendAll(ctx context.Context) error {
 	return nil
 }
 
-// sendParts calls send with the indexes, or with halves of them while they are too many for the rate limit
-// or one of them is bad.
+// sendParts calls send with the indexes. It halves them while they are too many for the rate limit, or while
+// one of them is a bad record.
 func (w *write) sendParts(indexes []int, send func(indexes []int) error) error {
 	return batches.Send(indexes, w.failed, func(indexes []int) error {
 		err := send(indexes)
@@ -110,7 +111,7 @@ func (w *write) upsert(ctx context.Context, name string, indexes []int, mayRefit
 		if mayRefit && hasCode(err, codes.InvalidArgument) && changedTarget.MatchString(err.Error()) {
 			return w.refit(ctx, c.name, indexes)
 		}
-		return w.applied(ctx, c, reply, err)
+		return w.checkApplied(ctx, c, reply, err)
 	}
 	for run := range batches.Split(indexes, maxRequestBytes, func(at int) int { return proto.Size(w.points[at]) }) {
 		for part := range slices.Chunk(run, within(math.MaxInt, c.limits.GetUpsertMaxBatchsize())) {
@@ -154,13 +155,13 @@ func (w *write) delete(ctx context.Context, name string, indexes []int) error {
 		reply, err := w.pointsAPI().Delete(ctx, &pb.DeletePoints{
 			CollectionName: name, Wait: new(true), Ordering: w.ordering, Timeout: c.timeout(ctx), Points: pb.NewPointsSelectorIDs(ids),
 		})
-		return w.applied(ctx, c, reply, err)
+		return w.checkApplied(ctx, c, reply, err)
 	})
 }
 
-// applied returns nil only for a change that searches see. Qdrant answers without an error
-// also when it has merely taken the change in.
-func (w *write) applied(ctx context.Context, c *collection, reply *pb.PointsOperationResponse, err error) error {
+// checkApplied returns nil only if the change is visible to searches. Qdrant also answers without an error
+// when it has only queued the change.
+func (w *write) checkApplied(ctx context.Context, c *collection, reply *pb.PointsOperationResponse, err error) error {
 	// The collection may be gone, or have new limits that the next attempt must keep to.
 	if hasCode(err, codes.NotFound) || hasCode(err, codes.InvalidArgument) && connector.IsSettled(err) {
 		if _, err := w.schemas.Refresh(ctx, c.name); err != nil {

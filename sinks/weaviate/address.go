@@ -1,6 +1,7 @@
 package weaviate
 
 import (
+	"cmp"
 	"net"
 	"net/url"
 	"strings"
@@ -15,13 +16,14 @@ const followREST = "auto"
 type grpcTarget struct {
 	grpcAddress string // empty for REST batches
 	grpcSecured bool
-	// grpcGuessed says that the user did not name the address, so that batches go over REST if it is no good.
+	// grpcGuessed says that the address was derived from the REST address. If it does not work, batches go over
+	// REST.
 	grpcGuessed bool
-	// grpcPaired says that the address belongs to the REST address's server by its very name.
+	// grpcPaired says that the two addresses are known from their names to be one server's, so no check is needed.
 	grpcPaired bool
 }
 
-// parseGRPCTarget reads weaviate.grpc.url. rest is nil if the REST address is faulty.
+// parseGRPCTarget reads weaviate.grpc.url. rest is nil if the REST address is invalid.
 func parseGRPCTarget(text string, secured bool, rest *url.URL) (grpcTarget, error) {
 	if rest == nil {
 		rest = new(url.URL)
@@ -48,11 +50,11 @@ func parseGRPCTarget(text string, secured bool, rest *url.URL) (grpcTarget, erro
 }
 
 func hostPort(u *url.URL, secured bool) string {
-	port := u.Port()
-	if port == "" {
-		port = map[bool]string{false: "80", true: "443"}[secured]
+	defaultPort := "80"
+	if secured {
+		defaultPort = "443"
 	}
-	return net.JoinHostPort(u.Hostname(), port)
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
 }
 
 // cloudGRPCAddress returns the gRPC address of a Weaviate Cloud cluster, as Weaviate's Python client

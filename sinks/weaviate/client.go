@@ -29,7 +29,7 @@ type client struct {
 }
 
 var (
-	// errNotFound is Weaviate's own 404, which has no body. A proxy's must not pass for it.
+	// errNotFound is Weaviate's own 404, which has no body. A proxy's 404 must not be mistaken for it.
 	errNotFound = errors.New("Weaviate answered 404 Not Found")
 	errTooLarge = errors.New("the request is larger than Weaviate takes")
 )
@@ -93,7 +93,7 @@ func (c *client) exchange(ctx context.Context, method, address string, headers h
 	return nil
 }
 
-// isOutage reports whether a call got no answer, or only a gateway's word that there is none.
+// isOutage reports whether a call got no answer, or only a gateway's error.
 func isOutage(answer webclient.Answer, err error) bool {
 	if err != nil {
 		return !errors.Is(err, context.Canceled)
@@ -114,7 +114,7 @@ func (l errorList) String() string {
 	return strings.Join(messages, "; ")
 }
 
-// An invalidRequest is a 422, which Weaviate gives for faults of its own too.
+// An invalidRequest is a 422. Weaviate also answers so for some failures of its own.
 type invalidRequest struct{ error }
 
 func statusError(answer webclient.Answer) error {

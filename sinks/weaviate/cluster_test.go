@@ -95,7 +95,7 @@ func TestClusterWithANodeDown(t *testing.T) {
 	overEachAPI(t, func(t *testing.T, overGRPC bool) {
 		w := writerOn(t, nodes[0], overGRPC) // which has not learnt the length, so the replicas judge it
 		w.collection = writers[overGRPC].collection
-		failed, err := w.settle(w.items(3, 1)[0], w.doc("1", `{"n": 1}`, dense(1, 2)), w.doc("0", ""), w.doc("never there", ""))
+		failed, err := w.writeWithRetries(w.items(3, 1)[0], w.doc("1", `{"n": 1}`, dense(1, 2)), w.doc("0", ""), w.doc("never there", ""))
 		require.NoError(t, err)
 		require.Len(t, failed, 1)
 		require.ErrorIs(t, failed[1], connector.ErrDimensions)

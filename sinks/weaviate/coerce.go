@@ -13,7 +13,7 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-// maxExactInt is the end of the integers that Weaviate keeps; it rounds larger ones silently.
+// maxExactInt is the largest integer that Weaviate stores exactly. It rounds larger ones silently.
 const maxExactInt = 1 << 53
 
 var (
@@ -22,7 +22,7 @@ var (
 		"or write the field to a new text property with the Cast$Value and ReplaceField$Value transforms")
 )
 
-// coerce converts a scalar where exactly one reading of it is right.
+// coerce converts a scalar to a property's type, if the conversion is unambiguous.
 func coerce(v record.Value, base string) (record.Value, error) {
 	switch base {
 	case typeText, "string":
@@ -50,7 +50,7 @@ func coerce(v record.Value, base string) (record.Value, error) {
 	}
 }
 
-// toText also takes what no other type of Weaviate's holds.
+// toText also takes values that no other Weaviate type can hold: lists of lists, and sparse vectors.
 func toText(v record.Value) (record.Value, error) {
 	if hasInnerList(v) {
 		return toJSONText(v)
@@ -148,17 +148,20 @@ func toLocation(v record.Value) (record.Value, error) {
 	}
 	if shape, _ := v.Get("type"); shape.Str() == "Point" { // GeoJSON
 		if pair, _ := v.Get("coordinates"); pair.Kind() == record.KindList && pair.Len() == 2 {
-			longitude, latitude = pair.Items()[0], pair.Items()[1]
+			longitude = pair.Items()[0]
+			latitude = pair.Items()[1]
 		}
 	}
 	const wgs84 = 4326 // the SRID whose x is a longitude
 	if point, ok := values.PointOf(v); ok && point.SRID == wgs84 {
-		longitude, latitude = record.Float(point.X), record.Float(point.Y)
+		longitude = record.Float(point.X)
+		latitude = record.Float(point.Y)
 	}
 	if v.Kind() == record.KindStruct && isBlank(v) {
 		return record.Value{}, nil
 	}
-	latitude, longitude = values.Numeric(latitude), values.Numeric(longitude)
+	latitude = values.Numeric(latitude)
+	longitude = values.Numeric(longitude)
 	if !latitude.IsFinite() || !longitude.IsFinite() || math.Abs(latitude.Float()) > 90 || math.Abs(longitude.Float()) > 180 {
 		return v, errors.New("a location is a GeoJSON point, a point with SRID 4326, or an object of a latitude from -90 to 90 and a longitude from -180 to 180")
 	}

@@ -19,13 +19,12 @@ var (
 	errNoProgress = errors.New("objects matched, but none was deleted")
 )
 
-// delete removes the objects. One that is not there, in a collection or tenant that
-// may not be there either, is as good as deleted.
+// delete removes the objects. An object, collection or tenant that does not exist counts as deleted.
 //
-// A batch delete looks the IDs up in an index, and reports success if it finds none. That
-// lookup misses objects when the replicas that hold them do not answer, or when an
-// interrupted write has left them out of the index. Where either may be so, its word is
-// taken only for the objects that it names, and the rest are deleted one by one.
+// A batch delete looks the IDs up in an index, and reports success if it finds none. That lookup misses
+// objects whose replicas do not answer, and objects that an interrupted write has left out of the index. Where
+// either is possible, only the objects that the reply lists count as deleted, and the rest are deleted one by
+// one.
 func (s *sink) delete(ctx context.Context, from shard, docs []*connector.Document) error {
 	ids := make([]string, len(docs))
 	repair := false
@@ -40,8 +39,8 @@ func (s *sink) delete(ctx context.Context, from shard, docs []*connector.Documen
 	if replicas == 0 || replicas == 1 && !repair {
 		return s.deleteMatches(ctx, from, ids)
 	}
-	// A batch delete over REST is of no use here. Weaviate notes no time for it, so a replica
-	// that has missed it wins under time-based resolution, and brings the object back.
+	// A batch delete over REST cannot be used here. Weaviate records no time for it, so under time-based
+	// resolution a replica that has missed it brings the object back.
 	if r, ok := s.batches.(*route); ok && r.confirmed.Load() {
 		ids, err = r.grpc.removeListed(ctx, from, ids)
 		if err != nil {
@@ -51,7 +50,7 @@ func (s *sink) delete(ctx context.Context, from shard, docs []*connector.Documen
 	return s.deleteEach(ctx, from, ids)
 }
 
-// deleteEach needs no index, and keeps to the consistency level.
+// deleteEach deletes by one call for each ID. That needs no index, and honors the consistency level.
 func (s *sink) deleteEach(ctx context.Context, from shard, ids []string) error {
 	if len(ids) == 0 {
 		return nil
@@ -75,16 +74,19 @@ func (s *sink) deleteEach(ctx context.Context, from shard, ids []string) error {
 	case wrongTenancy.MatchString(err.Error()):
 		return connector.Fatal.Mark(err)
 	case connector.ClassOf(err, connector.Transient) == connector.Transient && connector.IsSettled(err):
-		return errors.New(err.Error()) // without the mark, as the other calls were cut off and may still land
+		return errors.New(err.Error()) // drops the mark, because the other calls were cut off and may still be applied
 	default:
 		return err
 	}
 }
 
+// deleteMatches repeats a batch delete until every object that it matches is gone.
 func (s *sink) deleteMatches(ctx context.Context, from shard, ids []string) error {
-	for api, woken := s.batches, false; ; {
+	api, rest := s.batches, restBatches{s.client}
+	activated := false
+	for {
 		result, err := api.remove(ctx, from.collection, from.tenant, ids)
-		switch rest := (restBatches{s.client}); {
+		switch {
 		case err == nil && result.failed > 0 && api == rest:
 			return connector.Settled(fmt.Errorf("%d of %d failed: %s", result.failed, result.matched, result.cause))
 		case err == nil && result.failed > 0: // gRPC's verbose reply, which would say why, itself fails for a read-only shard
@@ -98,9 +100,9 @@ func (s *sink) deleteMatches(ctx context.Context, from shard, ids []string) erro
 			return s.client.confirmAbsent(ctx, from.collection, err)
 		case wrongTenancy.MatchString(err.Error()):
 			return connector.Fatal.Mark(err)
-		case tenantAbsent.MatchString(err.Error()) && !woken:
-			woken = true
-			if exists, err := s.client.wakeTenant(ctx, from); err != nil || !exists {
+		case tenantAbsent.MatchString(err.Error()) && !activated:
+			activated = true
+			if exists, err := s.client.activateTenant(ctx, from); err != nil || !exists {
 				return err
 			}
 		default:
@@ -109,8 +111,8 @@ func (s *sink) deleteMatches(ctx context.Context, from shard, ids []string) erro
 	}
 }
 
-// confirmAbsent returns cause unless the collection really does not exist. A node that is
-// starting serves gRPC before it has loaded the schema, and says so of every collection.
+// confirmAbsent returns nil if the collection really does not exist, and otherwise cause. A node that is
+// starting serves gRPC before it has loaded the schema, and reports every collection as missing.
 func (c *client) confirmAbsent(ctx context.Context, name string, cause error) error {
 	target, err := c.readCollection(ctx, name)
 	if err == nil && target.exists {

@@ -11,23 +11,28 @@ import (
 // object reads as it was written.
 func (s *sink) dropDerived(ctx context.Context, o *connector.Object) error {
 	for i, f := range o.Fields {
-		sample, telling, asWritten := f.Value, "internationalFormatted", toPhone
+		sample, marker, asWritten := f.Value, "internationalFormatted", toPhone
 		if f.Value.Kind() == record.KindList && !f.Value.IsPacked() && f.Value.Len() > 0 {
-			sample, telling, asWritten = f.Value.Items()[0], "href", toReferences
+			sample = f.Value.Items()[0]
+			marker = "href"
+			asWritten = toReferences
 		}
-		if _, mayBe := sample.Get(telling); !mayBe {
+		if _, hasMarker := sample.Get(marker); !hasMarker {
 			continue
 		}
-		if own, err := s.isObjectProperty(ctx, o.Collection, f.Name); err != nil {
+		isObject, err := s.isObjectProperty(ctx, o.Collection, f.Name)
+		if err != nil {
 			return err
-		} else if written, err := asWritten(f.Value); !own && err == nil {
+		}
+		if written, err := asWritten(f.Value); !isObject && err == nil {
 			o.Fields[i].Value = written
 		}
 	}
 	return nil
 }
 
-// isObjectProperty tells the user's own objects from those that only look like Weaviate's.
+// isObjectProperty reports whether the property has the type object, so that its value only looks like a phone
+// number or a cross-reference.
 func (s *sink) isObjectProperty(ctx context.Context, collection, name string) (bool, error) {
 	c, err := s.schemas.Get(ctx, collection)
 	if err != nil {

@@ -145,24 +145,24 @@ func (c *client) addVector(ctx context.Context, wanted *collection, name string)
 	return c.changeSchema(ctx, http.MethodPut, address, whole)
 }
 
-// lastingRefusal matches the 422s that no retry mends. The rest are a cluster's troubles.
-var lastingRefusal = regexp.MustCompile(`(?i)similar class|not a valid|reserved|not allowed|not supported|immutable|maximum number|limit`)
+// permanentRefusal matches the 422s that no retry fixes. The others are temporary failures of a cluster.
+var permanentRefusal = regexp.MustCompile(`(?i)similar class|not a valid|reserved|not allowed|not supported|immutable|maximum number|limit`)
 
-// changeSchema takes "already there" for success: another task was faster.
+// changeSchema treats "already exists" as success, because another task may have made the change first.
 func (c *client) changeSchema(ctx context.Context, method, address string, body any) error {
 	err := c.call(ctx, method, address, body, nil)
 	if is[invalidRequest](err) {
-		if lastingRefusal.MatchString(err.Error()) {
+		if permanentRefusal.MatchString(err.Error()) {
 			return connector.Fatal.Mark(err)
 		}
-		if alreadyThere.MatchString(err.Error()) {
+		if alreadyExists.MatchString(err.Error()) {
 			return nil
 		}
 	}
 	return err
 }
 
-var alreadyThere = regexp.MustCompile(`already (exists|in use)`)
+var alreadyExists = regexp.MustCompile(`already (exists|in use)`)
 
 // addNested adds properties within existing ones. The schema API cannot do that. Only
 // auto-schema can, and it infers types from values, so it is sent an object made of samples.

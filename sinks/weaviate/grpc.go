@@ -57,10 +57,10 @@ func (g *grpcBatches) authorize(ctx context.Context) (context.Context, error) {
 
 var wireBuffers = sync.Pool{New: func() any { return new(wire) }}
 
-// An encodedCodec sends a request that is bytes already, with no copy.
+// An encodedCodec sends a request that is already encoded, without copying it.
 type encodedCodec struct{ encoding.CodecV2 }
 
-var sendAsItIs = grpc.ForceCodecV2(encodedCodec{encoding.GetCodecV2(proto.Name)})
+var sendEncoded = grpc.ForceCodecV2(encodedCodec{encoding.GetCodecV2(proto.Name)})
 
 func (encodedCodec) Marshal(request any) (mem.BufferSlice, error) {
 	return mem.BufferSlice{mem.SliceBuffer(request.([]byte))}, nil
@@ -76,7 +76,7 @@ func (g *grpcBatches) put(ctx context.Context, objects []*object) (map[int]strin
 	}
 	w := wireBuffers.Get().(*wire)
 	reply := new(pb.BatchObjectsReply)
-	err = g.calls.Invoke(ctx, pb.Weaviate_BatchObjects_FullMethodName, w.encodeRequest(objects, g.level), reply, sendAsItIs)
+	err = g.calls.Invoke(ctx, pb.Weaviate_BatchObjects_FullMethodName, w.encodeRequest(objects, g.level), reply, sendEncoded)
 	if err != nil { // gRPC may still be sending from the buffer
 		return nil, g.classify(err)
 	}
@@ -96,8 +96,8 @@ func (g *grpcBatches) remove(ctx context.Context, collection, tenant string, ids
 	return removal{matched: reply.GetMatches(), removed: reply.GetSuccessful(), failed: reply.GetFailed()}, err
 }
 
-// removeListed returns the IDs that the reply does not list as deleted. If Weaviate
-// refuses the call, that is all of them.
+// removeListed sends a batch delete, and returns the IDs that the reply does not list as deleted. If Weaviate
+// refuses the call, it returns all of them.
 func (g *grpcBatches) removeListed(ctx context.Context, from shard, ids []string) (left []string, err error) {
 	reply, err := g.batchDelete(ctx, from, ids, true)
 	if err != nil && !connector.IsSettled(err) {

@@ -96,8 +96,8 @@ func (w *writer) try(docs ...*connector.Document) (map[int]error, error) {
 	return w.Write(w.t.Context(), docs)
 }
 
-// settle tries until there is no transient error, as a task does.
-func (w *writer) settle(docs ...*connector.Document) (failed map[int]error, err error) {
+// writeWithRetries tries until there is no transient error, as a task does.
+func (w *writer) writeWithRetries(docs ...*connector.Document) (failed map[int]error, err error) {
 	w.t.Helper()
 	testenv.Eventually(w.t, testenv.Timeout, func() error {
 		failed, err = w.try(docs...)
@@ -111,7 +111,7 @@ func (w *writer) settle(docs ...*connector.Document) (failed map[int]error, err 
 
 func (w *writer) store(docs ...*connector.Document) {
 	w.t.Helper()
-	failed, err := w.settle(docs...)
+	failed, err := w.writeWithRetries(docs...)
 	require.NoError(w.t, err)
 	require.Empty(w.t, failed)
 }
@@ -119,7 +119,7 @@ func (w *writer) store(docs ...*connector.Document) {
 // failsTask requires a fatal error with that text.
 func (w *writer) failsTask(text string, docs ...*connector.Document) {
 	w.t.Helper()
-	_, err := w.settle(docs...)
+	_, err := w.writeWithRetries(docs...)
 	require.ErrorContains(w.t, err, text)
 	require.Equal(w.t, connector.Fatal, connector.ClassOf(err, connector.Transient))
 }

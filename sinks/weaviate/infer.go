@@ -7,14 +7,15 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-// plan adds to the set, as planned, a property for each field that has none and shows a type.
+// plan adds a planned property for each field that has no property and whose type can be inferred.
 func (set *properties) plan(fields []record.Field) {
 	for _, f := range fields {
 		set.planField(f.Name, f.Value, nil)
 	}
 }
 
-// planField takes within, the schemas being expanded for a null, to stop at recursive ones.
+// planField plans one field. within lists the schemas that are being expanded for a null value, so that a
+// recursive schema ends.
 func (set *properties) planField(field string, v record.Value, within []*record.Schema) {
 	p := set.find(field)
 	if p != nil {
@@ -28,7 +29,8 @@ func (set *properties) planField(field string, v record.Value, within []*record.
 	}
 }
 
-// widen makes a planned property fit v too. Of an existing one it only plans what is nested.
+// widen changes a planned property so that it can hold v too. For an existing property it only plans nested
+// ones.
 func (p *property) widen(v record.Value, top bool, within []*record.Schema) {
 	if p.nested != nil && !p.planned {
 		v, _ = values.EmbeddedJSON(v)
@@ -65,15 +67,16 @@ func (p *property) widenItem(v record.Value, top bool, within []*record.Schema) 
 		p.nested = newProperties(false, nil)
 	}
 	p.nested.plan(v.Fields())
-	const deepest = 5 // a graph of message types would otherwise unfold without bound
-	if schema := v.Schema(); v.IsNull() && schema != nil && len(within) < deepest && !slices.Contains(within, schema) {
+	const maxDepth = 5 // a graph of message types would otherwise unfold without bound
+	if schema := v.Schema(); v.IsNull() && schema != nil && len(within) < maxDepth && !slices.Contains(within, schema) {
 		for _, f := range schema.Fields {
 			p.nested.planField(f.Name, record.Value{}.WithSchema(f.Schema), append(within, schema))
 		}
 	}
 }
 
-// commonType is the type that holds both. Nothing holds objects and scalars; coerce says so.
+// commonType returns the type that holds both. No type holds both objects and scalars, so there it returns a,
+// and coerce refuses the value later.
 func commonType(a, b string) string {
 	switch {
 	case a == "" || a == b:
@@ -87,8 +90,8 @@ func commonType(a, b string) string {
 	}
 }
 
-// typeOf returns the type to create for one value, or "" if it shows none. Text is
-// never taken for a date or a UUID, as the next value may be neither.
+// typeOf returns the type to create for one value, or "" if none can be inferred. Text never becomes a date or
+// a UUID, because the next value may be neither.
 func typeOf(v record.Value, top bool) string {
 	schema := v.Schema()
 	switch values.KindOf(v) {

@@ -12,8 +12,8 @@ import (
 	"vecsink/connector"
 )
 
-// checkLoaded makes sure that a 404 for one of the documents will mean what it says. A node that is
-// starting gives it for every object, until it has loaded their collection.
+// checkLoaded returns an error unless a 404 for one of the documents can be believed. A node that is starting
+// answers 404 for every object until it has loaded the collection.
 func (c *client) checkLoaded(ctx context.Context, docs ...*connector.Document) error {
 	checked := map[string]bool{}
 	for _, doc := range docs {
@@ -37,8 +37,8 @@ func (c *client) checkLoaded(ctx context.Context, docs ...*connector.Document) e
 	return nil
 }
 
-// checkReady makes sure that a 404 for a collection will mean what it says. A node that has just
-// been elected gives it until it has replayed its log.
+// checkReady returns an error unless a 404 for a collection can be believed. A newly elected leader answers
+// 404 until it has replayed its log.
 func (c *client) checkReady(ctx context.Context) error {
 	headers, err := c.credentials()
 	if err != nil {

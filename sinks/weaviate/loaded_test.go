@@ -13,7 +13,7 @@ import (
 	"vecsink/connector"
 )
 
-// A real node is in this state for a few milliseconds, so a stand-in holds it still.
+// A real node is in this state for a few milliseconds, so a fake holds it there.
 func TestANodeThatReplaysItsLogDoesNotPassForAnEmptyOne(t *testing.T) {
 	var ready, exists atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -7,10 +7,9 @@ import (
 	"vecsink/record"
 )
 
-// When it reads an object back, Weaviate goes by the shape of a top-level value and not
-// by its property's type. disguise keeps a shaped object, or list of them, from passing
-// for a location or for cross-references.
-func (p *property) disguise(v record.Value) (record.Value, error) {
+// disambiguate keeps an object, or a list of objects, from being read back as a location or as
+// cross-references. Weaviate decides that by the shape of a top-level value, and not by its property's type.
+func (p *property) disambiguate(v record.Value) (record.Value, error) {
 	if p.list {
 		lacksBeacon := func(item record.Value) bool {
 			beacon, _ := item.Get("beacon")

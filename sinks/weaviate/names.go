@@ -21,8 +21,8 @@ var (
 	vectorName = regexp.MustCompile(`^[_A-Za-z][_0-9A-Za-z]{0,229}$`)
 )
 
-// identifier keeps ASCII letters and digits and turns other ASCII into an underscore.
-// It spells other characters by their code, so that names in other scripts stay apart.
+// identifier keeps ASCII letters and digits, and turns other ASCII characters into underscores. It writes
+// other characters as their code points, so that names in other scripts stay distinct.
 func identifier(name string) string {
 	var b strings.Builder
 	for _, c := range name {

@@ -30,7 +30,7 @@ type definition struct {
 // list, as the next may be empty or flat. Existing collections depend on these words.
 const jsonTextDescription = "A list, as JSON text"
 
-// A property is one of a collection's, or of an object property's.
+// A property belongs to a collection, or is nested in a property of the type object.
 type property struct {
 	name      string
 	base      string // the type of its value or of each item; for a cross-reference, a collection's name
@@ -39,7 +39,8 @@ type property struct {
 	holdsJSON bool        // see jsonTextDescription
 	planned   bool        // not in Weaviate yet
 
-	// The field that filled it last, and in which of its set's passes.
+	// filledBy is the field that was last put into the property, and pass is the call of shape that did so.
+	// Together they detect two fields of one record that map to one property.
 	filledBy string
 	pass     uint64
 }
@@ -51,13 +52,13 @@ func (p *property) dataType() string {
 	return p.base
 }
 
-// properties is a set of them, found by the names of record fields.
+// properties is a set of properties, which are looked up by the names of record fields.
 type properties struct {
-	top     bool // a collection's own
+	top     bool // the set is a collection's, and not nested
 	ordered []*property
 	byName  map[string]*property // in lower case at the top, where Weaviate refuses names that differ only in case
-	byField map[string]*property // spares find the naming rule
-	lastAt  []*property          // the last one found for each position
+	byField map[string]*property // caches find, so that the naming rule runs once for a field
+	lastAt  []*property          // the property that was last found for each position in a record
 	passes  uint64
 }
 
@@ -109,7 +110,7 @@ func (set *properties) find(field string) *property {
 	return p
 }
 
-// findAt is find for a record's field at that position. Records mostly have their fields in one order.
+// findAt is a faster find for the field at that position, since records mostly have their fields in one order.
 func (set *properties) findAt(position int, field string) *property {
 	if position >= len(set.lastAt) {
 		set.lastAt = append(set.lastAt, make([]*property, position+1-len(set.lastAt))...)

@@ -20,7 +20,7 @@ import (
 // parallelCalls bounds the calls in flight where the API takes one object at a time.
 const parallelCalls = 8
 
-// A storedObject is one as the REST API returns it.
+// A storedObject is an object as the REST API returns it.
 type storedObject struct {
 	ID                 string
 	Properties, Vector json.RawMessage
@@ -56,8 +56,8 @@ func (o *storedObject) decode(at shard) (*connector.Object, error) {
 
 func (s *sink) Property(_, field string) string { return propertyName(field) }
 
-// Read asks for each object by its ID, as only that read keeps to a consistency level:
-// a query is answered from one replica's index.
+// Read gets each object by its ID, because only that call honors a consistency level. A query is answered from
+// one replica's index.
 func (s *sink) Read(ctx context.Context, docs []*connector.Document) ([]*connector.Object, error) {
 	if err := s.client.checkLoaded(ctx, docs...); err != nil {
 		return nil, err
@@ -98,11 +98,11 @@ func (at shard) query(values url.Values) url.Values {
 	return values
 }
 
-// callShard makes a call to a shard, whose tenant it wakes if need be.
+// callShard makes a call to a shard, and activates its tenant if necessary.
 func (s *sink) callShard(ctx context.Context, method string, at shard, address string, reply any) (found bool, err error) {
 	err = s.client.call(ctx, method, address, nil, reply)
 	if err != nil && tenantAbsent.MatchString(err.Error()) {
-		if exists, err := s.client.wakeTenant(ctx, at); err != nil || !exists {
+		if exists, err := s.client.activateTenant(ctx, at); err != nil || !exists {
 			return false, err
 		}
 		err = s.client.call(ctx, method, address, nil, reply)

@@ -12,14 +12,14 @@ import (
 	"vecsink/connector"
 )
 
-// Weaviate stores a batch's objects first and indexes them afterwards. If it crashes or the
-// request is cut off in between, they stay out of the indexes. Writing them again does not
-// help, since it passes over an object, or a vector, that has not changed.
+// Weaviate stores a batch's objects first and indexes them afterwards. If it crashes or the request is cut off
+// in between, they stay out of the indexes. Writing them again does not help, because it skips an object or a
+// vector that has not changed.
 
 func (s *sink) Interruptions() int64 { return s.client.interruptions.Load() }
 
-// Flush makes a batch delete that changes nothing. Weaviate writes its logs out at the end
-// of each batch, but before the batch's own vectors are in them.
+// Flush sends a batch delete that changes nothing. Weaviate writes its logs to disk at the end of each batch,
+// but before that batch's own vectors are in them, so it takes a further batch.
 func (s *sink) Flush(ctx context.Context, collection, tenant string) error {
 	if !s.writesVectors(collection) {
 		return nil
@@ -42,11 +42,12 @@ func (s *sink) writesVectors(name string) bool {
 	return false
 }
 
-// Reindex writes each object's decoy, and then the object as it is. Before that it writes the
-// object unchanged, which Weaviate passes over, so that none is deleted that would not be taken back.
+// Reindex makes Weaviate index the objects again. It writes each one three times: unchanged, altered, and
+// unchanged again. The first write only proves that Weaviate takes the object, so that none is deleted that
+// could not be restored.
 func (s *sink) Reindex(ctx context.Context, objects []connector.Object) (map[int]error, error) {
 	failed := map[int]error{}
-	for _, step := range []func(connector.Object) *connector.Document{documentOf, decoyOf, documentOf} {
+	for _, step := range []func(connector.Object) *connector.Document{documentOf, alterationOf, documentOf} {
 		if err := s.writeObjects(ctx, objects, step, failed); err != nil {
 			s.client.interruptions.Add(1)
 			return nil, fmt.Errorf("indexing objects again: %w", err)
@@ -71,7 +72,8 @@ func (s *sink) writeObjects(ctx context.Context, objects []connector.Object, cha
 		case err != nil:
 			return err
 		default:
-			docs, indexes = append(docs, doc), append(indexes, i)
+			docs = append(docs, doc)
+			indexes = append(indexes, i)
 		}
 	}
 	refused, err := s.writeBatch(ctx, docs)
@@ -87,25 +89,24 @@ func documentOf(o connector.Object) *connector.Document {
 	return doc
 }
 
-// decoyOf returns a change after which Weaviate indexes the object from scratch. That is
-// the same object with the last bit of one number changed, so it is never
-// missing, and is as good as right if the last write does not follow. An object without
-// a vector has to be deleted.
-func decoyOf(o connector.Object) *connector.Document {
-	decoy := documentOf(o)
+// alterationOf returns a change after which Weaviate indexes the object from scratch. It flips the lowest bit
+// of one vector component, so the object is never missing, and is practically right if the last write does not
+// follow. An object without a vector has to be deleted instead.
+func alterationOf(o connector.Object) *connector.Document {
+	altered := documentOf(o)
 	if len(o.Vectors) == 0 {
-		decoy.Delete, decoy.Repair = true, true
-		return decoy
+		altered.Delete, altered.Repair = true, true
+		return altered
 	}
-	decoy.Vectors = slices.Clone(o.Vectors)
-	v := &decoy.Vectors[0]
+	altered.Vectors = slices.Clone(o.Vectors)
+	v := &altered.Vectors[0]
 	if v.Multi == nil {
 		v.Dense = nudged(v.Dense)
 	} else {
 		v.Multi = slices.Clone(v.Multi)
 		v.Multi[0] = nudged(v.Multi[0])
 	}
-	return decoy
+	return altered
 }
 
 func nudged(vector []float32) []float32 {
@@ -114,9 +115,9 @@ func nudged(vector []float32) []float32 {
 	return vector
 }
 
-// reindexRepairs mends the written documents that an earlier, interrupted write has left out
-// of a vector index. Every record is a repair while a task replays after a takeover, so
-// this costs one search for a page of them.
+// reindexRepairs finds the written documents that an earlier, interrupted write has left out of a vector
+// index, and indexes them again. Every record is a repair while a task replays after a takeover, so it checks
+// a whole page with one search.
 func (s *sink) reindexRepairs(ctx context.Context, batch []*connector.Document, failed map[int]error) error {
 	var written []connector.Object
 	for i, doc := range batch {
@@ -164,7 +165,7 @@ func (s *sink) readUnindexed(ctx context.Context, written []connector.Object) ([
 	return connector.ReadExisting(ctx, s, docs)
 }
 
-// unindexed is the quick part of unfindable, for objects as they were sent.
+// unindexed is the cheap part of unfindable: it checks only the vector indexes and the index of IDs.
 func (p *probe) unindexed(ctx context.Context, objects []connector.Object) (misses, error) {
 	missed := misses{}
 	unseen := idsOf(objects)

@@ -12,7 +12,8 @@ import (
 
 const timeBasedResolution = "TimeBasedResolution"
 
-// replicaError is how a replica's refusal reaches us: a status, the quoted message and, in older releases, an empty cause.
+// replicaError matches the wrapping of a replica's refusal: a status, the quoted message and, in older
+// releases, an empty cause.
 var replicaError = regexp.MustCompile(`^[a-z ]* ("(?:[^"\\]|\\.)*")(?:: <nil>)?$`)
 
 // unwrapReplica returns a refusal in the words that a single node would have used.
@@ -37,16 +38,16 @@ func (s *sink) replicasOf(ctx context.Context, name string) (int, error) {
 	return c.replicas, nil
 }
 
-// isDeleteConflict reports whether a read failed because one replica has the object and
-// another has deleted it. Without a deletion strategy, Weaviate never settles that.
+// isDeleteConflict reports whether a read failed because one replica has the object and another has deleted
+// it. Without a deletion strategy, Weaviate never resolves that.
 func isDeleteConflict(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "object has been deleted on another replica")
 }
 
-// readByMajority settles a delete conflict by asking each replica. The last write reached
-// a quorum, so the majority knows whether it was a delete.
+// readByMajority resolves a delete conflict by asking each replica. The last write reached a quorum, so the
+// majority knows whether it was a delete.
 func (s *sink) readByMajority(ctx context.Context, at shard, id string, newest *storedObject) (found bool, err error) {
-	unsettled := fmt.Errorf("the replicas of %s disagree on whether %s was deleted; bring them all up, "+
+	unresolved := fmt.Errorf("the replicas of %s disagree on whether %s was deleted; bring them all up, "+
 		"or set the collection's replicationConfig.deletionStrategy to %s", at.collection, id, timeBasedResolution)
 	replicas, err := s.replicasOf(ctx, at.collection)
 	if err != nil {
@@ -56,7 +57,7 @@ func (s *sink) readByMajority(ctx context.Context, at shard, id string, newest *
 	err = s.client.call(ctx, http.MethodGet, s.client.endpoint(nil, "nodes"), nil, &cluster)
 	// With more nodes than replicas, some would answer for a shard that is not theirs.
 	if err != nil || len(cluster.Nodes) > replicas {
-		return false, unsettled
+		return false, unresolved
 	}
 	holding, lacking := 0, 0
 	for _, node := range cluster.Nodes {
@@ -76,7 +77,7 @@ func (s *sink) readByMajority(ctx context.Context, at shard, id string, newest *
 	}
 	quorum := replicas/2 + 1
 	if holding < quorum && lacking < quorum {
-		return false, unsettled
+		return false, unresolved
 	}
 	return holding >= quorum, nil
 }

@@ -33,9 +33,9 @@ var (
 	mayNotRead = regexp.MustCompile(`(?i)forbidden|insufficient permissions`)
 )
 
-// A route sends batches over gRPC once it knows that the gRPC address leads to the same server as the
-// REST address, and over REST until then. Weaviate tells no identity over gRPC. So the route writes a
-// batch's first object over REST, and asks both addresses when that object was last written.
+// A route sends batches over gRPC once it knows that the gRPC address leads to the same server as the REST
+// address, and over REST until then. Weaviate gives no server ID over gRPC. So the route writes a batch's
+// first object over REST, and asks both addresses when that object was last written.
 type route struct {
 	client *client
 	rest   restBatches
@@ -47,7 +47,7 @@ type route struct {
 	previewed map[string]bool // the collections that a dry run has asked about
 }
 
-// newBatchAPI returns the way that the settings ask for.
+// newBatchAPI returns the transport that the settings ask for.
 func newBatchAPI(c *client) (batchAPI, error) {
 	if c.grpcAddress == "" {
 		return restBatches{c}, nil
@@ -83,8 +83,8 @@ func (r *route) remove(ctx context.Context, collection, tenant string, ids []str
 	return r.current().remove(ctx, collection, tenant, ids)
 }
 
-// check tries to confirm the gRPC address with o, which it may write. Its errors are transient unless a call's
-// is not, as a node that is starting or behind looks like another server for a while.
+// check tries to confirm the gRPC address by writing o. A mismatch is a transient error, because a node that
+// is starting or lagging looks like another server for a while.
 func (r *route) check(ctx context.Context, o *object) error {
 	if err := r.checking.Acquire(ctx, 1); err != nil {
 		return connector.Settled(err)
@@ -180,8 +180,8 @@ func (r *route) preview(ctx context.Context, at shard) error {
 // A queryError is Weaviate's own answer to a query that it could not run.
 type queryError struct{ error }
 
-// lastWritten returns the object's update time in Unix milliseconds, or 0 if there is no such object. It
-// asks for the first object after the ID before, as a filter needs an index that a crash may have damaged.
+// lastWritten returns the object's update time in Unix milliseconds, or 0 if there is no such object. It uses
+// a cursor that starts just before the ID, because a filter needs an index that a crash may have damaged.
 func (g *grpcBatches) lastWritten(ctx context.Context, at shard, id uuid.UUID) (int64, error) {
 	ctx, err := g.authorize(ctx)
 	if err != nil {

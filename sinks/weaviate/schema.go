@@ -11,7 +11,7 @@ import (
 	"vecsink/connector"
 )
 
-// A collection is the schema of one at some moment.
+// A collection is the schema of a collection at one moment.
 type collection struct {
 	requested string // the name that it was read by, which may be an alias
 	name      string // the collection's own name

@@ -25,11 +25,12 @@ var valueKeys = map[string]string{
 	typeText: "valueText", typeUUID: "valueText", typeInt: "valueInt", typeNumber: "valueNumber", typeBoolean: "valueBoolean", typeDate: "valueDate",
 }
 
-// A search is a query in GraphQL's terms. Users' text enters it only as JSON, which GraphQL reads the same way.
+// A search is a query in GraphQL's terms. User input enters it only as JSON strings, which are valid GraphQL
+// strings.
 type search struct {
 	target    *collection
 	arguments []string
-	// exact holds the text filters. Weaviate compares words, so its matches are checked.
+	// exact holds the text filters. Weaviate matches text word by word, so its hits are checked against them.
 	exact []record.Field
 }
 
@@ -81,7 +82,7 @@ func (s *search) add(format string, args ...any) {
 	s.arguments = append(s.arguments, fmt.Sprintf(format, args...))
 }
 
-// near searches by the vector, or has the vectorizer make one, or else ranks by the words.
+// near ranks by the query's vector. Without one it uses the collection's vectorizer, or else BM25.
 func (s *search) near(q connector.Query) error {
 	switch {
 	case q.Vector.Dense != nil:
@@ -128,7 +129,7 @@ func (s *search) where(filters []connector.Filter) error {
 		}
 		if p.base == typeText {
 			s.exact = append(s.exact, record.Field{Name: p.name, Value: v})
-			if !hasTellingWord(v.Str()) {
+			if !hasSearchableWord(v.Str()) {
 				continue
 			}
 		}
@@ -147,7 +148,7 @@ func (s *search) where(filters []connector.Filter) error {
 // stopWords are Weaviate's default ones. It refuses a filter that has no other word.
 var stopWords = strings.Fields("a an and are as at be but by for if in into is it no not of on or such that the their then there these they this to was will with")
 
-func hasTellingWord(text string) bool {
+func hasSearchableWord(text string) bool {
 	words := strings.FieldsFunc(strings.ToLower(text), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsNumber(c) })
 	return slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(stopWords, word) })
 }

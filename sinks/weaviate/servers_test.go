@@ -54,7 +54,7 @@ func TestAddingNestedPropertiesStoresNoOtherObject(t *testing.T) {
 	}
 }
 
-func TestTenantsAreCreatedAndWoken(t *testing.T) {
+func TestTenantsAreCreatedAndActivated(t *testing.T) {
 	store := testenv.Weaviate(t)
 	for name, old := range map[string]bool{"this server": false, "one without GET on a tenant": true} {
 		t.Run(name, func(t *testing.T) {
@@ -164,7 +164,7 @@ func classOf(t *testing.T, store *testenv.Store, collection string) (class store
 	return class
 }
 
-func TestANewCollectionSettlesMissedDeletesByTime(t *testing.T) {
+func TestANewCollectionResolvesMissedDeletesByTime(t *testing.T) {
 	store := testenv.Weaviate(t)
 	w := writerOn(t, store, true)
 	w.store(w.items(0, 1)...)

@@ -12,7 +12,7 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-// errNoProperty is about a field whose value would be lost without a new property.
+// errNoProperty is the error for a field that has a value and no property.
 var errNoProperty = errors.New("the collection has no property for it")
 
 // shape returns the fields as Weaviate takes them: under their properties' names, in
@@ -27,7 +27,7 @@ func (set *properties) shape(fields []record.Field) ([]record.Field, error) {
 		if err != nil {
 			return nil, err
 		}
-		v, same := f.Value, p != nil && p.takesAsItIs(f.Value)
+		v, same := f.Value, p != nil && p.needsNoCoercion(f.Value)
 		if shaped == nil {
 			if same && p.name == f.Name {
 				continue
@@ -40,7 +40,7 @@ func (set *properties) shape(fields []record.Field) ([]record.Field, error) {
 		if !same {
 			v, err = p.shape(v)
 			if err == nil && set.top && p.nested != nil {
-				v, err = p.disguise(v)
+				v, err = p.disambiguate(v)
 			}
 			if err != nil {
 				return nil, record.InField(f.Name, err)
@@ -56,7 +56,8 @@ func (set *properties) shape(fields []record.Field) ([]record.Field, error) {
 	return shaped, nil
 }
 
-// claim returns the property for the field at that position, or nil if the field holds nothing to store.
+// claim returns the property for the field at that position, and marks it as filled. It returns nil for a
+// field that has nothing to store.
 func (set *properties) claim(position int, f *record.Field) (*property, error) {
 	if f.Value.IsNull() {
 		return nil, nil
@@ -79,7 +80,7 @@ func (set *properties) claim(position int, f *record.Field) (*property, error) {
 }
 
 // takesAsItIs reports whether v needs no coercion, as most values do not.
-func (p *property) takesAsItIs(v record.Value) bool {
+func (p *property) needsNoCoercion(v record.Value) bool {
 	switch v.Kind() {
 	case record.KindString:
 		return !p.list && p.base == typeText && utf8.Valid(v.Bytes())

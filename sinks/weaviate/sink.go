@@ -8,7 +8,7 @@ import (
 	"vecsink/internal/schema"
 )
 
-// A batchAPI is one of the two ways to send batches.
+// A batchAPI sends batches, over gRPC or over REST.
 type batchAPI interface {
 	// put returns Weaviate's message for each object that it refused, by index.
 	put(ctx context.Context, objects []*object) (refused map[int]string, err error)

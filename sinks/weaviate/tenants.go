@@ -20,18 +20,18 @@ type tenantDefinition struct {
 	Status string `json:"activityStatus"`
 }
 
-// activeStatus is the spelling that every Weaviate takes; newer ones answer "ACTIVE".
+// activeStatus is the spelling that every version of Weaviate accepts. Newer ones answer "ACTIVE".
 const activeStatus = "HOT"
 
-// readyTenants creates or wakes each tenant, for collections that do not do so themselves.
-func (s *sink) readyTenants(ctx context.Context, shards []shard) error {
+// ensureTenants creates or activates each tenant, for collections that do not do so themselves.
+func (s *sink) ensureTenants(ctx context.Context, shards []shard) error {
 	seen := map[shard]bool{}
 	for _, sh := range shards {
 		if seen[sh] {
 			continue
 		}
 		seen[sh] = true
-		exists, err := s.client.wakeTenant(ctx, sh)
+		exists, err := s.client.activateTenant(ctx, sh)
 		switch {
 		case err == nil && !exists && !s.policy.AutoCreate:
 			err = connector.Fatal.Mark(fmt.Errorf("the tenant %q of %s does not exist; create it, or set %s=true", sh.tenant, sh.collection, connector.AutoCreate.Name))
@@ -45,13 +45,13 @@ func (s *sink) readyTenants(ctx context.Context, shards []shard) error {
 	return nil
 }
 
-func (c *client) wakeTenant(ctx context.Context, sh shard) (exists bool, err error) {
+func (c *client) activateTenant(ctx context.Context, sh shard) (exists bool, err error) {
 	var tenant tenantDefinition
 	address := c.endpoint(nil, "schema", sh.collection, "tenants", sh.tenant)
 	if c.version.has(tenantStatus) {
 		err = c.call(ctx, http.MethodGet, address, nil, &tenant)
 	} else {
-		err = c.call(ctx, http.MethodHead, address, nil, nil) // waking an active tenant does no harm
+		err = c.call(ctx, http.MethodHead, address, nil, nil) // activating an active tenant does no harm
 	}
 	switch {
 	case errors.Is(err, errNotFound):
@@ -63,7 +63,8 @@ func (c *client) wakeTenant(ctx context.Context, sh shard) (exists bool, err err
 	}
 }
 
-// setTenant reads the collection first, because these calls take no alias.
+// setTenant creates (POST) or activates (PUT) a tenant. It reads the collection first, because these calls
+// take no alias.
 func (c *client) setTenant(ctx context.Context, method string, sh shard) error {
 	target, err := c.readCollection(ctx, sh.collection)
 	if err != nil {

@@ -13,14 +13,15 @@ import (
 	"vecsink/sinks/internal/batches"
 )
 
-// What Weaviate's refusals mean. A message that none of these match is taken for the
-// store's trouble, since retrying a bad record loses nothing and skipping a good one does.
+// These patterns classify Weaviate's refusals. A message that matches none counts as a failure of the store,
+// because retrying a bad record loses nothing and skipping a good one does.
 var (
-	// wrongVector, of a length that the index does not take, is the object's fault alone.
+	// wrongVector is a vector of a length that the index does not take. That is always the record's fault.
 	wrongVector = regexp.MustCompile(`^Validate vector index`)
-	// misfit is the object's fault, unless the collection has changed since it was read.
+	// misfit is a value that does not fit its property. That is the record's fault, unless the collection has
+	// changed since it was read.
 	misfit = regexp.MustCompile(`^(invalid [\w \[\]]+ property|invalid cref|property '|no such prop|reference property|beacon property|invalid cross-ref)`)
-	// changedTarget means that the collection is not what it was.
+	// changedTarget means that the collection has been dropped or changed since it was read.
 	changedTarget = regexp.MustCompile(`^(class '.*' not present in schema|could not find index for class|collection .* (does not have|is configured without))|multi-tenancy`)
 	forbidden     = regexp.MustCompile(`^(rbac|adminlist|authorization|forbidden)\b.*(forbidden|insufficient permissions)`)
 	// usageLimit is Weaviate's default wording. It sends a code only if the limit refuses the whole batch.
@@ -34,9 +35,9 @@ type write struct {
 	failed map[int]error
 }
 
-// upsert sends the documents at these indexes. If mayMend, it mends what is wrong
-// with the target and sends again.
-func (w *write) upsert(ctx context.Context, indexes []int, mayMend bool) error {
+// upsert sends the documents at these indexes. If mayRetry is set and the collection or a tenant is the cause
+// of a refusal, it fixes that and sends them once more.
+func (w *write) upsert(ctx context.Context, indexes []int, mayRetry bool) error {
 	if len(indexes) == 0 {
 		return nil
 	}
@@ -64,32 +65,33 @@ func (w *write) upsert(ctx context.Context, indexes []int, mayMend bool) error {
 				"or %s is not QUORUM, so upgrade it", refusal, w.client.version, consistencyKey))
 		case wrongVector.MatchString(message):
 			w.failed[at] = connector.BadRecord.Mark(fmt.Errorf("%w: %w", connector.ErrDimensions, refusal))
-		case misfit.MatchString(message) && !mayMend:
+		case misfit.MatchString(message) && !mayRetry:
 			w.failed[at] = connector.BadRecord.Mark(refusal)
-		case misfit.MatchString(message), changedTarget.MatchString(message) && mayMend:
+		case misfit.MatchString(message), changedTarget.MatchString(message) && mayRetry:
 			misfits = append(misfits, at)
 		case unembeddable.MatchString(message):
-			suspects, suspicion = append(suspects, at), refusal
-		case tenantAbsent.MatchString(message) && mayMend:
+			suspects = append(suspects, at)
+			suspicion = refusal
+		case tenantAbsent.MatchString(message) && mayRetry:
 			absentTenants = append(absentTenants, shard{objects[i].collection, objects[i].tenant})
 		case usageLimit.MatchString(message):
 			return usageLimitError(refusal)
 		case forbidden.MatchString(message):
 			return deniedError(refusal)
 		default:
-			// A shard that takes nothing, a read-only one for one, says so for its first
-			// object only. So no object of this request counts as stored.
+			// A shard that refuses everything, such as a read-only one, reports that only for its first object. So no
+			// object of this request counts as stored.
 			return connector.Settled(refusal)
 		}
 	}
 	if absentTenants != nil {
-		if err := w.readyTenants(ctx, absentTenants); err != nil {
+		if err := w.ensureTenants(ctx, absentTenants); err != nil {
 			return err
 		}
-		return w.reshape(ctx, indexes)
+		return w.retry(ctx, indexes)
 	}
 	w.lengths.learn(objects, refused)
-	if err := w.reshape(ctx, misfits); err != nil {
+	if err := w.retry(ctx, misfits); err != nil {
 		return err
 	}
 	if len(suspects) == 1 {
@@ -106,8 +108,8 @@ func (w *write) isolate(ctx context.Context, indexes []int, cause error) error {
 	return batches.Isolate(indexes, cause, w.failed, func(half []int) error { return w.upsert(ctx, half, true) })
 }
 
-// reshape fits the documents to their collections as those are now, and sends them once more.
-func (w *write) reshape(ctx context.Context, indexes []int) error {
+// retry prepares the documents for their collections as those are now, and sends them once more.
+func (w *write) retry(ctx context.Context, indexes []int) error {
 	if len(indexes) == 0 {
 		return nil
 	}

@@ -8,12 +8,12 @@ import (
 	"regexp"
 )
 
-// unembeddable comes to all the objects that the vectorizer sent along with one bad text.
-// A service that has been cut off, or asked for a wrong model, may say the same of any text.
+// unembeddable matches a vectorizer's refusal of its input. Every object that was sent along with one bad text
+// gets it. A service that is misconfigured may answer so for any text.
 var unembeddable = regexp.MustCompile(`fail(ed)? with status:? (400|413|422)\b|Ollama API failed with error: .*(context length|too long)`)
 
-// checkVectorizer returns an error if the collection's vectorizer refuses a harmless
-// text too, which a search makes it embed. Then no record is to blame.
+// checkVectorizer has the collection's vectorizer embed a harmless text, by searching for it. It returns an
+// error if that is refused too, since no record is to blame then.
 func (c *client) checkVectorizer(ctx context.Context, at shard) error {
 	target, err := c.readCollection(ctx, at.collection)
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 	"vecsink/internal/schema"
 )
 
-// placeVectors names o's vectors as the collection does, and returns those that it lacks.
+// placeVectors gives o the document's vectors under the collection's names, and returns those that the
+// collection lacks.
 func (c *collection) placeVectors(doc *connector.Document, o *object) (lacking []connector.Vector, err error) {
 	o.vectors = doc.Vectors
 	for i, v := range doc.Vectors {
@@ -31,8 +32,7 @@ func (c *collection) placeVectors(doc *connector.Document, o *object) (lacking [
 		case !slices.Contains(c.vectors, name):
 			lacking = append(lacking, o.vectors[i])
 		case multi != (v.Multi != nil):
-			kinds := map[bool]string{false: "one list of numbers", true: "a list of vectors"}
-			return nil, connector.BadRecord.Mark(fmt.Errorf("%s is %s, but the collection takes %s", describeVector(name), kinds[!multi], kinds[multi]))
+			return nil, connector.BadRecord.Mark(fmt.Errorf("%s is %s, but the collection takes %s", describeVector(name), describeKind(!multi), describeKind(multi)))
 		}
 	}
 	return lacking, nil
@@ -57,6 +57,13 @@ func (c *collection) vectorFor(name string, multi bool) (string, error) {
 	}
 }
 
+func describeKind(multi bool) string {
+	if multi {
+		return "a list of vectors"
+	}
+	return "one list of numbers"
+}
+
 func describeVector(name string) string {
 	if name == "" {
 		return "the vector"
@@ -79,8 +86,8 @@ type storedLength struct {
 	at         time.Time
 }
 
-// check refuses a length other than one just stored. Without such proof, a new length
-// is for Weaviate to judge, with no other vector in flight: that is the barrier.
+// check refuses a vector whose length differs from that of one just stored. If no vector was stored recently,
+// Weaviate must judge the new length with no other vector in flight, so check asks for a barrier.
 func (l *lengths) check(o *object) (barrier bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -42,9 +42,9 @@ func (v version) tooOld(first version, what, wayOut string) error {
 	return connector.Fatal.Mark(fmt.Errorf("%s needs Weaviate %s or later, and the server is %s; %s", what, first, v, wayOut))
 }
 
-// batchLevel returns the consistency level to send with a batch, or "" to leave it to the
-// server's default, QUORUM. Up to 1.29 any level makes even a lone node write to itself as
-// to a replica, and an old replica refuses objects without a vector.
+// batchLevel returns the consistency level to send with a batch, or "" for the server's default, QUORUM. Up to
+// 1.29, any explicit level makes even a single node use the replication path, which refuses objects without a
+// vector.
 func (c *client) batchLevel() string {
 	if c.consistency == "QUORUM" && !c.version.has(version{1, 30, 0}) {
 		return ""
@@ -52,7 +52,8 @@ func (c *client) batchLevel() string {
 	return c.consistency
 }
 
-// readVersion also shows that the server can be reached, and refuses one that is too old.
+// readVersion reads the server's version, which also proves that it can be reached. It refuses one that is too
+// old.
 func (c *client) readVersion(ctx context.Context) error {
 	var meta struct{ Version string }
 	if err := c.call(ctx, http.MethodGet, c.endpoint(nil, "meta"), nil, &meta); err != nil {

@@ -44,8 +44,8 @@ const (
 	valueList   = 6
 )
 
-// A wire writes objects as protobuf directly. Building the generated messages first
-// would cost several allocations for each property.
+// A wire encodes objects as protobuf directly. Building the generated messages first would cost several
+// allocations for each property.
 type wire struct{ buf []byte }
 
 // encodeRequest returns a BatchObjectsRequest, valid until the next call.
@@ -57,8 +57,8 @@ func (w *wire) encodeRequest(objects []*object, level pb.ConsistencyLevel) []byt
 		w.object(o)
 		w.close(start)
 		if i == 0 { // the others are probably alike, and growing by steps would copy the request several times
-			const mostGuessed = 4 << 20
-			w.buf = slices.Grow(w.buf, min(len(w.buf)*len(objects), mostGuessed))
+			const maxGuess = 4 << 20
+			w.buf = slices.Grow(w.buf, min(len(w.buf)*len(objects), maxGuess))
 		}
 	}
 	return w.buf

@@ -35,9 +35,9 @@ func TestSendStoresTheGoodInOrderAndFailsTheBadAlone(t *testing.T) {
 				good = append(good, i)
 			}
 		}
-		failed, most := map[int]error{}, 1+random.IntN(40)
+		failed, limit := map[int]error{}, 1+random.IntN(40)
 		require.NoError(t, batches.Send(all, failed, func(indexes []int) error {
-			if len(indexes) > most || slices.ContainsFunc(indexes, func(i int) bool { return slices.Contains(bad, i) }) {
+			if len(indexes) > limit || slices.ContainsFunc(indexes, func(i int) bool { return slices.Contains(bad, i) }) {
 				return connector.BadRecord.Mark(fmt.Errorf("refused %v", indexes))
 			}
 			stored = append(stored, indexes...)

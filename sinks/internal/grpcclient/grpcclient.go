@@ -25,7 +25,7 @@ func New(address string, secure *tls.Config, fence *connector.Fence, more ...grp
 	}
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay, reconnect.MaxDelay = 100*time.Millisecond, 2*time.Second // the task does the longer waiting
-	const largestReply = 256 << 20                                                // errors quote the values that they are about
+	const maxReplyBytes = 256 << 20                                               // errors quote the values that they are about
 	return grpc.NewClient("dns:///"+address, slices.Concat([]grpc.DialOption{
 		grpc.WithTransportCredentials(grpcfence.Credentials(fence, security)),
 		grpc.WithDisableServiceConfig(),
@@ -33,6 +33,6 @@ func New(address string, secure *tls.Config, fence *connector.Fence, more ...grp
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 20 * time.Second}),
 		// Servers punish pings more frequent than this. The timeout also ends a connection whose peer has vanished.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 5 * time.Minute, Timeout: 30 * time.Second}),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(largestReply)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
 	}, more)...)
 }

@@ -64,12 +64,12 @@ func KV(key, value string) (m record.Message) {
 	return m
 }
 
-// Patience is the deadline of each call.
-const Patience = 2 * time.Minute
+// Timeout is the deadline of each call.
+const Timeout = 2 * time.Minute
 
 // Try writes the messages as one batch, and returns the errors of the bad records by index.
 func (c *Connector) Try(messages ...record.Message) (map[int]error, error) {
-	ctx, cancel := context.WithTimeout(c.t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), Timeout)
 	defer cancel()
 	for i := range messages {
 		messages[i].Topic, messages[i].Offset = Topic, c.offset
@@ -86,7 +86,8 @@ func (c *Connector) Try(messages ...record.Message) (map[int]error, error) {
 		if result.Err != nil {
 			bad[i] = result.Err
 		} else if result.Doc != nil {
-			docs, indexes = append(docs, result.Doc), append(indexes, i)
+			docs = append(docs, result.Doc)
+			indexes = append(indexes, i)
 		}
 	}
 	refused, err := c.Write(ctx, docs)

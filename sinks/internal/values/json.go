@@ -9,8 +9,8 @@ import (
 	"vecsink/record"
 )
 
-// WriteJSON writes v with its fields in their order and its numbers as their source spelt
-// them. Dates, times and bytes are text. It refuses what JSON cannot hold.
+// WriteJSON writes v with its fields in order, and its numbers with the digits of their source. Dates, times
+// and bytes become text. It refuses what JSON cannot hold.
 func WriteJSON(w *jx.Writer, v record.Value) error {
 	switch v.Kind() {
 	case record.KindStruct:

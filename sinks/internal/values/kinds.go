@@ -2,8 +2,8 @@ package values
 
 import "vecsink/record"
 
-// KindOf returns the kind that a new column for v should hold: that which its schema
-// means, or else its own.
+// KindOf returns the kind that a new column for v should hold: the one that its schema declares, or else its
+// own.
 func KindOf(v record.Value) record.Kind {
 	schema := v.Schema()
 	if schema == nil {
@@ -22,7 +22,8 @@ func KindOf(v record.Value) record.Kind {
 	return v.Kind()
 }
 
-// Samples returns what shows the type of a list's items: those or, without any, a null of the declared type.
+// Samples returns values from which to infer the type of a list's items: the items or, for an empty list, a
+// null of the declared type.
 func Samples(list record.Value) []record.Value {
 	if items := list.Items(); len(items) > 0 || list.Schema() == nil {
 		return items

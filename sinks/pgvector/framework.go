@@ -15,16 +15,18 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-// A layout names the columns that a table has for other things than single fields.
-type layout struct {
+// A framework is a value of table.layout. It names the columns in which a framework, such as LangChain,
+// expects the ID, the text and all other fields. With "columns", each field has a column of its own instead.
+type framework struct {
 	id, text, metadata string
-	// flat is for metadata that may hold nothing but text and numbers.
+	// flat says that the metadata may hold only text and numbers.
 	flat bool
-	// indexName keeps a framework that sets up its schema from adding a second index.
+	// indexName returns the framework's own name for the vector index, so that the framework does not add a second
+	// one.
 	indexName func(table string) string
 }
 
-var layouts = map[string]layout{
+var frameworks = map[string]framework{
 	"columns":     {id: "id"},
 	"langchain4j": {id: "embedding_id", text: "text", metadata: "metadata", flat: true},
 	"langchain":   {id: "langchain_id", text: "content", metadata: "langchain_metadata"},
@@ -36,22 +38,23 @@ var layouts = map[string]layout{
 	}},
 }
 
-// columns returns those of a table that has no field and no vector yet.
-func (l layout) columns(idColumn string) []*column {
-	id := newColumn(cmp.Or(idColumn, l.id), "uuid", false)
+// columns returns the columns of a table that has no field and no vector yet.
+func (fw framework) columns(idColumn string) []*column {
+	id := newColumn(cmp.Or(idColumn, fw.id), "uuid", false)
 	id.Key, id.Primary = true, true
-	if l.metadata == "" {
+	if fw.metadata == "" {
 		return []*column{id}
 	}
-	return []*column{id, newColumn(l.text, "text", false), newColumn(l.metadata, "json", false)}
+	return []*column{id, newColumn(fw.text, "text", false), newColumn(fw.metadata, "json", false)}
 }
 
-// notesKey is the entry of the metadata that says how to get the fields back, where that is
-// not plain. Its JSON text lists the fields in the text column, unless that is just chunk_text, and
-// those that were turned into JSON text. Stored data depends on its form; the 1 is its version.
+// notesKey is the metadata entry that says how to restore the record's fields. Its value is JSON text. "text"
+// lists the fields that went into the text column, unless that is only chunk_text. "json" lists the fields
+// that were turned into JSON text. Stored data depends on this format, and the 1 is its version.
 const notesKey = "_vecsink1"
 
-// takeText removes, in place, the field that goes into the text column and those of table.text.fields that say the same.
+// takeText removes from fields, in place, the first of table.text.fields that has text, and any others of them
+// that have the same text. It returns that field, the names of all that it removed, and the rest.
 func (s *sink) takeText(fields []record.Field) (text record.Field, names []record.Value, rest []record.Field) {
 	text.Value = record.String("") // two of the frameworks take no null
 	for _, name := range s.textFields {
@@ -59,14 +62,15 @@ func (s *sink) takeText(fields []record.Field) (text record.Field, names []recor
 		if i < 0 || fields[i].Value.Kind() != record.KindString || fields[i].Value.Len() == 0 || names != nil && fields[i].Value.Str() != text.Value.Str() {
 			continue
 		}
-		text, names = fields[i], append(names, record.String(name))
+		text = fields[i]
+		names = append(names, record.String(name))
 		fields = slices.Delete(fields, i, i+1)
 	}
 	return text, names, fields
 }
 
 // pack returns the metadata for fields that have no column.
-func (l layout) pack(fields []record.Field, textFields []record.Value) (record.Value, error) {
+func (fw framework) pack(fields []record.Field, textFields []record.Value) (record.Value, error) {
 	var encoded []record.Value
 	packed := make([]record.Field, 0, len(fields)+1)
 	for _, f := range fields {
@@ -75,14 +79,15 @@ func (l layout) pack(fields []record.Field, textFields []record.Value) (record.V
 			return f.Value, record.InField(f.Name, errors.New("vecsink uses this name in the metadata; rename the field"))
 		case kind == record.KindNull:
 			continue
-		case l.flat && strings.TrimSpace(f.Name) == "":
+		case fw.flat && strings.TrimSpace(f.Name) == "":
 			return f.Value, errors.New("LangChain4j cannot read a field with a blank name; rename it")
-		case l.flat && !isFlat(f.Value):
+		case fw.flat && !isFlat(f.Value):
 			var w jx.Writer
 			if err := values.WriteJSON(&w, f.Value); err != nil {
 				return f.Value, record.InField(f.Name, err)
 			}
-			encoded, f.Value = append(encoded, record.String(f.Name)), record.String(record.Alias(w.Buf))
+			encoded = append(encoded, record.String(f.Name))
+			f.Value = record.String(record.Alias(w.Buf))
 		}
 		packed = append(packed, f)
 	}
@@ -112,9 +117,9 @@ func isFlat(v record.Value) bool {
 	}
 }
 
-// unpack returns the fields that a row's text and metadata stand for.
+// unpack undoes takeText and pack: it returns the fields that a row's text and metadata hold.
 func unpack(text, metadata record.Value) ([]record.Field, error) {
-	// Through JSON, so that a preview has the dates and bytes as text too.
+	// A round trip through JSON gives a preview its dates and bytes as text, as a read would have them.
 	metadata, err := (&jsonvalue.Decoder{LongNumbers: true}).Decode(putJSON(nil, metadata))
 	if err != nil {
 		return nil, err
