@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/internal/inspect"
+	"vecsink/internal/jobs"
+	"vecsink/internal/jobs/dlq"
+	"vecsink/internal/jobs/replay"
 )
 
 func dlqCommand() *cobra.Command {
@@ -41,7 +43,7 @@ The exit code is 0 if they were listed, and 2 if not.`,
 	cmd.Flags().IntVar(&limit, "limit", 10_000, "how many of each partition's newest dead letters to read")
 	cmd.Flags().IntVar(&examples, "examples", 3, "how many dead letters to show for each cause")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var letters inspect.DeadLetters
+		var letters dlq.Listing
 		path := connectorPath(args[0], fmt.Sprintf("/dead-letters?limit=%d&examples=%d", limit, examples))
 		if err := client.call(cmd.Context(), http.MethodGet, path, nil, &letters); err != nil {
 			return err
@@ -55,9 +57,9 @@ The exit code is 0 if they were listed, and 2 if not.`,
 	return checking(cmd)
 }
 
-func printDeadLetters(out io.Writer, letters inspect.DeadLetters) {
+func printDeadLetters(out io.Writer, letters dlq.Listing) {
 	line := func(format string, args ...any) { fmt.Fprintln(out, oneLine(fmt.Sprintf(format, args...))) }
-	line("%s in %s, with %s.", counted(letters.Letters, "dead letter"), letters.Topic, counted(len(letters.Causes), "cause"))
+	line("%s in %s, with %s.", counted(letters.Count, "dead letter"), letters.Topic, counted(len(letters.Causes), "cause"))
 	for _, c := range letters.Causes {
 		fmt.Fprintln(out)
 		line("%d × %s", c.Count, c.Cause)
@@ -82,7 +84,7 @@ func printDeadLetters(out io.Writer, letters inspect.DeadLetters) {
 }
 
 func dlqReplayCommand() *cobra.Command {
-	var options inspect.ReplayOptions
+	var options replay.Options
 	cmd := &cobra.Command{
 		Use:   "replay CONNECTOR",
 		Short: "Send dead letters through the connector again",
@@ -102,14 +104,14 @@ placed, and 2 if the replay could not be made.`,
 			return err
 		}
 		if out := cmd.OutOrStdout(); !f.client.json {
-			text, _ := tally(result, inspect.Replayed, inspect.Present, inspect.Superseded, inspect.Skipped, inspect.Bad, inspect.Unplaced)
+			text, _ := tally(result, jobs.Replayed, jobs.Present, jobs.Superseded, jobs.Skipped, jobs.Bad, jobs.Unplaced)
 			fmt.Fprintf(out, "Dead letters: %s.\n", cmp.Or(text, "none"))
 			if options.DryRun {
 				result.Notes = append(result.Notes, "this was a dry run, and nothing was written")
 			}
 			f.printNotes(out, result.Notes)
 		}
-		if _, left := tally(result, inspect.Bad, inspect.Unplaced); left > 0 {
+		if _, left := tally(result, jobs.Bad, jobs.Unplaced); left > 0 {
 			return exitCode(1)
 		}
 		return nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/internal/inspect"
+	"vecsink/internal/jobs"
 )
 
 // A follower prints the findings of verify and dlq replay as they come, so it holds none.
@@ -31,7 +31,7 @@ func newFollower(cmd *cobra.Command) *follower {
 }
 
 // follow returns the result. With --json it has printed that too.
-func (f *follower) follow(cmd *cobra.Command, path string, options any) (*inspect.Result, error) {
+func (f *follower) follow(cmd *cobra.Command, path string, options any) (*jobs.Result, error) {
 	stream, err := f.client.stream(cmd.Context(), http.MethodPost, path, options)
 	if err != nil {
 		return nil, err
@@ -42,9 +42,9 @@ func (f *follower) follow(cmd *cobra.Command, path string, options any) (*inspec
 	if f.client.json {
 		fmt.Fprint(out, `{"findings": [`)
 	}
-	var event inspect.Event
+	var event jobs.Event
 	for decoder, separator := json.NewDecoder(stream), "\n  "; event.Result == nil && event.Error == ""; {
-		event = inspect.Event{}
+		event = jobs.Event{}
 		switch err := decoder.Decode(&event); {
 		case err != nil:
 			event.Error = fmt.Sprintf("the worker's answer ended early: %v", err)
@@ -72,16 +72,16 @@ func (f *follower) follow(cmd *cobra.Command, path string, options any) (*inspec
 	return event.Result, nil
 }
 
-func describeProgress(p inspect.Progress) string {
+func describeProgress(p jobs.Progress) string {
 	if p.Total > 0 {
 		return fmt.Sprintf("%s: %d of %d, %d%%", p.Step, p.Done, p.Total, 100*p.Done/p.Total)
 	}
 	return fmt.Sprintf("%s: %d", p.Step, p.Done)
 }
 
-func printFinding(out io.Writer, f *inspect.Finding) {
+func printFinding(out io.Writer, f *jobs.Finding) {
 	var parts []string
-	for _, part := range [][2]string{{"", objectPath(f.Collection, f.Tenant, f.ID)}, {"key ", shorten(f.Key, 60)}, {"record ", f.Origin}, {"letter ", f.Letter}} {
+	for _, part := range [][2]string{{"", objectPath(f.Collection, f.Tenant, f.ID)}, {"key ", shorten(f.Key, 60)}, {"record ", f.Origin}, {"letter ", f.DeadLetter}} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+part[1])
 		}
@@ -99,7 +99,7 @@ func printFinding(out io.Writer, f *inspect.Finding) {
 func kindInWords(kind string) string { return strings.ReplaceAll(kind, "_", " ") }
 
 // tally returns the counts of those kinds that were found, as text, and their sum.
-func tally(result *inspect.Result, kinds ...string) (text string, sum int64) {
+func tally(result *jobs.Result, kinds ...string) (text string, sum int64) {
 	var parts []string
 	for _, kind := range kinds {
 		if n := result.Counts[kind]; n > 0 {

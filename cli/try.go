@@ -19,7 +19,8 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/files/folders"
 	"vecsink/internal/files/rows"
-	"vecsink/internal/inspect"
+	"vecsink/internal/jobs"
+	"vecsink/internal/jobs/try"
 	"vecsink/internal/limits"
 	"vecsink/internal/logging"
 	"vecsink/internal/pipeline"
@@ -59,7 +60,7 @@ if the config is invalid or could not be tried.`,
 	flags.StringVar(&f.Format, "format", "", "of --records: csv, tsv, jsonl or text (default: by the file's extension)")
 	flags.BoolVar(&f.Delete, "delete", false, "make a tombstone of each key of --records")
 	flags.StringVar(&f.topic, "topic", "", "the `topic` that --records come from (default: the config's first)")
-	flags.IntVarP(&f.count, "count", "n", inspect.DefaultSamples, "how many records to try")
+	flags.IntVarP(&f.count, "count", "n", try.DefaultSamples, "how many records to try")
 	flags.BoolVar(&f.oldest, "oldest", false, "take the topics' oldest records")
 	flags.BoolVar(&f.local, "local", false, "run in this process, even if a worker answers")
 	flags.StringVar(&f.workerFile, "worker-config", "", "run in this process, with the brokers, converters, plugins and providers of a worker's properties `file`")
@@ -83,7 +84,7 @@ if the config is invalid or could not be tried.`,
 		} else {
 			err = printTrial(cmd.OutOrStdout(), trial)
 		}
-		if err == nil && (trial.Error != "" || slices.ContainsFunc(trial.Records, func(r inspect.Tried) bool { return r.Outcome == inspect.Bad })) {
+		if err == nil && (trial.Error != "" || slices.ContainsFunc(trial.Records, func(r try.Tried) bool { return r.Outcome == jobs.Bad })) {
 			return exitCode(1)
 		}
 		return err
@@ -91,15 +92,15 @@ if the config is invalid or could not be tried.`,
 	return checking(cmd)
 }
 
-func (f tryFlags) samples(ctx context.Context) (samples inspect.Samples, notes []string, err error) {
-	if f.count < 1 || f.count > inspect.MaxSamples {
-		return samples, nil, fmt.Errorf("--count is a number from 1 to %d", inspect.MaxSamples)
+func (f tryFlags) samples(ctx context.Context) (samples try.Samples, notes []string, err error) {
+	if f.count < 1 || f.count > try.MaxSamples {
+		return samples, nil, fmt.Errorf("--count is a number from 1 to %d", try.MaxSamples)
 	}
 	if f.records == "" {
 		if f.Key+f.Format+f.topic != "" || f.Delete {
 			err = errors.New("--key, --format, --topic and --delete describe --records, which is missing")
 		}
-		return inspect.Samples{Count: f.count, Oldest: f.oldest}, nil, err
+		return try.Samples{Count: f.count, Oldest: f.oldest}, nil, err
 	}
 	in, err := openInput(f.records)
 	if err != nil {
@@ -120,7 +121,7 @@ func (f tryFlags) samples(ctx context.Context) (samples inspect.Samples, notes [
 			if len(samples.Records) == f.count {
 				return errEnough
 			}
-			samples.Records = append(samples.Records, inspect.Sample{Topic: f.topic, Key: optionalText(m.Key), Value: optionalText(m.Value)})
+			samples.Records = append(samples.Records, try.Sample{Topic: f.topic, Key: optionalText(m.Key), Value: optionalText(m.Value)})
 			return nil
 		})
 	}
@@ -142,13 +143,13 @@ func optionalText(data []byte) *string {
 	return new(string(data))
 }
 
-func (f tryFlags) try(ctx context.Context, client *workerClient, plugins connector.Plugins, config map[string]string, samples inspect.Samples) (*inspect.Trial, error) {
+func (f tryFlags) try(ctx context.Context, client *workerClient, plugins connector.Plugins, config map[string]string, samples try.Samples) (*try.Trial, error) {
 	var notes []string
 	if !f.local && f.workerFile == "" {
-		var trial inspect.Trial
+		var trial try.Trial
 		err := client.call(ctx, http.MethodPost, "/try", struct {
 			Config map[string]string `json:"config"`
-			inspect.Samples
+			try.Samples
 		}{config, samples}, &trial)
 		if !errors.Is(err, errNoWorker) || ctx.Err() != nil {
 			return &trial, err
@@ -175,7 +176,7 @@ func (f tryFlags) try(ctx context.Context, client *workerClient, plugins connect
 	}
 	compiler := worker.Compiler{Config: settings, Plugins: plugins, Sources: builtin.Sources()}
 	local := worker.New(config[pipeline.NameKey], compiler, logging.New(io.Discard, "ERROR"))
-	trial, err := inspect.Try(ctx, local.Sessions, config, samples)
+	trial, err := try.Run(ctx, local.Sessions, config, samples)
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +184,7 @@ func (f tryFlags) try(ctx context.Context, client *workerClient, plugins connect
 	return trial, nil
 }
 
-func printTrial(out io.Writer, trial *inspect.Trial) error {
+func printTrial(out io.Writer, trial *try.Trial) error {
 	line := func(format string, args ...any) { fmt.Fprintln(out, oneLine(fmt.Sprintf(format, args...))) }
 	for _, r := range trial.Records {
 		heading := fmt.Sprintf("%s/%d@%d", r.Topic, r.Partition, r.Offset)

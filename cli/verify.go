@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"vecsink/internal/inspect"
+	"vecsink/internal/jobs"
+	"vecsink/internal/jobs/verify"
 )
 
 func verifyCommand() *cobra.Command {
-	var options inspect.VerifyOptions
+	var options verify.Options
 	cmd := &cobra.Command{
 		Use:   "verify CONNECTOR",
 		Short: "Compare a connector's store with its topics, and repair what differs",
@@ -33,7 +34,7 @@ The exit code is 0 if no drift is left, 1 if some is, and 2 if the check could n
 		if err != nil {
 			return err
 		}
-		verdict, drift := tally(result, inspect.Missing, inspect.Stale, inspect.Leftover, inspect.Unfindable)
+		verdict, drift := tally(result, jobs.Missing, jobs.Stale, jobs.Leftover, jobs.Unfindable)
 		if out := cmd.OutOrStdout(); !f.client.json {
 			if drift == 0 {
 				verdict = "no drift"
@@ -48,8 +49,8 @@ The exit code is 0 if no drift is left, 1 if some is, and 2 if the check could n
 				}
 			}
 			note(result.InFlight, "not judged, as records are on their way: %s")
-			note(result.Counts[inspect.DeadLetter], "a dead letter holds the newest version of %s; see vecsink dlq")
-			note(result.Counts[inspect.Unattributed], "no record accounts for %s, which may be another writer's")
+			note(result.Counts[jobs.DeadLetter], "a dead letter holds the newest version of %s; see vecsink dlq")
+			note(result.Counts[jobs.Unattributed], "no record accounts for %s, which may be another writer's")
 			f.printNotes(out, notes)
 		}
 		if drift > result.Repaired {

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/internal/inspect"
+	"vecsink/internal/jobs"
 )
 
 // An eventStream answers with one JSON object a line. It starts at the first event, so an
@@ -20,21 +20,21 @@ type eventStream struct {
 	writing sync.Mutex
 
 	mu       sync.Mutex
-	progress inspect.Progress
+	progress jobs.Progress
 }
 
-// Progress implements [inspect.Observer].
-func (s *eventStream) Progress(p inspect.Progress) {
+// Progress implements [jobs.Observer].
+func (s *eventStream) Progress(p jobs.Progress) {
 	s.mu.Lock()
 	s.progress = p
 	s.mu.Unlock()
 	s.start.Do(s.open)
 }
 
-// Found implements [inspect.Observer].
-func (s *eventStream) Found(f inspect.Finding) error {
+// Found implements [jobs.Observer].
+func (s *eventStream) Found(f jobs.Finding) error {
 	s.start.Do(s.open)
-	return s.send(inspect.Event{Finding: &f})
+	return s.send(jobs.Event{Finding: &f})
 }
 
 func (s *eventStream) open() {
@@ -49,7 +49,7 @@ func (s *eventStream) open() {
 			s.mu.Lock()
 			progress := s.progress
 			s.mu.Unlock()
-			_ = s.send(inspect.Event{Progress: &progress}) // the request's context ends when its client is gone
+			_ = s.send(jobs.Event{Progress: &progress}) // the request's context ends when its client is gone
 			select {
 			case <-stopped:
 				return
@@ -59,7 +59,7 @@ func (s *eventStream) open() {
 	})
 }
 
-func (s *eventStream) send(event inspect.Event) error {
+func (s *eventStream) send(event jobs.Event) error {
 	const slowestReader = 5 * time.Minute
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -81,14 +81,14 @@ func (s *eventStream) stop() {
 	}
 }
 
-func (s *eventStream) finish(result *inspect.Result, err error) {
+func (s *eventStream) finish(result *jobs.Result, err error) {
 	if err != nil && s.stopped == nil {
 		errorReply(err).write(s.w)
 		return
 	}
 	s.start.Do(s.open)
 	s.stop()
-	event := inspect.Event{Result: result}
+	event := jobs.Event{Result: result}
 	if err != nil {
 		event.Error = err.Error()
 	}

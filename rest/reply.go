@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"vecsink/internal/jobs"
 	"vecsink/internal/worker"
 )
 
@@ -58,7 +59,7 @@ func errorReply(err error) reply {
 	switch {
 	case isOwn:
 		status = own.status
-	case is[*worker.InvalidConfigError](err), is[*worker.RefusedError](err):
+	case is[*worker.InvalidConfigError](err), is[*worker.RefusedError](err), is[*jobs.RefusedError](err):
 		status = http.StatusBadRequest
 	case is[*worker.NotFoundError](err):
 		status = http.StatusNotFound

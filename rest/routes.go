@@ -90,7 +90,7 @@ func (a *api) routes() chi.Router {
 
 	route(http.MethodPost, "/connectors/{name}/search", a.search)
 
-	a.inspectRoutes(r)
+	a.jobRoutes(r)
 
 	route(http.MethodGet, "/connector-plugins", a.listPlugins)
 	route(http.MethodGet, "/connector-plugins/{plugin}/config", a.pluginConfig)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/jobs"
 	"vecsink/internal/worker"
 )
 
@@ -35,7 +36,7 @@ func Run(ctx context.Context, sessions *worker.Sessions, name string, request Re
 		}
 		q.Vector.Dense = vector.Dense
 	}
-	session, err := h.Open(ctx, true)
+	session, err := h.OpenDryRun(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +49,7 @@ func badRequest(format string, args ...any) error {
 	return connector.BadRecord.Mark(fmt.Errorf(format, args...))
 }
 
-func query(ctx context.Context, h worker.Handle, session *worker.Session, q connector.Query) (hits []connector.Hit, err error) {
+func query(ctx context.Context, h worker.Handle, session *jobs.Session, q connector.Query) (hits []connector.Hit, err error) {
 	named := q.Collection != ""
 	if err := chooseTarget(h, session, &q); err != nil {
 		return nil, err
@@ -68,7 +69,7 @@ func query(ctx context.Context, h worker.Handle, session *worker.Session, q conn
 }
 
 // chooseTarget fills in the collection and the tenant that the connector's topics go to.
-func chooseTarget(h worker.Handle, session *worker.Session, q *connector.Query) error {
+func chooseTarget(h worker.Handle, session *jobs.Session, q *connector.Query) error {
 	topics := session.Topics
 	if session.TopicPattern != nil {
 		topics = h.ActiveTopics()
@@ -100,7 +101,7 @@ func embedQuery(ctx context.Context, sessions *worker.Sessions, name, text strin
 	if err != nil {
 		return connector.Vector{}, err
 	}
-	session, err := h.Open(ctx, true)
+	session, err := h.OpenDryRun(ctx)
 	if err != nil {
 		return connector.Vector{}, err
 	}

@@ -77,6 +77,9 @@ type Compiler struct {
 // Validate checks a config as a worker would before it stores it.
 func (c Compiler) Validate(config map[string]string) Validation { return c.compile(config).Validation }
 
+// Warnings returns what is legal in a config, but probably a mistake.
+func (c Compiler) Warnings(config map[string]string) []string { return c.compile(config).Warnings }
+
 // read returns the parts of a compiled config that need no secrets to be masked.
 func (c Compiler) read(values map[string]string) compiled {
 	p := configparser.New(values)

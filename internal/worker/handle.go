@@ -5,11 +5,12 @@ import (
 	"errors"
 	"maps"
 
+	"vecsink/internal/jobs"
 	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
 )
 
-// A Handle lets a job work on one connector, with the config that it had when the handle was made.
+// A Handle implements [jobs.Connector]. It stands for one connector, with the config that it had when the handle was made.
 type Handle struct {
 	sessions *Sessions
 	c        state.Connector
@@ -24,13 +25,20 @@ func (ss *Sessions) Handle(ctx context.Context, name string) (Handle, error) {
 // Name returns the connector's name.
 func (h Handle) Name() string { return h.c.Name }
 
-// Open is [Sessions.Open] for the connector's config.
-func (h Handle) Open(ctx context.Context, dryRun bool) (*Session, error) {
-	return h.sessions.Open(ctx, h.c.Config, dryRun)
+// OpenDryRun implements [jobs.Connector].
+func (h Handle) OpenDryRun(ctx context.Context) (*jobs.Session, error) {
+	return h.sessions.open(ctx, h.c.Config, true)
+}
+
+// OpenWriter implements [jobs.Connector].
+func (h Handle) OpenWriter(ctx context.Context) (*jobs.Session, error) {
+	return h.sessions.open(ctx, h.c.Config, false)
 }
 
 // Try is [Sessions.Try] for the connector's config.
-func (h Handle) Try(ctx context.Context) (*Session, error) { return h.sessions.Try(ctx, h.c.Config) }
+func (h Handle) Try(ctx context.Context) (*jobs.Session, error) {
+	return h.sessions.Try(ctx, h.c.Config)
+}
 
 // ActiveTopics returns the topics that the connector is known to have read from, in order.
 func (h Handle) ActiveTopics() []string { return h.sessions.state.statuses.Topics(h.c.Name) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"vecsink/internal/jobs"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
@@ -21,17 +22,17 @@ const (
 	idleTimeout = 30 * time.Second
 )
 
-// A Suspension keeps a connector's tasks paused, on every worker, so that something else can
+// A suspension implements [jobs.Suspension]. It keeps a connector's tasks paused, on every worker, so that something else can
 // write their objects. What the user asks for meanwhile takes effect afterwards.
-type Suspension struct {
+type suspension struct {
 	handle Handle
 	until  int64
 }
 
 // Suspend pauses the connector's tasks, and returns once none of them writes. group holds the
 // connector's offsets. The caller must release the suspension.
-func (h Handle) Suspend(ctx context.Context, group source.Offsets) (*Suspension, error) {
-	s := &Suspension{handle: h}
+func (h Handle) Suspend(ctx context.Context, group source.Offsets) (jobs.Suspension, error) {
+	s := &suspension{handle: h}
 	err := h.sessions.admin.editExisting(ctx, h.c.Name, func(current View) (state.Change, error) {
 		s.until = 0 // an attempt that lost the lock must not release the winner's suspension, which may end at the same time
 		if current.c.Suspension.Until != 0 {
@@ -50,7 +51,7 @@ func (h Handle) Suspend(ctx context.Context, group source.Offsets) (*Suspension,
 }
 
 // awaitIdle asks the group too, as a status may be old, or from a worker that has been cut off.
-func (s *Suspension) awaitIdle(ctx context.Context, group source.Offsets) error {
+func (s *suspension) awaitIdle(ctx context.Context, group source.Offsets) error {
 	for deadline := time.Now().Add(idleTimeout); time.Now().Before(deadline); {
 		now, err := s.handle.sessions.connectors.Get(ctx, s.handle.c.Name)
 		if err != nil {
@@ -69,10 +70,10 @@ func (s *Suspension) awaitIdle(ctx context.Context, group source.Offsets) error 
 }
 
 // Deadline is when the job's writes must have ended.
-func (s *Suspension) Deadline() time.Time { return time.UnixMilli(s.until).Add(-clockMargin) }
+func (s *suspension) Deadline() time.Time { return time.UnixMilli(s.until).Add(-clockMargin) }
 
 // Check returns an error unless the tasks are still suspended, and have the config that they had.
-func (s *Suspension) Check(ctx context.Context) error {
+func (s *suspension) Check(ctx context.Context) error {
 	if err := s.handle.Unchanged(ctx); err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (s *Suspension) Check(ctx context.Context) error {
 }
 
 // Release lets the tasks go on, even if ctx has ended.
-func (s *Suspension) Release(ctx context.Context) error {
+func (s *suspension) Release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clockMargin)
 	defer cancel()
 	admin, name := s.handle.sessions.admin, s.handle.c.Name

@@ -1,4 +1,4 @@
-package inspect
+package try
 
 import (
 	"bytes"
@@ -14,8 +14,8 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/jobs"
 	"vecsink/internal/source"
-	"vecsink/internal/worker"
 	"vecsink/record"
 )
 
@@ -63,8 +63,8 @@ func (s Sample) message(offset int) record.Message {
 
 var needsRegistry = regexp.MustCompile(`(Avro|Protobuf|JsonSchema)Converter$`)
 
-// readAsTyped replaces the converters whose format nobody can type, and says so.
-func (s Samples) readAsTyped(config map[string]string, converters map[connector.Part]string) (notes []string) {
+// replaceBinaryConverters changes the config so that it can read samples that were typed as text, and returns a note for each change.
+func (s Samples) replaceBinaryConverters(config map[string]string, converters map[connector.Part]string) (notes []string) {
 	for _, part := range []connector.Part{connector.KeyPart, connector.ValuePart} {
 		i := slices.IndexFunc(s.Records, func(r Sample) bool { return part.Of(new(r.message(0))) != nil })
 		if i < 0 || !needsRegistry.MatchString(converters[part]) {
@@ -82,15 +82,16 @@ func (s Samples) readAsTyped(config map[string]string, converters map[connector.
 	return notes
 }
 
-func (s Samples) messages(ctx context.Context, session *worker.Session) ([]record.Message, error) {
+func (s Samples) messages(ctx context.Context, session *jobs.Session) ([]record.Message, error) {
 	if s.Records == nil {
-		return s.fetch(ctx, session)
+		return s.fetch(ctx, session.Client)
 	}
 	messages := make([]record.Message, len(s.Records))
 	for i, sample := range s.Records {
 		if sample.Topic == "" && len(session.Topics) == 0 {
 			return nil, errors.New("the config has topics.regex, so name the samples' topic")
-		} else if sample.Topic == "" {
+		}
+		if sample.Topic == "" {
 			sample.Topic = session.Topics[0]
 		}
 		messages[i] = sample.message(i)
@@ -98,65 +99,65 @@ func (s Samples) messages(ctx context.Context, session *worker.Session) ([]recor
 	return messages, nil
 }
 
-// fetch picks by timestamp among the partitions' ends.
-func (s Samples) fetch(ctx context.Context, session *worker.Session) (picked []record.Message, err error) {
+// fetch takes the wanted end of each partition, and picks among those records by timestamp.
+func (s Samples) fetch(ctx context.Context, log source.Log) (picked []record.Message, err error) {
 	count := cmp.Or(s.Count, DefaultSamples)
-	topics := browser{session.Source()}
-	places, err := topics.Partitions(ctx)
+	ranges, err := jobs.Ranges(ctx, log)
 	if err != nil {
 		return nil, err
 	}
-	if len(places) == 0 {
+	if len(ranges) == 0 {
 		return nil, errors.New("none of the config's topics exists; produce to one, or give sample records")
 	}
-	for _, place := range places {
-		end, err := s.endOf(ctx, topics, place, count)
+	for _, whole := range ranges {
+		messages, err := s.readEnd(ctx, log, whole, count)
 		if err != nil {
 			return nil, err
 		}
-		picked = s.cut(interleave(picked, end), count)
+		picked = s.trim(interleave(picked, messages), count)
 	}
 	return picked, nil
 }
 
-// cut keeps as many messages of the wanted end as count and a limit on their bytes allow.
-func (s Samples) cut(messages []record.Message, count int) []record.Message {
-	const mostBytes = 32 << 20
+// trim keeps as many messages of the wanted end as count and a limit on their bytes allow.
+func (s Samples) trim(messages []record.Message, count int) []record.Message {
+	const maxBytes = 32 << 20
 	size := 0
 	for i := range messages {
 		size += messages[i].Size()
 	}
-	for len(messages) > count || size > mostBytes && len(messages) > 1 {
+	for len(messages) > count || size > maxBytes && len(messages) > 1 {
 		if s.Oldest {
-			size, messages = size-messages[len(messages)-1].Size(), messages[:len(messages)-1]
+			size -= messages[len(messages)-1].Size()
+			messages = messages[:len(messages)-1]
 		} else {
-			size, messages = size-messages[0].Size(), messages[1:]
+			size -= messages[0].Size()
+			messages = messages[1:]
 		}
 	}
 	return messages
 }
 
-// endOf looks ever further, as offsets may hold no record.
-func (s Samples) endOf(ctx context.Context, topics browser, place source.Partition, count int) ([]record.Message, error) {
-	whole, err := topics.Range(ctx, place)
-	for reach := int64(count); err == nil; reach *= 4 {
-		span := whole
+// readEnd returns a partition's newest or oldest messages. It reads an ever larger part, as offsets may hold no record.
+func (s Samples) readEnd(ctx context.Context, log source.Log, whole source.Range, count int) ([]record.Message, error) {
+	for reach := int64(count); ; reach *= 4 {
+		part := whole
 		if s.Oldest {
-			span.To = min(whole.To, whole.From+reach)
+			part.To = min(whole.To, whole.From+reach)
 		} else {
-			span.From = max(whole.From, whole.To-reach)
+			part.From = max(whole.From, whole.To-reach)
 		}
 		var messages []record.Message
 		seen := 0
-		_, err = topics.Read(ctx, span, func(page []record.Message) error {
-			messages, seen = s.cut(append(messages, page...), count), seen+len(page)
+		_, err := jobs.Read(ctx, log, part, func(page []record.Message) error {
+			seen += len(page)
+			messages = s.trim(append(messages, page...), count)
 			return nil
 		})
-		if seen >= count || span == whole {
+		if err != nil || seen >= count || part == whole {
 			return messages, err
 		}
 	}
-	return nil, err
 }
 
 // interleave merges by timestamp, and keeps each side's order.

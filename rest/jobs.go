@@ -13,12 +13,15 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"vecsink/internal/config/configjson"
-	"vecsink/internal/inspect"
-	"vecsink/internal/worker"
+	"vecsink/internal/jobs"
+	"vecsink/internal/jobs/dlq"
+	"vecsink/internal/jobs/replay"
+	"vecsink/internal/jobs/try"
+	"vecsink/internal/jobs/verify"
 )
 
-// inspectRoutes adds the routes behind diff, try, verify and dlq.
-func (a *api) inspectRoutes(r chi.Router) {
+// jobRoutes adds the routes behind diff, try, verify and dlq.
+func (a *api) jobRoutes(r chi.Router) {
 	busy := new(sync.Map)
 	r.Method(http.MethodPost, "/try", a.serve(a.try))
 	r.Method(http.MethodPost, "/connectors/{name}/diff", a.serve(func(r *http.Request) (reply, error) {
@@ -30,8 +33,8 @@ func (a *api) inspectRoutes(r chi.Router) {
 		return reply{status: http.StatusOK, body: difference}, err
 	}))
 	r.Method(http.MethodGet, "/connectors/{name}/dead-letters", a.serve(a.deadLetters))
-	r.Method(http.MethodPost, "/connectors/{name}/dead-letters/replay", serveLong(a, busy, inspect.Replay))
-	r.Method(http.MethodPost, "/connectors/{name}/verify", serveLong(a, busy, inspect.Verify))
+	r.Method(http.MethodPost, "/connectors/{name}/dead-letters/replay", serveLong(a, busy, replay.Run))
+	r.Method(http.MethodPost, "/connectors/{name}/verify", serveLong(a, busy, verify.Run))
 }
 
 // readOptions reads a body that may be left out. It refuses members that it does not know,
@@ -54,7 +57,7 @@ func readOptions(r *http.Request, options any) error {
 func (a *api) try(r *http.Request) (reply, error) {
 	var body struct {
 		Config json.RawMessage `json:"config"`
-		inspect.Samples
+		try.Samples
 	}
 	if err := readOptions(r, &body); err != nil {
 		return reply{}, err
@@ -70,7 +73,7 @@ func (a *api) try(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	trial, err := inspect.Try(r.Context(), a.sessions, config, body.Samples)
+	trial, err := try.Run(r.Context(), a.sessions, config, body.Samples)
 	if err != nil {
 		return reply{}, err
 	}
@@ -100,14 +103,19 @@ func (a *api) deadLetters(r *http.Request) (reply, error) {
 	if err := errors.Join(badLimit, badExamples, err); err != nil {
 		return reply{}, err
 	}
-	deadLetters, err := inspect.ListDeadLetters(r.Context(), v, limit, examples)
+	session, err := v.Try(r.Context())
+	if err != nil {
+		return reply{}, err
+	}
+	defer session.Close()
+	deadLetters, err := dlq.List(r.Context(), session, dlq.Options{Limit: limit, Examples: examples})
 	return reply{status: http.StatusOK, body: deadLetters}, err
 }
 
 // serveLong answers with a stream of events, for as long as the work takes. A connector has
 // one such request at a time on each worker.
-func serveLong[Options any](a *api, busy *sync.Map, work func(context.Context, worker.Handle, Options, inspect.Observer) (*inspect.Result, error)) http.Handler {
-	run := func(r *http.Request, events *eventStream) (*inspect.Result, error) {
+func serveLong[Options any](a *api, busy *sync.Map, work func(context.Context, jobs.Connector, Options, jobs.Observer) (*jobs.Result, error)) http.Handler {
+	run := func(r *http.Request, events *eventStream) (*jobs.Result, error) {
 		var options Options
 		if err := errors.Join(readOptions(r, &options), whileStarting(r.Context(), a.health.AwaitState)); err != nil {
 			return nil, err
