@@ -7,6 +7,7 @@ package newest
 
 import (
 	"hash/maphash"
+	"runtime"
 	"sync"
 
 	"vecsink/record"
@@ -85,12 +86,20 @@ type Table struct {
 	buckets  []bucket      // a power of two of them
 	keysMove bool          // whether an object has been met in two partitions
 	released chan struct{} // if not nil, closed by the next Release
+
+	free    func()          // gives the buckets' memory back
+	cleanup runtime.Cleanup // calls free once the table is unreachable
+	touched uint64          // written only so that the compiler keeps prefetch's reads
 }
 
 // Claim sets the verdict of each change. No two may be of one object. If any is Busy, retry is closed when it is worth claiming again.
 func (t *Table) Claim(changes []Change) (retry <-chan struct{}) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.buckets == nil {
+		t.resize(firstBuckets)
+	}
+	t.prefetch(changes)
 	for i := range changes {
 		c := &changes[i]
 		s := t.place(c.Object)
@@ -116,6 +125,7 @@ func (t *Table) Claim(changes []Change) (retry <-chan struct{}) {
 func (t *Table) Release(changes []Change, stored func(i int) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.prefetch(changes)
 	for i, c := range changes {
 		if c.Verdict != Write {
 			continue
@@ -132,12 +142,20 @@ func (t *Table) Release(changes []Change, stored func(i int) bool) {
 	}
 }
 
+// prefetch reads the changes' buckets into the processor's cache. Nearly every bucket is a cache miss.
+// No branch in this loop depends on what it reads, so the misses overlap. Within [Table.place] they cannot.
+func (t *Table) prefetch(changes []Change) {
+	var sum uint64
+	for i := range changes {
+		b := t.bucketOf(changes[i].Object)
+		sum += b[0].object + b[ways-1].object
+	}
+	t.touched = sum
+}
+
 // place returns the object's slot, and gives it one if need be. It returns nil if all that it could have are claimed.
 func (t *Table) place(object uint64) *slot {
 	object = max(object, 1)
-	if t.buckets == nil {
-		t.buckets = make([]bucket, firstBuckets)
-	}
 	for {
 		b := t.bucketOf(object)
 		oldest := &b[0]
@@ -156,7 +174,7 @@ func (t *Table) place(object uint64) *slot {
 		}
 		switch {
 		case len(t.buckets) < usualBuckets, t.keysMove && len(t.buckets) < mostBuckets:
-			t.grow()
+			t.resize(2 * len(t.buckets))
 		case oldest.version&claimed != 0:
 			return nil
 		default:
@@ -170,10 +188,15 @@ func (t *Table) bucketOf(object uint64) *bucket {
 	return &t.buckets[object&uint64(len(t.buckets)-1)]
 }
 
-// grow splits each bucket in two, so every slot finds room.
-func (t *Table) grow() {
+// resize moves the slots to a larger table. Doubling splits each bucket in two, so every slot finds room.
+func (t *Table) resize(count int) {
 	old := t.buckets
-	t.buckets = make([]bucket, 2*len(old))
+	if old != nil {
+		t.cleanup.Stop()
+		defer t.free()
+	}
+	t.buckets, t.free = allocate(count)
+	t.cleanup = runtime.AddCleanup(t, func(free func()) { free() }, t.free)
 	for i := range old {
 		for _, s := range old[i] {
 			if s.object != 0 {

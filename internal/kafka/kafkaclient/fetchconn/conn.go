@@ -129,19 +129,10 @@ func (c *Conn) Read(p []byte) (int, error) {
 	n := copy(p, c.unread)
 	c.unread = c.unread[n:]
 	if len(c.unread) == 0 && c.buffer != nil {
-		buffers.Put(c.buffer)
+		buffers.put(c.buffer)
 		c.unread, c.buffer = nil, nil
 	}
 	return n, nil
-}
-
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// borrow returns an empty buffer with room for size bytes.
-func borrow(size int) *[]byte {
-	buffer := buffers.Get().(*[]byte)
-	*buffer = slices.Grow((*buffer)[:0], size)
-	return buffer
 }
 
 // readResponse reads a fetch's answer whole, and the header of any other.
@@ -159,7 +150,7 @@ func (c *Conn) readResponse() error {
 		c.unread, c.passing = header, max(0, int(length)-4)
 		return nil
 	}
-	c.buffer = borrow(4 + int(length))
+	c.buffer = buffers.get(4 + int(length))
 	frame := append(*c.buffer, header...)[:4+length]
 	if _, err := io.ReadFull(c.Conn, frame[len(header):]); err != nil {
 		return err
@@ -181,12 +172,12 @@ func (c *Conn) readResponse() error {
 		}
 		return nil
 	}
-	records := borrow(f.budget)
-	defer buffers.Put(records)
+	records := buffers.get(f.budget)
+	defer buffers.put(records)
 	c.setRatio(inflate(&response, (*records)[:0:f.budget]))
-	edited := borrow(0)
+	edited := buffers.get(0)
 	*edited = response.AppendTo(append(*edited, frame[:len(frame)-len(rest.Src)]...))
-	buffers.Put(c.buffer)
+	buffers.put(c.buffer)
 	c.unread, c.buffer = withLength(*edited), edited
 	return nil
 }
