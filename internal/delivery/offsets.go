@@ -39,8 +39,8 @@ type group struct {
 
 // progress is told how far each partition has come.
 type progress interface {
-	// Settled says that the message and all before it are done.
-	Settled(*record.Message)
+	// Finished says that the message and all before it are done.
+	Finished(*record.Message)
 	// Done says that they need not be read again either, so their offset may be committed.
 	Done(*record.Message)
 }
@@ -160,7 +160,7 @@ func (t *offsetTracker) releaseFront(g *group) {
 		if !endsRun(done, i) {
 			continue
 		}
-		t.progress.Settled(e.Message)
+		t.progress.Finished(e.Message)
 		if len(t.pins)+len(t.heldBack) > 0 {
 			t.heldBack[e.partition()] = e.Message.Offset
 		} else {

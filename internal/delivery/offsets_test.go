@@ -14,7 +14,7 @@ import (
 // reportedOffsets records the calls of Done as pairs of partition and offset.
 type reportedOffsets [][2]int64
 
-func (*reportedOffsets) Settled(*record.Message) {}
+func (*reportedOffsets) Finished(*record.Message) {}
 
 func (r *reportedOffsets) Done(m *record.Message) { *r = append(*r, offsetOf(*m)) }
 

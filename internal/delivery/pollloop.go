@@ -101,7 +101,8 @@ func sizeOf(messages []record.Message) (bytes int) {
 	return bytes
 }
 
-// processTruncates processes a delete for each row that a truncate has removed, as if it had been polled.
+// processTruncates processes the messages that apply truncates, as if they had been polled: a delete for
+// each removed row, and then the later records again, whose offsets may have been committed already.
 func (p *pollLoop) processTruncates() error {
 	for {
 		var messages []record.Message
@@ -163,10 +164,10 @@ func (p *pollLoop) processWindow(messages []record.Message) error {
 // backOff waits until a record that met a transient error is to be tried again. Earlier records are dispatched first.
 func (p *pollLoop) backOff(stall error) error {
 	p.dispatch()
-	if !errors.Is(stall, wholerow.ErrEarlierFirst) {
+	if !errors.Is(stall, wholerow.ErrInFlight) {
 		return p.retrier.wait(p.running, stall)
 	}
-	if p.rows.AwaitEarlier(p.running) != nil {
+	if p.rows.AwaitInFlight(p.running) != nil {
 		return errStopped
 	}
 	return nil

@@ -34,7 +34,8 @@ var rowKeys = KeyGroup{"Change events", []connector.Key{
 		Name: wholerow.NullKey, Type: connector.String, Default: string(wholerow.RefuseNull),
 		Choices: []string{string(wholerow.RefuseNull), string(wholerow.NullIsUnchanged), string(wholerow.NullIsNull)},
 		Doc: "What an update from PostgreSQL means by null in place of a large vector or array, which Debezium sends both for `unchanged` and for `null`. " +
-			"`refuse` makes it a bad record.",
+			"`refuse` makes it a bad record. Setting the key also declares that all records are rows from Debezium, " +
+			"which unwrapped rows without schemas and headers do not show.",
 	},
 	{
 		Name: wholerow.TruncateKey, Type: connector.String, Default: string(wholerow.TruncateExactly),
@@ -84,10 +85,11 @@ func (plan *Plan) NewRowState(log *slog.Logger) *wholerow.State {
 func (plan *Plan) RowConfig(log *slog.Logger) *wholerow.Config {
 	config := &wholerow.Config{
 		Placeholder: plan.mapper.placeholder, Nulls: wholerow.NullPolicy(plan.config.String(wholerow.NullKey)),
-		Truncates:     wholerow.TruncatePolicy(plan.config.String(wholerow.TruncateKey)),
-		VectorColumns: slices.Collect(maps.Keys(plan.mapper.vectorFields())),
-		LookAhead:     !plan.toleratesAll(),
-		Convert:       plan.convertRecord, Identity: plan.mapper.rowIdentity, Logger: log,
+		Truncates:       wholerow.TruncatePolicy(plan.config.String(wholerow.TruncateKey)),
+		AllFromDebezium: plan.config.Given(wholerow.NullKey) && plan.config.String(wholerow.NullKey) != string(wholerow.NullIsNull),
+		VectorColumns:   slices.Collect(maps.Keys(plan.mapper.vectorFields())),
+		LookAhead:       !plan.toleratesAll(),
+		Convert:         plan.convertRecord, Identity: plan.mapper.rowIdentity, Logger: log,
 	}
 	if !plan.mapper.deletes || slices.ContainsFunc(plan.transforms, step.readsOutbox) {
 		config.Truncates = wholerow.IgnoreTruncates

@@ -28,13 +28,13 @@ func (plan *Plan) newSession() *Session {
 }
 
 // ReadWholeTopics says that the session will be given all records of its topics. It then also finds the truncates that come after them.
-func (s *Session) ReadWholeTopics() { s.rows.BeThorough() }
+func (s *Session) ReadWholeTopics() { s.rows.ReadWholeTopics() }
 
 // ShareRows makes the session use what another of its config has read to make rows whole. That one must stay open.
 func (s *Session) ShareRows(other *Session) { s.completer = other.rows }
 
-// Suppose says that the session will be given these messages, which are in no topic; see [wholerow.Reader.Suppose].
-func (s *Session) Suppose(messages []record.Message) { s.rows.Suppose(messages) }
+// Suppose says that the session will be given these messages, which are in no topic; see [wholerow.Reader.UseSamples].
+func (s *Session) Suppose(messages []record.Message) { s.rows.UseSamples(messages) }
 
 // Open connects the plan's sink. The plan cannot be run afterwards.
 func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {

@@ -34,12 +34,18 @@ const (
 	OldKeyHeader = "__debezium.oldkey"
 )
 
-// ConnectorHeader names the kind of database. Recent versions put it on every record, unwrapped ones too.
-const ConnectorHeader = "__debezium.context.connectorName"
+// The names that Debezium's connectors give their kinds of database.
+const (
+	PostgreSQL = "postgresql"
+	MySQL      = "mysql"
+	MariaDB    = "mariadb"
+	MongoDB    = "mongodb"
+)
 
 var envelopeFields = []string{OpField, BeforeField, AfterField, SourceField, TransactionField, "ts_ms", "ts_us", "ts_ns"}
 
-// IsEvent goes by the schema's name, as Debezium does, and by shape where there is none.
+// IsEvent reports whether v is a change event's envelope. It goes by the schema's name, as Debezium does,
+// and by the value's shape where there is no name.
 func IsEvent(v record.Value) bool {
 	s := v.Schema()
 	switch {
@@ -52,8 +58,8 @@ func IsEvent(v record.Value) bool {
 	}
 }
 
-// shapedLikeEvent wants an op with the row that it implies, and either a source or
-// nothing that an envelope lacks.
+// shapedLikeEvent requires an op, and the rows which that op implies. A value with fields
+// that no envelope has must also have a source.
 func shapedLikeEvent(v record.Value) bool {
 	op, hasOp := v.Get(OpField)
 	if !hasOp {
@@ -63,8 +69,8 @@ func shapedLikeEvent(v record.Value) bool {
 	after, _ := v.Get(AfterField)
 	source, _ := v.Get(SourceField)
 	hasSource := source.Kind() == record.KindStruct
-	foreign := slices.ContainsFunc(v.Fields(), func(f record.Field) bool { return !slices.Contains(envelopeFields, f.Name) })
-	if foreign && !hasSource || !before.IsNull() && before.Kind() != record.KindStruct {
+	hasOtherFields := slices.ContainsFunc(v.Fields(), func(f record.Field) bool { return !slices.Contains(envelopeFields, f.Name) })
+	if hasOtherFields && !hasSource || !before.IsNull() && before.Kind() != record.KindStruct {
 		return false
 	}
 	switch op.Str() {
@@ -73,13 +79,13 @@ func shapedLikeEvent(v record.Value) bool {
 	case Delete:
 		return after.IsNull() && (!before.IsNull() || hasBefore && hasSource)
 	case Truncate:
-		return after.IsNull() && before.IsNull() && hasSource && !foreign
+		return after.IsNull() && before.IsNull() && hasSource && !hasOtherFields
 	default:
 		return false
 	}
 }
 
-// An Event is a view of an envelope. Its rows share their fields with it. The zero Event is none.
+// An Event is a view of an envelope. Its rows share their fields with it. The zero Event stands for a value that is no event.
 type Event struct {
 	Op                    string
 	Before, After, Source record.Value
@@ -96,8 +102,8 @@ func EventIn(v record.Value) Event {
 	if IsEvent(v) {
 		return eventOf(v)
 	}
-	const widestWrapper = 32
-	if v.Len() <= widestWrapper {
+	const maxWrapperFields = 32
+	if v.Len() <= maxWrapperFields {
 		for _, name := range wrappers {
 			if inner := member(v, name); IsEvent(inner) {
 				return eventOf(inner)
@@ -119,7 +125,7 @@ func member(v record.Value, name string) record.Value {
 	return found
 }
 
-// Connector returns the kind of database, such as "postgresql", or "" if the event does not say.
+// Connector returns the kind of database, such as [PostgreSQL], or "" if the event does not say.
 func (e *Event) Connector() string { return member(e.Source, "connector").Str() }
 
 // Table returns a name that tells the tables within one topic apart.

@@ -54,7 +54,7 @@ func (p *Placeholder) Is(v record.Value) bool {
 	case record.KindStruct: // an hstore as a map
 		return v.Len() == 1 && v.Fields()[0].Name == p.text
 	case record.KindList:
-		return p.isOnlyItem(v) || p.isSpeltOut(v)
+		return p.isOnlyItem(v) || p.isByteList(v)
 	default:
 		return false
 	}
@@ -68,8 +68,8 @@ func (p *Placeholder) isOnlyItem(list record.Value) bool {
 	return item.Str() == p.uuid || item.Kind() != record.KindList && p.Is(item)
 }
 
-// isSpeltOut knows a list of the placeholder's bytes, as numbers or dates.
-func (p *Placeholder) isSpeltOut(list record.Value) bool {
+// isByteList reports whether a list has the placeholder's bytes, as numbers or dates.
+func (p *Placeholder) isByteList(list record.Value) bool {
 	if list.Len() != len(p.bytes) {
 		return false
 	}
@@ -99,8 +99,8 @@ func TypeLacksPlaceholder(s *record.Schema) bool {
 	}
 }
 
-// LacksPlaceholder is TypeLacksPlaceholder for a value, which shows its type only in part if it has no schema.
-// It also holds for other structs, such as a geometry.
+// LacksPlaceholder reports whether a value's type may be one without a placeholder. Without a schema
+// it goes by the value's shape. It also holds for structs, such as a geometry.
 func LacksPlaceholder(v record.Value) bool {
 	if s := v.Schema(); s != nil {
 		return TypeLacksPlaceholder(s) || s.Type == record.TypeStruct

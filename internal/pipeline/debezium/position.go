@@ -18,7 +18,7 @@ type Position struct {
 	Committed int64 `json:"committed_ns,omitempty"`
 }
 
-// Position returns the event's.
+// Position returns the event's position.
 func (e *Event) Position() Position {
 	p := Position{Offset: e.LSN(), Sent: nanoseconds(e.envelope), Committed: nanoseconds(e.Source)}
 	if p.Offset == 0 && e.Op != Snapshot {
@@ -37,7 +37,8 @@ func (e *Event) LSN() int64 {
 	return integer(member(e.Source, "lsn"))
 }
 
-// Compare goes by the best measure that both have and that tells them apart. It returns 0 if there is none.
+// Compare orders two positions by the first field that both have and that differs:
+// the place in the log, Sent, or Committed. It returns 0 if there is no such field.
 func (p Position) Compare(other Position) int {
 	byLog := 0
 	if p.File == other.File {

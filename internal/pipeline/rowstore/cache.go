@@ -17,10 +17,10 @@ type diskCache struct {
 	name   string
 	logger *slog.Logger
 
-	// turn is a lock that a waiter can give up on. Its holder alone writes, and may use next and synced.
-	turn   chan struct{}
+	// writer is a lock that a waiter can give up on. Its holder alone may write, and use next and synced.
+	writer chan struct{}
 	next   int64     // the changelog's offset to read from
-	synced time.Time // when the cache last had all of the changelog, or was begun
+	synced time.Time // when the cache last had all of the changelog, or was created
 
 	broken  atomic.Bool
 	current atomic.Bool // false from a reset until the changelog has been read to its end
@@ -30,11 +30,11 @@ type diskCache struct {
 	db database
 }
 
-// positionKey holds next and synced. No entry's key can start like it.
+// positionKey holds next and synced. Entries' keys start with a printable character, so none can collide with it.
 const positionKey = "\x00position"
 
 func openCache(changelog string, logger *slog.Logger) (*diskCache, error) {
-	c := &diskCache{name: fmt.Sprintf("%.12x", sha256.Sum256([]byte(changelog))), logger: logger, turn: make(chan struct{}, 1)}
+	c := &diskCache{name: fmt.Sprintf("%.12x", sha256.Sum256([]byte(changelog))), logger: logger, writer: make(chan struct{}, 1)}
 	if err := c.open(); err != nil {
 		if err := c.reset(); err != nil {
 			return nil, err
@@ -68,8 +68,8 @@ func (c *diskCache) markBroken(cause error) {
 	}
 }
 
-// isSound reports whether the cache can be brought up to date by reading on.
-func (c *diskCache) isSound() bool {
+// isUsable reports whether the cache can be brought up to date by reading on.
+func (c *diskCache) isUsable() bool {
 	return c.db.db != nil && !c.broken.Load() && time.Since(c.synced) < maxIdle && c.exists()
 }
 
@@ -79,7 +79,7 @@ func (c *diskCache) reset() error {
 	defer c.mu.Unlock()
 	c.current.Store(false)
 	if c.db.db != nil {
-		_ = c.db.db.Close() // its files go anyway
+		_ = c.db.db.Close() // its files are removed anyway
 		c.db = database{}
 	}
 	if c.lock != nil {
@@ -88,10 +88,11 @@ func (c *diskCache) reset() error {
 	return c.open()
 }
 
+// apply writes entries of the changelog, which end before the offset next.
 func (c *diskCache) apply(entries []Entry, next int64) error {
 	position := binary.BigEndian.AppendUint64(nil, uint64(next))
 	position = binary.BigEndian.AppendUint64(position, uint64(c.synced.Unix()))
-	// The position goes last: a crash keeps only a prefix of the writes.
+	// The position is written last, as a crash keeps only a prefix of the writes.
 	err := c.db.Write(entries...)
 	if err == nil {
 		err = c.db.Write(Entry{positionKey, position})
@@ -111,12 +112,13 @@ func (c *diskCache) markCurrent() error {
 		return nil
 	}
 	c.synced = time.Now()
-	_ = os.Chtimes(c.dir, c.synced, c.synced) // or the folder is taken for abandoned, and made again
+	_ = os.Chtimes(c.dir, c.synced, c.synced) // if this fails the folder may be removed as abandoned, and is then rebuilt
 	return c.apply(nil, c.next)
 }
 
 var errNotCurrent = errors.New("the cache is being rebuilt")
 
+// read fails if the cache is not fit to be read, and marks it as broken if use fails.
 func (c *diskCache) read(use func(database) error) error {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -132,7 +134,7 @@ func (c *diskCache) read(use func(database) error) error {
 
 // Close saves what is in memory, so that the next start need not fetch it again.
 func (c *diskCache) Close() {
-	if c.isSound() {
+	if c.isUsable() {
 		if flushed, err := c.db.db.AsyncFlush(); err == nil {
 			select {
 			case <-flushed:

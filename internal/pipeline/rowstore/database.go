@@ -1,7 +1,6 @@
 package rowstore
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -25,6 +24,8 @@ func openDatabase(dir string, broken func(error)) (database, error) {
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { broken(info.Details) },
 		},
 	}
+	// Compression would cost more CPU than all else that a row needs.
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	// Large values lie in files of their own, so that compactions do not copy them.
 	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
@@ -52,14 +53,28 @@ func (d database) Get(key string) ([]byte, error) {
 		return nil, err
 	}
 	defer pin.Close()
-	return append([]byte{}, value...), nil
+	return copyOf(value), nil
 }
 
-// Write applies the entries whole or not at all.
+// Write applies the entries in order. It is not atomic.
 func (d database) Write(entries ...Entry) error {
+	for len(entries) > 0 {
+		count, err := d.writeBatch(entries)
+		if err != nil {
+			return err
+		}
+		entries = entries[count:]
+	}
+	return nil
+}
+
+// writeBatch applies the first of the entries, and returns how many. Pebble reuses the buffers of small batches only.
+func (d database) writeBatch(entries []Entry) (count int, _ error) {
+	const batchBytes = 256 << 10
 	batch := d.db.NewBatch()
 	defer batch.Close()
-	for _, e := range entries {
+	for ; count < len(entries) && batch.Len() < batchBytes; count++ {
+		e := entries[count]
 		var op *pebble.DeferredBatchOp
 		if e.Value == nil {
 			op = batch.DeleteDeferred(len(e.Key))
@@ -69,10 +84,10 @@ func (d database) Write(entries ...Entry) error {
 		copy(op.Key, e.Key)
 		copy(op.Value, e.Value)
 		if err := op.Finish(); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return batch.Commit(pebble.NoSync)
+	return count, batch.Commit(pebble.NoSync)
 }
 
 // Scan visits copies of the entries that have the prefix and are not below from, in order, until visit returns false.
@@ -95,16 +110,19 @@ func (d database) iterate(prefix string, first, next func(*pebble.Iterator) bool
 		if err != nil {
 			return errors.Join(err, it.Close())
 		}
-		if !visit(Entry{string(it.Key()), append([]byte{}, value...)}) {
+		if !visit(Entry{string(it.Key()), copyOf(value)}) {
 			break
 		}
 	}
 	return it.Close()
 }
 
-// successor returns the least key above all that have the prefix.
+// copyOf never returns nil, which would mean that there is no value.
+func copyOf(value []byte) []byte { return append([]byte{}, value...) }
+
+// successor returns the least key above all that have the prefix, or nil if there is none.
 func successor(prefix string) []byte {
-	key := bytes.Clone([]byte(prefix))
+	key := []byte(prefix)
 	for i := len(key) - 1; i >= 0; i-- {
 		if key[i] < 0xff {
 			key[i]++

@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	parentFolder  = "rows-v1"
-	scratchPrefix = "scratch-"
-	lockFile      = "in-use"
+	parentFolder = "rows-v1"
+	tempPrefix   = "scratch-"
+	lockFile     = "in-use"
 
 	// maxIdle is how long a cache may go without a sync. Kafka keeps a compacted topic's tombstones
 	// for a day by default, and a cache that missed one would keep a deleted key for ever.
 	maxIdle = 20 * time.Hour
 )
 
-// A folder is one that this process alone uses. Several workers may share a cache folder.
+// A folder is a directory that this process has locked. Several workers may share the one above it.
 type folder struct {
 	dir  string
 	lock *flock.Flock
@@ -55,17 +55,17 @@ func claimFolder(name string) (folder, error) {
 	}
 }
 
-// guardOf returns the lock that keeps one user from removing a folder that another is about to take.
+// guardOf returns the lock that keeps one process from removing a folder that another is about to claim.
 func guardOf(parent string) *flock.Flock { return flock.New(filepath.Join(parent, lockFile)) }
 
 func folderAt(dir string) folder { return folder{dir, flock.New(filepath.Join(dir, lockFile))} }
 
-// removeAbandoned removes the scratch folders of processes that have died, and the caches that are too old to be used.
+// removeAbandoned removes the temporary folders of processes that have died, and the caches that are too old to be used.
 func removeAbandoned(parent string) {
 	entries, _ := os.ReadDir(parent) // what cannot be removed now is tried again next time
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil || !entry.IsDir() || !strings.HasPrefix(entry.Name(), scratchPrefix) && time.Since(info.ModTime()) < maxIdle {
+		if err != nil || !entry.IsDir() || !strings.HasPrefix(entry.Name(), tempPrefix) && time.Since(info.ModTime()) < maxIdle {
 			continue
 		}
 		f := folderAt(filepath.Join(parent, entry.Name()))

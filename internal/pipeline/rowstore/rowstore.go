@@ -26,8 +26,8 @@ const MaxValueBytes = 256 << 10
 
 // A Changelog is a compacted log of one partition.
 type Changelog interface {
-	// Identify returns a name that no other log has, not even one that is created in this
-	// one's place. It is empty if the log does not exist and create is false.
+	// Identify returns an ID that no other log has, not even one that is later created under
+	// the same name. It is empty if the log does not exist and create is false.
 	Identify(ctx context.Context, create bool) (string, error)
 	// End returns the offset that the next entry will get.
 	End(ctx context.Context) (int64, error)
@@ -38,7 +38,7 @@ type Changelog interface {
 	Append(ctx context.Context, entries []Entry) (n int, err error)
 }
 
-// A Store is one user's handle. It is safe for concurrent use.
+// A Store is a handle on a changelog and its cache. It is safe for concurrent use.
 type Store struct {
 	log     Changelog
 	id      string
@@ -52,7 +52,7 @@ var caches shared.Pool[*diskCache]
 // ErrMissing says that the changelog does not exist, and was not to be created.
 var ErrMissing = errors.New("the changelog does not exist")
 
-// Open returns a store that holds nothing, or old entries, until [Store.Sync] is called.
+// Open returns a store without reading its changelog. [Store.Sync], or else the first read, does that.
 func Open(ctx context.Context, log Changelog, create bool, logger *slog.Logger) (*Store, error) {
 	id, err := log.Identify(ctx, create)
 	if err != nil {
@@ -109,18 +109,18 @@ func (s *Store) Write(ctx context.Context, entries []Entry) error {
 		if err != nil {
 			return connector.Settled(err)
 		}
-		if s.cache.isSound() && end == s.cache.next+int64(len(entries)) { // nobody else has written, so there is nothing to fetch
+		if s.cache.isUsable() && end == s.cache.next+int64(len(entries)) { // nobody else has written, so there is nothing to fetch
 			return connector.Settled(s.cache.apply(entries, end))
 		}
 		return connector.Settled(s.readToEnd(ctx))
 	})
 }
 
-// exclusively runs work while nobody else in this process moves the cache.
+// exclusively runs work while nobody else in this process writes to the cache.
 func (s *Store) exclusively(ctx context.Context, work func() error) error {
 	select {
-	case s.cache.turn <- struct{}{}:
-		defer func() { <-s.cache.turn }()
+	case s.cache.writer <- struct{}{}:
+		defer func() { <-s.cache.writer }()
 		return work()
 	case <-ctx.Done():
 		return connector.Settled(ctx.Err())
@@ -132,7 +132,7 @@ func (s *Store) readToEnd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !s.cache.isSound() || s.cache.next > end {
+	if !s.cache.isUsable() || s.cache.next > end {
 		if err := s.cache.reset(); err != nil {
 			return err
 		}
@@ -158,12 +158,32 @@ func (s *Store) Get(ctx context.Context, key string) (value []byte, err error) {
 	return value, err
 }
 
-// Scan visits the entries whose keys have the prefix, in order, until visit returns false. visit must not use the store.
-func (s *Store) Scan(ctx context.Context, prefix, from string, visit func(Entry) bool) error {
-	return s.read(ctx, func(db database) error { return db.Scan(prefix, from, visit) })
+// Scan visits the entries whose keys have the prefix, in order and a page at a time, until visit fails.
+// No lock is held during visit, so it may use the store.
+func (s *Store) Scan(ctx context.Context, prefix string, visit func(page []Entry) error) error {
+	const pageEntries, pageBytes = 1000, 4 << 20
+	for from := prefix; ; {
+		var page []Entry
+		err := s.read(ctx, func(db database) error {
+			page = nil
+			bytes := 0
+			return db.Scan(prefix, from, func(e Entry) bool {
+				page = append(page, e)
+				bytes += len(e.Value)
+				return len(page) < pageEntries && bytes < pageBytes
+			})
+		})
+		if err != nil || page == nil {
+			return err
+		}
+		if err := visit(page); err != nil {
+			return err
+		}
+		from = page[len(page)-1].Key + "\x00"
+	}
 }
 
-// read rebuilds a cache that has been lost, as any part of a worker's disk may be.
+// read calls use, and if that fails, calls it once more on a rebuilt cache. A worker may lose any part of its disk at any time.
 func (s *Store) read(ctx context.Context, use func(database) error) error {
 	if s.cache.read(use) == nil {
 		return nil

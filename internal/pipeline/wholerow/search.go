@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,287 +11,230 @@ import (
 	"vecsink/internal/pipeline/rowstore"
 )
 
-// A search walks back through a row's versions in a history, to the last that had a column's value.
+// A search walks back through a row's versions in a topic index, to the last one that has a value for a gap.
 // It follows the row through changes of its key, and from one partition to another.
 type search struct {
-	*history
-	asker *filling
-	name  string
-	kind  gapKind
+	*topicIndex
+	fill *fill
+	gap  gap
 
-	// What the last run met on its way.
-	moved bool
-	// redelivered says that the key has versions from later in the database's log, earlier in the topic.
-	redelivered bool
+	// These say what the last run has met on its way.
+	crossedKeyChange bool
+	// sawLaterEvent says that the key has a version which is earlier in the topic but later in the database's log.
+	sawLaterEvent bool
 }
 
-// run returns an inherited column if neither the history nor the kept row from before it can tell.
+// run returns a column in the state predates if neither the index nor a saved row from before it has the value.
 func (s *search) run(ctx context.Context) (column, error) {
-	s.moved, s.redelivered = false, false
-	start, err := s.locate(ctx, s.asker.change)
+	s.crossedKeyChange, s.sawLaterEvent = false, false
+	start, err := s.locate(ctx, s.fill.change)
 	if start == nil || err != nil {
-		return column{state: inherited}, err
+		return column{state: predates}, err
 	}
-	key, at := s.asker.key, start
-	for {
-		if at.oldKey != "" {
-			if err := s.leaveShortcut(start, at); err != nil {
-				return column{}, err
-			}
-			s.moved = true
-			return s.acrossMove(ctx, at)
-		}
-		next, col, err := s.step(ctx, key, at)
-		if next == nil || err != nil {
-			return col, cmp.Or(err, s.leaveShortcut(start, at))
-		}
-		at = next
+	last, col, err := s.walk(ctx, s.fill.key, start)
+	if err == nil {
+		err = s.saveShortcut(start, last)
 	}
+	for err == nil && last.oldKey != "" {
+		s.crossedKeyChange = true
+		last, col, err = s.walkOldKey(ctx, last)
+	}
+	return col, err
 }
 
-// acrossMove goes on from a create that changed a key, through as many more as there are.
-func (s *search) acrossMove(ctx context.Context, create *version) (column, error) {
-	for {
-		if col, found, err := s.asker.fromMovedRow(ctx, create.moveID, s.name, s.kind); found || err != nil {
-			return col, err
-		}
-		at, err := s.deleteBefore(ctx, create)
-		col := column{state: inherited}
-		for err == nil && at != nil && at.oldKey == "" {
-			at, col, err = s.step(ctx, create.oldKey, at)
-		}
+// walk goes back from a version of one key, and returns the last version that it has visited.
+// If that is the create of a key change, the search must go on under the old key. Otherwise the column is the answer.
+func (s *search) walk(ctx context.Context, key string, at *version) (last *version, answer column, err error) {
+	for at.oldKey == "" {
+		previous, err := s.versionBefore(key, at)
 		if err != nil {
-			return col, err
+			return nil, column{}, err
 		}
-		if at != nil {
-			create = at
-			continue
+		if previous == nil || previous.partition != at.partition && !s.hasAllSince(at.partition, previous.time) {
+			answer, err = s.fromStateBeforeIndex(ctx, key, at)
+			return at, answer, err
 		}
-		if col.state != inherited {
-			return col, nil
+		col, _ := previous.column(s.gap.name, s.gap.index)
+		col = s.fill.acrossDDL(&previous.row, col, s.gap)
+		if col.state == nullOrOmitted && s.gap.kind == placeholderGap {
+			return at, column{}, nil // the type has a placeholder, so its nulls are real
 		}
-		// The old key's task may have passed the delete meanwhile, and moved the kept row.
-		if err := s.sync(ctx); err != nil {
-			return col, err
+		if col.state != omitted && col.state != nullOrOmitted {
+			return at, col, nil
 		}
-		if moved, found, err := s.asker.fromMovedRow(ctx, create.moveID, s.name, s.kind); found || err != nil {
-			return moved, err
+		at, err = s.followShortcut(previous)
+		if err != nil {
+			return nil, column{}, err
 		}
-		return col, nil
 	}
+	return at, column{}, nil
 }
 
-// step returns the version before at, if that lacks the value too, and otherwise the answer.
-func (s *search) step(ctx context.Context, key string, at *version) (next *version, answer column, err error) {
-	previous, err := s.before(key, at)
+// walkOldKey is walk for the row under the key that it had before a create.
+func (s *search) walkOldKey(ctx context.Context, create *version) (last *version, answer column, err error) {
+	last = new(version)
+	if col, found, err := s.fill.fromMovedRow(ctx, create.keyChangeID, s.gap); found || err != nil {
+		return last, col, err
+	}
+	deleted, err := s.awaitDelete(ctx, create)
 	if err != nil {
-		return nil, answer, err
+		return nil, column{}, err
 	}
-	if previous == nil {
-		answer, err = s.fromBeforeHistory(ctx, key, at)
-		return nil, answer, err
+	if deleted != nil {
+		last, answer, err = s.walk(ctx, create.oldKey, deleted)
+		if err != nil || last.oldKey != "" || answer.state != predates {
+			return last, answer, err
+		}
 	}
-	col, _ := previous.column(s.name, 0)
-	col = s.asker.afterDDL(&previous.row, col, s.name, s.kind)
-	switch {
-	case col.state == nullOrOmitted && s.kind == placeholderGap: // a type that has a placeholder hides nothing in nulls
-		return nil, column{}, nil
-	case col.state == omitted || col.state == nullOrOmitted:
-		next, err = s.takeShortcut(previous)
-		return next, answer, err
-	default:
-		return nil, col, nil
+	// The old key's task may have reached the delete meanwhile, and moved the saved row.
+	if err := s.view.sync(ctx); err != nil {
+		return nil, column{}, err
 	}
+	if col, found, err := s.fill.fromMovedRow(ctx, create.keyChangeID, s.gap); found || err != nil {
+		return last, col, err
+	}
+	return last, column{state: predates}, nil
 }
 
-// before returns the row's version that precedes at, or nil. When Debezium restarts it sends events
-// again, so it passes over those that came later in the database.
-func (s *search) before(key string, at *version) (previous *version, err error) {
-	scanErr := s.index.ScanBack(versionsOf(key), at.key, func(e rowstore.Entry) bool {
+// versionBefore returns the row's version that precedes at, or nil.
+func (s *search) versionBefore(key string, at *version) (previous *version, err error) {
+	scanErr := s.db.ScanBack(versionsOf(key), at.key, func(e rowstore.Entry) (goOn bool) {
 		var v *version
 		v, err = decodeVersion(e)
-		isLater := at.lsn > 0 && v.lsn > at.lsn
-		s.redelivered = s.redelivered || isLater && !s.moved
+		// When Debezium restarts it sends events again, so the topic may have later ones before at.
+		isLater := v.isLaterThanLSN(at.lsn)
+		s.sawLaterEvent = s.sawLaterEvent || isLater && !s.crossedKeyChange
 		switch {
 		case err != nil:
 			return false
-		case isLater || v.deletes && at.deletes || !v.belongsTo(at.owner):
-			previous = nil // a tombstone goes with its event
+		case isLater || v.deletes && at.deletes || !v.identity.matches(at.identity):
+			previous = nil // skip v, and its tombstone if that has just been visited
 			return true
-		case previous != nil: // a tombstone that stands alone
+		case previous != nil: // previous is a tombstone, and v shows that it is not to be skipped
 			return false
 		default:
 			previous = v
-			return v.deletes && v.owner == owner{}
+			isTombstone := v.deletes && v.identity == rowIdentity{}
+			return isTombstone // it does not say which row it deletes, but the event before it does
 		}
 	})
 	return previous, cmp.Or(scanErr, err)
 }
 
-// fromBeforeHistory asks the row state about the row as it was at its oldest version in the history.
-func (s *search) fromBeforeHistory(ctx context.Context, key string, oldest *version) (column, error) {
-	none := column{state: inherited}
+// fromStateBeforeIndex asks the row state what the row was at its oldest version in the index.
+func (s *search) fromStateBeforeIndex(ctx context.Context, key string, oldest *version) (column, error) {
+	notFound := column{state: predates}
 	stateKey := rowKey(s.topic, key)
-	kept, err := getRow(ctx, s.get, stateKey)
-	if kept == nil || err != nil || !kept.belongsTo(oldest.owner) || kept.offset < oldest.offset && kept.isLaterInDatabase(oldest.lsn) {
-		return none, err
+	saved, err := getRow(ctx, s.view, stateKey)
+	if saved == nil || err != nil || !saved.identity.matches(oldest.identity) || saved.offset < oldest.offset && saved.isLaterThanLSN(oldest.lsn) {
+		return notFound, err
 	}
-	at, compacted := kept.offset+1, compaction{}
-	if !s.hypothetical {
-		if int(kept.partition) >= len(s.stretches) {
-			return none, nil
+	offset, compacted := saved.offset+1, compaction{}
+	if !s.readsSamples {
+		if int(saved.partition) >= len(s.ranges) {
+			return notFound, nil
 		}
-		read := s.stretches[kept.partition]
-		cp, _, err := s.checkpoint(ctx, place{s.topic, kept.partition})
-		isOwn := kept.partition == oldest.partition
-		if isOwn {
-			at = oldest.offset
+		cp, _, err := s.view.checkpoint(ctx, topicPartition{s.topic, saved.partition})
+		if err != nil {
+			return notFound, err
 		}
-		// An older row counts only if no record lies unread between the checkpoint and the history. One from
-		// another partition counts only after the whole topic, as that partition's task may have written it late.
-		if err != nil || !isOwn && (kept.time > oldest.time || !s.whole && s.kind != possibleNull) || kept.offset < at && cp.Covered < read.from {
-			return none, err
+		if saved.partition == oldest.partition {
+			offset = oldest.offset
+		} else if saved.time > oldest.time || !s.fromStart && s.gap.kind != likelyNull {
+			// Another partition's task may have saved its row late, over a newer one. Only the whole topic rules that out.
+			return notFound, nil
 		}
-		if s.kind != possibleNull {
-			compacted = cp.Compacted.with(read.compacted)
+		indexed := s.ranges[saved.partition]
+		if saved.offset < offset && cp.Covered < indexed.from { // a record between the state and the index may have changed the row
+			return notFound, nil
 		}
+		compacted = cp.Compacted.union(indexed.compacted)
 	}
-	col, found, err := s.asker.fromKept(ctx, stateKey, kept, s.name, 0, at, compacted)
+	col, found, err := s.fill.savedColumnAt(ctx, stateKey, saved, s.gap, offset, compacted)
 	if !found {
-		return none, err
+		return notFound, err
 	}
-	if kept.offset < at {
-		col = s.asker.afterDDL(kept, col, s.name, s.kind)
+	if saved.offset < offset {
+		col = s.fill.acrossDDL(saved, col, s.gap)
 	}
 	return col, err
 }
 
-// Shortcuts keep a run of updates to one row from being walked again for each of them.
-
+// shortcutKey is where the index remembers the end of a walk. Without that, a long run
+// of updates to one row would be walked again for each of them.
 func (s *search) shortcutKey(from *version) string {
-	return fmt.Sprintf("%s%s%t%s", shortcutPrefix, from.key, s.kind == placeholderGap, s.name)
+	return fmt.Sprintf("%s%s%t%s", shortcutPrefix, from.key, s.gap.kind == placeholderGap, s.gap.name)
 }
 
-func (s *search) leaveShortcut(from, to *version) error {
+func (s *search) saveShortcut(from, to *version) error {
 	if from == to {
 		return nil
 	}
-	return s.index.Write(rowstore.Entry{Key: s.shortcutKey(from), Value: []byte(to.key)})
+	return s.db.Write(rowstore.Entry{Key: s.shortcutKey(from), Value: []byte(to.key)})
 }
 
-func (s *search) takeShortcut(from *version) (*version, error) {
-	to, err := s.index.Get(s.shortcutKey(from))
+// followShortcut returns from itself if it has none.
+func (s *search) followShortcut(from *version) (*version, error) {
+	to, err := s.db.Get(s.shortcutKey(from))
 	if to == nil || err != nil {
 		return from, err
 	}
-	return s.version(string(to))
+	return s.getVersion(string(to))
 }
 
-// version returns nil if there is none.
-func (h *history) version(key string) (*version, error) {
-	data, err := h.index.Get(key)
-	if data == nil || err != nil {
-		return nil, err
-	}
-	return decodeVersion(rowstore.Entry{Key: key, Value: data})
-}
-
-// locate returns the change's own version, once all before it have been read. It is nil if the history lacks it.
-func (h *history) locate(ctx context.Context, c *change) (*version, error) {
-	m := c.message()
-	if int(m.Partition) >= len(h.stretches) {
-		h.described = time.Time{}
-		if err := h.findPartitions(ctx); err != nil || int(m.Partition) >= len(h.stretches) {
-			return nil, err
-		}
-	}
-	if err := h.read(ctx, int(m.Partition), func(s *stretch) bool { return s.next > m.Offset }); err != nil {
-		return nil, err
-	}
-	stamp, err := h.index.Get(offsetPrefix + ordered(int64(m.Partition), m.Offset))
-	if stamp == nil || err != nil {
-		return nil, err
-	}
-	v, err := h.version(versionsOf(c.key) + string(stamp))
-	if v == nil || err != nil {
-		return nil, err
-	}
-	return v, h.readUntil(ctx, v.time)
-}
-
-// The two records of a key change go to their partitions side by side, so the create may be
-// readable first. Its delete is waited for that long, if the create is that recent.
+// The two records of a key change are sent to their partitions at the same time, so the create may be readable first.
 const (
-	deleteDelay  = 10 * time.Second
+	// recentCreate is the age up to which a create's delete may still be on its way.
 	recentCreate = 2 * time.Minute
+	// deleteTimeout is how long each of a gap's two searches, of the recent records and of all, waits for that delete.
+	deleteTimeout = 5 * time.Second
 )
 
-// deleteBefore returns the delete that gave up the create's old key, or nil.
-func (s *search) deleteBefore(ctx context.Context, create *version) (*version, error) {
-	isRecent := time.Since(time.UnixMilli(create.time)) < recentCreate && !s.hypothetical
-	deadline := time.Now().Add(deleteDelay)
-	// The delete is usually stamped a moment before the create, but may be a moment after.
-	for horizon := create.time; ; horizon = max(time.Now().UnixMilli(), create.time) {
-		if err := s.readUntil(ctx, horizon); err != nil {
+// awaitDelete returns the delete that belongs to the create of a key change. It returns nil
+// if the index has none, or if the state has got the moved row meanwhile.
+func (s *search) awaitDelete(ctx context.Context, create *version) (*version, error) {
+	deadline := time.Now()
+	if time.Since(time.UnixMilli(create.time)) < recentCreate {
+		deadline = deadline.Add(deleteTimeout)
+	}
+	// The delete's timestamp is usually just before the create's, so the first round reads no further.
+	until := create.time
+	for round := 0; ; round++ {
+		if err := s.readUntil(ctx, until); err != nil {
 			return nil, err
 		}
-		found, err := s.findDelete(create)
-		if found != nil || err != nil {
-			return found, err
+		if deleted, err := s.findDelete(create); deleted != nil || err != nil {
+			return deleted, err
 		}
-		if err := s.sync(ctx); err != nil {
+		if err := s.view.sync(ctx); err != nil {
 			return nil, err
 		}
-		moved, err := s.get(ctx, movedPrefix+create.moveID)
-		searchedAll := horizon > create.time && (!isRecent || !s.whole && time.Until(deadline) < deleteDelay/2 || time.Now().After(deadline))
-		if moved != nil || err != nil || searchedAll || s.hypothetical {
+		moved, err := s.view.get(ctx, movedPrefix+create.keyChangeID)
+		if moved != nil || err != nil || s.readsSamples || round > 0 && time.Now().After(deadline) {
 			return nil, err
 		}
-		if horizon > create.time && !kafkaclient.Sleep(ctx, 50*time.Millisecond) {
+		if round > 0 && !kafkaclient.Sleep(ctx, 50*time.Millisecond) {
 			return nil, ctx.Err()
 		}
+		until = max(time.Now().UnixMilli(), create.time)
 	}
 }
 
-// findDelete takes the last delete of the old key from the create's source that is not after it, or else the first that is.
+// findDelete chooses among the old key's deletes that have the create's source: the last one
+// that is not after the create, or else the first one that is.
 func (s *search) findDelete(create *version) (*version, error) {
 	var key string
-	take := func(e rowstore.Entry) bool {
+	takeFirst := func(e rowstore.Entry) bool {
 		key = e.Key
 		return false
 	}
-	bound := create.oldDeletes + ordered(create.time+1)
-	err := s.index.ScanBack(create.oldDeletes, bound, take)
+	afterCreate := create.oldDeletes + sortable(create.time+1)
+	err := s.db.ScanBack(create.oldDeletes, afterCreate, takeFirst)
 	if key == "" && err == nil {
-		err = s.index.Scan(create.oldDeletes, bound, take)
+		err = s.db.Scan(create.oldDeletes, afterCreate, takeFirst)
 	}
 	if key == "" || err != nil {
 		return nil, err
 	}
-	return s.version(versionsOf(create.oldKey) + strings.TrimPrefix(key, create.oldDeletes))
-}
-
-// replacesLater reports whether a later record of the change's partition deletes its row, or has all the columns' values.
-func (h *history) replacesLater(ctx context.Context, c *change, names []string) (replaced bool, err error) {
-	own, err := h.locate(ctx, c)
-	if own == nil || err != nil {
-		return false, err
-	}
-	if err := h.readToEnd(ctx, int(own.partition)); err != nil {
-		return false, err
-	}
-	names = slices.Clone(names)
-	scanErr := h.index.Scan(versionsOf(c.key), own.key+"\x00", func(e rowstore.Entry) bool {
-		var v *version
-		v, err = decodeVersion(e)
-		if err == nil && v.belongsTo(own.owner) {
-			names = slices.DeleteFunc(names, func(name string) bool {
-				col, has := v.column(name, 0)
-				return col.state == known || !has && v.columns != nil // or the column is gone
-			})
-			replaced = v.deletes || len(names) == 0
-		}
-		return err == nil && !replaced
-	})
-	return replaced, cmp.Or(scanErr, err)
+	return s.getVersion(versionsOf(create.oldKey) + strings.TrimPrefix(key, create.oldDeletes))
 }

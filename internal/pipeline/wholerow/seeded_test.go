@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"vecsink/internal/pipeline"
 )
 
 var seeds = flag.Int("seeds", 16, "how many seeds TestTheStoreEndsEqualToTheTable runs")
@@ -38,7 +40,7 @@ func (db *table) text() string {
 func (db *table) step() {
 	id := db.random.IntN(14)
 	old, exists := db.rows[id]
-	row := fields{"id": float64(id), "a": db.text(), "b": db.text(), "note": nil, "version": float64(db.lsn + 1)}
+	row := fields{"id": float64(id), "a": db.text(), "b": db.text(), "price": nil, "version": float64(db.lsn + 1)}
 	event := maps.Clone(row)
 	for _, name := range []string{"a", "b"} {
 		if exists && db.random.IntN(3) > 0 {
@@ -50,11 +52,15 @@ func (db *table) step() {
 	}
 	other := db.random.IntN(14)
 	switch n := db.random.IntN(100); {
-	case n < 2 && db.truncates:
+	case n < 3 && db.truncates:
 		db.truncate(db.random.IntN(len(db.partitions)))
+		db.reshuffles += db.random.IntN(2)
 		clear(db.rows)
 		return
 	case !exists:
+		if n < 30 && db.truncates {
+			row["price"], event["price"] = "tbd", "tbd"
+		}
 		db.insert(id, event)
 	case n < 15:
 		db.delete(id)
@@ -85,18 +91,25 @@ func (db *table) shares() [][]int {
 func (db *table) objects() map[string]fields {
 	objects := map[string]fields{}
 	for id, row := range db.rows {
-		objects[keyOf(id)] = row
+		if row["price"] == nil {
+			objects[keyOf(id)] = row
+		}
 	}
 	return objects
 }
 
 // Tasks crash, lose their commits and their disks, and have their writes to the state cut short, while records expire.
-// None may fail, or ever write a row that the table never had.
+// After a truncate, keys come back in other partitions, and as rows that the store refuses. No task may fail,
+// or ever write a row that the table never had.
 func TestTheStoreEndsEqualToTheTable(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := newWorld(t, 1+int(seed%3), nil)
-			db := &table{world: w, random: rand.New(rand.NewPCG(seed, 0)), truncates: seed%4 == 3, rows: map[int]fields{}, versions: map[float64]fields{}}
+			truncates := seed%2 == 1
+			if truncates {
+				maps.Copy(w.config, tolerant)
+			}
+			db := &table{world: w, random: rand.New(rand.NewPCG(seed, 0)), truncates: truncates, rows: map[int]fields{}, versions: map[float64]fields{}}
 			w.onWrite = func(_ string, object fields) { assert.Equal(t, db.versions[object["version"].(float64)], object) }
 			faults := rand.New(rand.NewPCG(seed, 1))
 			w.onAppend = func(entries int) (int, error) {
@@ -140,15 +153,20 @@ func TestTheStoreEndsEqualToTheTable(t *testing.T) {
 				p.frozen = false
 			}
 			w.drain(db.shares()...)
+			for _, cause := range w.letters {
+				require.Contains(t, cause, "the price is no number")
+			}
 			require.Equal(t, db.objects(), w.objects)
 
 			// A session makes the same rows, and so does a refill after a reset of the offsets.
 			last := map[string]fields{}
-			for _, result := range w.readAll() {
+			results := w.readAll()
+			slices.SortStableFunc(results, func(a, b pipeline.Result) int { return a.Message.Timestamp.Compare(b.Message.Timestamp) })
+			for _, result := range results {
 				require.NoError(t, result.Err)
 				if doc := result.Doc; doc != nil {
 					last[doc.Key.Text()] = nil
-					if !doc.Delete {
+					if !doc.Delete && objectOf(doc)["price"] == nil {
 						last[doc.Key.Text()] = objectOf(doc)
 						w.onWrite("", objectOf(doc))
 					}

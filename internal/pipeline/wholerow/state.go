@@ -12,11 +12,12 @@ import (
 	"vecsink/internal/pipeline/rowstore"
 )
 
-// A State is a connector's row state, which is opened when it is first needed. It is safe for concurrent use.
+// A State is a connector's row state. It is opened when it is first needed, and reads
+// as empty until then. It is safe for concurrent use.
 type State struct {
 	// Name is that of its topic.
 	Name string
-	// Changelog is called at most once, when the state is first looked for. If it is nil there is no state.
+	// Changelog is called when the state is first looked for. If it is nil there is no state.
 	Changelog func() (rowstore.Changelog, error)
 	Logger    *slog.Logger
 
@@ -25,18 +26,18 @@ type State struct {
 	store   atomic.Pointer[rowstore.Store]
 }
 
-// refresh opens the store if it exists or is to be created, and brings it up to date. It returns nil if there is none.
+// sync opens the store if it exists or is to be created, and brings it up to date.
 //
-// A connector that may not look at the topic has no state. That is an error only once it needs some.
-func (s *State) refresh(ctx context.Context, create bool) (*rowstore.Store, error) {
+// A connector that is not allowed to look at the topic has no state. That is an error only once it needs one.
+func (s *State) sync(ctx context.Context, create bool) (exists bool, err error) {
 	store, err := s.open(ctx, create)
 	if errors.Is(err, rowstore.ErrMissing) || !create && connector.ClassOf(err, connector.Transient) == connector.Fatal {
-		return nil, nil
+		return false, nil
 	}
 	if err == nil {
 		err = store.Sync(ctx)
 	}
-	return store, s.blame(err)
+	return err == nil, s.explain(err)
 }
 
 func (s *State) open(ctx context.Context, create bool) (store *rowstore.Store, err error) {
@@ -50,10 +51,11 @@ func (s *State) open(ctx context.Context, create bool) (store *rowstore.Store, e
 		return nil, rowstore.ErrMissing
 	}
 	if s.log == nil {
-		s.log, err = s.Changelog()
+		log, err := s.Changelog()
 		if err != nil {
 			return nil, err
 		}
+		s.log = log
 	}
 	store, err = rowstore.Open(ctx, s.log, create, s.Logger)
 	if err == nil {
@@ -68,11 +70,20 @@ func (s *State) get(ctx context.Context, key string) ([]byte, error) {
 		return nil, nil
 	}
 	value, err := store.Get(ctx, key)
-	return value, s.blame(err)
+	return value, s.explain(err)
 }
 
-// blame names the state in an error of its store, and gives that a class.
-func (s *State) blame(err error) error {
+// scan is [rowstore.Store.Scan].
+func (s *State) scan(ctx context.Context, prefix string, visit func([]rowstore.Entry) error) error {
+	store := s.store.Load()
+	if store == nil {
+		return nil
+	}
+	return s.explain(store.Scan(ctx, prefix, visit))
+}
+
+// explain names the state's topic in an error of its store, and gives the error a class.
+func (s *State) explain(err error) error {
 	if err == nil {
 		return nil
 	}

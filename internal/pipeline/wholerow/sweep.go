@@ -2,8 +2,6 @@ package wholerow
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/internal/pipeline/rowstore"
@@ -11,196 +9,159 @@ import (
 	"vecsink/record"
 )
 
-// sweptPartition is the partition of the messages that a sweep gives again. Their offsets count them.
-// They are no part of the log, so they move no offset of it.
-const sweptPartition = -1
+// sweepPartition is the partition of the messages that a sweep makes up. Their offsets count them,
+// and are never committed.
+const sweepPartition = -1
 
-// A sweep deletes the rows that a task had read from one partition before it heard of their table's truncate.
-// It reads the partition again for each row's last record, and has the task retract that.
+// A sweep applies a truncate to the records that a task has already taken from one partition.
+// It gives the task these messages, in this order:
+//
+//  1. A copy, in sweepPartition, of each removed row's last record. The task retracts it,
+//     so it passes the same transforms as before, and deletes the object that it made.
+//  2. The partition's records from the table's first later row on, as they are. This is the replay.
+//  3. An empty message in sweepPartition. When that is done, so are all before it.
 type sweep struct {
-	*truncate
-	of *partition
-	// next is the offset to read, and end the first that the task had not had. clear is that of the
-	// table's first record that the truncate does not remove, or the partition's end; it is -1 until known.
-	next, end, clear int64
-	// rows has each row's last message. It is nil until there is one.
-	rows  *rowstore.Scratch
-	given string // the key in rows to go on from
+	partition *partition
+	result    sweepResult
+	stage     sweepStage
+	// next is the offset to read, and end the first that the task has not taken.
+	next, end int64
+	// replayOnly is set for step 4 of a truncate (publish.go), which deletes nothing.
+	replayOnly bool
+	foundClear bool // whether result.Clear is known
 
-	// The sweep is over when sweptPartition is done up to givenTo and, if this assignment had read any of its records, the partition up to end.
-	givenTo    int64
-	hadRecords bool
+	removed    *rowstore.TempDB // each removed row's last message; nil until there is one
+	removedKey string           // the key in removed to go on from
+
+	// The result holds once the partition is committable up to mustPass, and sweepPartition up to givenEnd.
+	mustPass, givenEnd int64
 }
 
-// A sweeper has the sweeps of one assignment.
-type sweeper struct {
-	// For the converting goroutine alone.
-	planned map[string]bool // by sweptKey
-	queue   []*sweep
-	count   int64 // of the messages that all have given
+type sweepStage uint8
 
-	// unfinished have given all their messages. Tracker.mu guards it.
-	unfinished []*sweep
-}
+const (
+	finding sweepStage = iota
+	deleting
+	replaying
+	given
+)
 
-func (s *sweeper) close() {
-	for _, open := range s.queue {
-		open.close()
+// takeSwept is [Tracker.Complete] for a message in sweepPartition.
+func takeSwept(r *record.Record) Outcome {
+	if r.Origin.Value == nil {
+		return Superseded
 	}
+	r.Retracted = true
+	return Whole
 }
 
-func (s *sweep) close() {
-	if s.rows != nil {
-		s.rows.Close()
-		s.rows = nil
-	}
-}
-
-// Sweep returns messages of rows that a truncate has removed, which the task must take as if it had polled them.
-// The task calls it before each poll and after a truncate event, until it returns none.
+// Sweep returns messages that apply a truncate. The task must take them all as if it had polled them, and call
+// again until there are none. It does that before each poll, and after a record with the outcome [Truncate].
 func (t *Tracker) Sweep(ctx context.Context) ([]record.Message, error) {
-	if err := t.planSweeps(ctx); err != nil {
-		return nil, transient(err)
-	}
-	for len(t.sweeps.queue) > 0 {
-		s := t.sweeps.queue[0]
-		if err := t.findRows(ctx, s); err != nil {
-			return nil, transient(err)
-		}
-		messages, err := t.nextRows(s)
-		if messages != nil || err != nil {
-			return messages, transient(err)
-		}
-		s.close()
-		t.sweeps.queue = t.sweeps.queue[1:]
-		t.mu.Lock()
-		t.sweeps.unfinished = append(t.sweeps.unfinished, s)
-		t.mu.Unlock()
-		wake.Signal(t.due)
-	}
-	return nil, nil
-}
-
-func (t *Tracker) planSweeps(ctx context.Context) error {
-	t.mu.Lock()
-	if !t.interrupted {
-		t.mu.Unlock()
-		return nil
-	}
-	truncates, partitions := t.knownTruncates(), slices.Collect(maps.Values(t.partitions))
-	t.mu.Unlock()
-	for _, tr := range truncates {
-		for _, p := range partitions {
-			if p.topic == tr.Topic && p.index != sweptPartition && !t.sweeps.planned[tr.sweptKey(p.index)] {
-				if err := t.planSweep(ctx, tr, p); err != nil {
-					return err
-				}
+	for {
+		if t.sweep == nil {
+			if err := t.startSweep(ctx); t.sweep == nil || err != nil {
+				return nil, transient(err)
 			}
 		}
+		messages, err := t.continueSweep(ctx, t.sweep)
+		if len(messages) > 0 || err != nil {
+			return messages, transient(err)
+		}
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.interrupted = len(t.knownTruncates()) > len(truncates)
-	return nil
 }
 
-func (t *Tracker) planSweep(ctx context.Context, tr *truncate, p *partition) error {
-	key := tr.sweptKey(p.index)
-	isSwept, err := getJSON(ctx, t.state.get, key, new(swept))
+// continueSweep does the next piece of work, which may give no messages.
+func (t *Tracker) continueSweep(ctx context.Context, s *sweep) ([]record.Message, error) {
+	switch s.stage {
+	case finding:
+		return nil, t.findRemovedRows(ctx, s)
+	case deleting:
+		return t.nextRemovedRows(s)
+	case replaying:
+		return t.nextReplayed(ctx, s)
+	default:
+		s.partition.sweeps[s.result.Truncate.Table] = s.result
+		t.endSweep()
+		t.mu.Lock()
+		t.unconfirmed = append(t.unconfirmed, s)
+		t.mu.Unlock()
+		wake.Signal(t.flushIsDue)
+		return nil, nil
+	}
+}
+
+func (t *Tracker) endSweep() {
+	if t.sweep != nil && t.sweep.removed != nil {
+		t.sweep.removed.Close()
+	}
+	t.sweep = nil
+}
+
+// findRemovedRows reads one page. The stage ends once the reading has passed the sweep's end and found the table's first later row.
+func (t *Tracker) findRemovedRows(ctx context.Context, s *sweep) error {
+	page, err := t.log.Fetch(ctx, s.partition.topic, s.partition.index, s.next)
 	if err != nil {
 		return err
 	}
-	if !isSwept {
-		// Later records are retracted as they come. An earlier owner may have stored some of them, which that deletes too.
-		s := &sweep{truncate: tr, of: p, clear: -1, end: max(p.seen, p.start, 0), hadRecords: p.seen >= 0}
-		s.next, err = t.clearedBelow(ctx, tr, p.index)
+	var entries []rowstore.Entry
+	for i := range page.Messages {
+		c, err := t.readChange(ctx, &page.Messages[i])
 		if err != nil {
 			return err
 		}
-		t.sweeps.queue = append(t.sweeps.queue, s)
-	}
-	if t.sweeps.planned == nil {
-		t.sweeps.planned = map[string]bool{}
-	}
-	t.sweeps.planned[key] = true
-	return nil
-}
-
-// findRows reads what is left up to the sweep's end, and on until clear is known.
-func (t *Tracker) findRows(ctx context.Context, s *sweep) error {
-	for s.next < s.end || s.clear < 0 {
-		page, err := t.log.Fetch(ctx, s.Topic, s.of.index, s.next)
+		removed, err := s.note(c)
 		if err != nil {
 			return err
 		}
-		var entries []rowstore.Entry
-		for i := range page.Messages {
-			entries, err = t.appendRow(ctx, entries, s, &page.Messages[i])
-			if err != nil {
-				return err
-			}
+		if removed && c.message().Offset < s.end {
+			entries = append(entries, t.removedRowEntry(c))
 		}
-		if s.rows == nil && entries != nil {
-			s.rows, err = rowstore.NewScratch()
-			if err != nil {
-				return err
-			}
-		}
-		if entries != nil {
-			if err := s.rows.Write(entries...); err != nil {
-				return err
-			}
-		}
-		s.next = page.Next
-		if s.next >= page.End {
-			s.end = min(s.end, s.next) // which is less only if the topic was made anew
-			if s.clear < 0 {
-				s.clear = s.next
-			}
-		}
+	}
+	if err := s.addRemoved(entries); err != nil {
+		return err
+	}
+	s.next = page.Next
+	atLogEnd := page.Next >= page.End
+	if atLogEnd && !s.foundClear {
+		s.result.Clear, s.foundClear = page.Next, true
+	}
+	if atLogEnd || s.foundClear && s.next >= s.end {
+		s.stage, s.next = deleting, s.result.Clear
 	}
 	return nil
 }
 
-// appendRow notes a message that is its row's last so far, or that the row needs no deleting.
-func (t *Tracker) appendRow(ctx context.Context, entries []rowstore.Entry, s *sweep, m *record.Message) ([]rowstore.Entry, error) {
-	r, err := t.Convert(ctx, m)
-	if isBad(err) {
-		return entries, nil
-	} else if err != nil {
-		return nil, err
+// note moves the sweep's result on to a change, and reports whether the truncate has removed that change's row.
+func (s *sweep) note(c *change) (removed bool, err error) {
+	offset := c.message().Offset
+	// Deletes are left aside. So a deleted row is deleted once more, in case its delete named no object.
+	if c.fields != nil && c.identity.table == s.result.Truncate.Table {
+		removed, err = s.result.Truncate.removes(c)
+		if err != nil {
+			return false, err
+		}
+		if !removed && !s.foundClear {
+			s.result.Clear, s.foundClear = offset, true
+		}
 	}
-	c := t.changeOf(&r, false)
-	if c.fields == nil || c.owner.table != s.Table { // a deleted row is deleted again, in case its delete named no object
-		return entries, nil
+	if !s.foundClear {
+		s.result.LastRecord, s.mustPass = max(s.result.LastRecord, offset), offset+1
 	}
-	removed, err := s.removes(c, c.event.Position())
-	if err != nil {
-		return nil, err
-	}
-	if !removed && s.clear < 0 {
-		s.clear = m.Offset
-	}
-	if m.Offset >= s.end {
-		return entries, nil
-	}
-	// A key that comes back under another tenant is another object.
+	return removed, nil
+}
+
+// removedRowEntry has the change's message, under a key that a later record of the same object overwrites.
+func (t *Tracker) removedRowEntry(c *change) rowstore.Entry {
+	m := c.message()
 	tenant, id := t.Identity(m.Headers, record.Struct(c.fields), false)
-	entry := rowstore.Entry{Key: "k" + short(c.key) + short(tenant) + short(id)}
+	key := keyPart(c.key) + keyPart(tenant) + keyPart(id)
 	if c.key == "" {
-		entry.Key += ordered(m.Offset)
+		key += sortable(m.Offset)
 	}
-	kept, err := getRow(ctx, t.read, rowKey(m.Topic, c.key))
-	if err != nil {
-		return nil, err
-	}
-	cameBackElsewhere := kept != nil && kept.partition != m.Partition && kept.belongsTo(c.owner) && kept.time > s.Time
-	if removed && !cameBackElsewhere {
-		var coder rowcodec.Coder
-		codeMessage(&coder, m)
-		entry.Value = coder.Written()
-	}
-	return append(entries, entry), nil
+	var coder rowcodec.Coder
+	codeMessage(&coder, m)
+	return rowstore.Entry{Key: key, Value: coder.Written()}
 }
 
 func codeMessage(c *rowcodec.Coder, m *record.Message) {
@@ -213,61 +174,67 @@ func codeMessage(c *rowcodec.Coder, m *record.Message) {
 	})
 }
 
-// nextRows returns the sweep's next messages, or nil if it has given all.
-func (t *Tracker) nextRows(s *sweep) (messages []record.Message, err error) {
-	if s.rows == nil {
-		return nil, nil
+func (s *sweep) addRemoved(entries []rowstore.Entry) (err error) {
+	if len(entries) == 0 {
+		return nil
 	}
+	if s.removed == nil {
+		s.removed, err = rowstore.NewTempDB()
+		if err != nil {
+			return err
+		}
+	}
+	return s.removed.Write(entries...)
+}
+
+// nextRemovedRows returns about a poll's worth of them. The stage ends when there are none left.
+func (t *Tracker) nextRemovedRows(s *sweep) (messages []record.Message, err error) {
 	const pollBytes = 1 << 20
-	bytes, given := 0, s.given
-	err = s.rows.Scan("k", max(given, "k"), func(e rowstore.Entry) bool {
-		m := record.Message{Topic: s.Topic, Partition: sweptPartition, Offset: t.sweeps.count + int64(len(messages))}
-		codeMessage(rowcodec.NewReader(e.Value), &m)
-		messages, given = append(messages, m), e.Key+"\x00"
-		bytes += m.Size()
-		return bytes < pollBytes
-	})
-	if messages == nil || err != nil {
+	bytes, nextKey := 0, s.removedKey
+	if s.removed != nil {
+		err = s.removed.Scan("", nextKey, func(e rowstore.Entry) bool {
+			m := record.Message{Topic: s.partition.topic, Partition: sweepPartition, Offset: t.sweptCount + int64(len(messages))}
+			codeMessage(rowcodec.NewReader(e.Value), &m)
+			messages, nextKey = append(messages, m), e.Key+"\x00"
+			bytes += m.Size()
+			return bytes < pollBytes
+		})
+	}
+	if err != nil {
 		return nil, err
 	}
-	t.sweeps.count += int64(len(messages))
-	s.given, s.givenTo = given, t.sweeps.count
+	t.sweptCount += int64(len(messages))
+	s.removedKey = nextKey
+	if messages == nil {
+		s.stage = replaying
+	}
 	return messages, nil
 }
 
-// acknowledgeSweeps tells the other tasks of each sweep whose deletes are all done, and acts on what they have told.
-func (t *Tracker) acknowledgeSweeps(ctx context.Context) error {
-	for {
-		s := t.finishedSweep()
-		if s == nil {
-			return t.releaseHolds(ctx)
+// nextReplayed returns one page of the replay or, after the last, the sweep's closing message.
+func (t *Tracker) nextReplayed(ctx context.Context, s *sweep) ([]record.Message, error) {
+	deletedNothing := !s.replayOnly && s.removed == nil
+	if s.next < s.end && !deletedNothing {
+		page, err := t.log.Fetch(ctx, s.partition.topic, s.partition.index, s.next)
+		if err != nil {
+			return nil, err
 		}
-		if err := t.flush(ctx); err != nil {
-			return err
+		s.next = page.Next
+		if page.Next >= page.End {
+			s.next = s.end
 		}
-		if err := t.forgetRows(ctx, s.of.place, func(r *row) bool { return r.offset < s.clear && r.owner.table == s.Table }); err != nil {
-			return err
+		count := 0
+		for count < len(page.Messages) && page.Messages[count].Offset < s.end {
+			count++
 		}
-		if err := t.writeNow(ctx, jsonEntry(s.sweptKey(s.of.index), swept{s.clear})); err != nil {
-			return err
-		}
-		t.mu.Lock()
-		t.sweeps.unfinished = t.sweeps.unfinished[1:]
-		t.mu.Unlock()
+		return page.Messages[:count], nil
 	}
-}
-
-// finishedSweep returns the oldest that is not acknowledged, if its deletes and the records before them are done.
-func (t *Tracker) finishedSweep() *sweep {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.sweeps.unfinished) == 0 {
-		return nil
+	s.stage = given
+	if deletedNothing || s.replayOnly && s.result.Clear >= s.end {
+		return nil, nil
 	}
-	s := t.sweeps.unfinished[0]
-	deletes := t.partitions[place{s.Topic, sweptPartition}]
-	if s.givenTo > 0 && (deletes == nil || deletes.committable < s.givenTo) || s.hadRecords && s.of.done < s.end {
-		return nil
-	}
-	return s
+	closing := record.Message{Topic: s.partition.topic, Partition: sweepPartition, Offset: t.sweptCount}
+	t.sweptCount++
+	s.givenEnd = t.sweptCount
+	return []record.Message{closing}, nil
 }

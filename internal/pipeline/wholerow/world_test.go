@@ -47,7 +47,7 @@ const (
 	topic       = "db.public.items"
 	unavailable = "__debezium_unavailable_value"
 
-	patience, tick = 2 * time.Minute, 2 * time.Millisecond
+	timeout, tick = 2 * time.Minute, 2 * time.Millisecond
 )
 
 type (
@@ -67,6 +67,7 @@ type world struct {
 	partitions []*partition
 	topicID    string
 	lsn        int64
+	reshuffles int        // each moves every key to the next partition
 	changelog  *changelog // nil until it is created
 	disk       int        // another number is an empty disk
 	objects    map[string]fields
@@ -111,7 +112,7 @@ func large(text string) string { return text + strings.Repeat(".", 2500) }
 func keyOf(id int) string { return fmt.Sprintf(`{"id":%d}`, id) }
 
 func (w *world) home(id int) int {
-	return int(crc32.ChecksumIEEE([]byte(keyOf(id)))) % len(w.partitions)
+	return int(crc32.ChecksumIEEE([]byte(keyOf(id)))+uint32(w.reshuffles)) % len(w.partitions)
 }
 
 // send appends a message, with headers as pairs of name and value.
@@ -153,7 +154,7 @@ func (w *world) update(id int, row fields) { w.change("u", id, row) }
 func (w *world) delete(id int, headers ...string) {
 	w.lsn++
 	w.send(w.home(id), keyOf(id), w.envelope("d", fields{"id": id}, nil), headers...)
-	w.send(w.home(id), keyOf(id), "", headers...)
+	w.send(w.home(id), keyOf(id), "", append(headers, "__debezium.context.connectorName", "postgresql")...)
 }
 
 func (w *world) rekey(from, to int, row fields) {
@@ -164,6 +165,7 @@ func (w *world) rekey(from, to int, row fields) {
 func (w *world) truncate(partition int) {
 	w.lsn++
 	w.send(partition, "", w.envelope("t", nil, nil))
+	w.lsn += 3 // so that later records have later timestamps
 }
 
 // expire removes the committed records, as retention does.
@@ -314,7 +316,7 @@ func (r *run) crash() {
 
 // await returns once the tasks have committed all their records, or with the failure of one.
 func (r *run) await() error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(tick) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(tick) {
 		if failure := r.failure.Load(); failure != nil {
 			return *failure
 		}
@@ -368,10 +370,10 @@ func (p *process) Poll(ctx context.Context) ([]record.Message, error) {
 	return nil, ctx.Err()
 }
 
-func (p *process) take(index, most int) (messages []record.Message) {
+func (p *process) take(index, maxMessages int) (messages []record.Message) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for all := p.partitions[index].messages; p.next[index] < int64(len(all)) && len(messages) < most; p.next[index]++ {
+	for all := p.partitions[index].messages; p.next[index] < int64(len(all)) && len(messages) < maxMessages; p.next[index]++ {
 		if m := all[p.next[index]]; m.Topic != "" {
 			messages = append(messages, m)
 		}

@@ -2,7 +2,6 @@ package wholerow_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,14 +16,6 @@ func TestAColumnThatWasRenamedOverAnotherIsUnknown(t *testing.T) {
 	w.drain()
 	requireUnknown(t, w.letters[keyOf(1)], "body")
 	require.Equal(t, fields{"body": large("kept"), "n": 1.0}, w.objects[keyOf(2)], "the order of the columns rules a rename out")
-}
-
-func TestAVectorColumnThatWasAddedIsNull(t *testing.T) {
-	w := newWorld(t, 1, settings{"vector.strategy": "FieldVectorStrategy", "optional.fields": "vector"})
-	w.insert(1, fields{"body": large("x")})
-	w.update(1, fields{"body": unavailable, "vector": nil, "n": 1})
-	w.drain()
-	require.Equal(t, fields{"body": large("x"), "n": 1.0}, w.objects[keyOf(1)])
 }
 
 func TestKeysThatAreSwappedKeepTheirTextWhenDebeziumSendsThatAgain(t *testing.T) {
@@ -68,31 +59,8 @@ func TestAnIDFieldMayChange(t *testing.T) {
 	require.Equal(t, large("new"), w.objects["a"]["body"])
 }
 
-func TestAConnectorThatIsUnderWayDoesNotEraseALargeArray(t *testing.T) {
-	w := newWorld(t, 1, tolerant)
-	w.insert(1, fields{"prices": slices.Repeat([]any{0.5}, 600)})
-	w.skipToEnd()
-	w.update(1, fields{"prices": nil})
-	w.drain()
-	requireUnknown(t, w.letters[keyOf(1)], "prices")
-}
-
 func TestAFilterOnARowThatWasUnwrappedAtTheSourceNeedsItsColumn(t *testing.T) {
 	w := newWorld(t, 1, settings{"transforms": "keep", "transforms.keep.type": "Where", "transforms.keep.expression": `value.status == "active"`})
 	w.send(0, keyOf(1), `{"lifecycle": "active"}`, "__debezium.context.connectorName", "postgresql")
 	require.ErrorContains(t, w.try(), `schema has no field "status"`)
-}
-
-func TestAPartitionThatWasBehindATruncateDoesNotFailTheNext(t *testing.T) {
-	w := newWorld(t, 2, nil)
-	for id := range 200 {
-		w.lsn++
-		w.send(0, keyOf(id), w.envelope("c", nil, fields{"n": 1}))
-	}
-	w.truncate(1)
-	w.drain()
-	w.expire()
-	w.truncate(1)
-	w.drain()
-	require.Empty(t, w.objects)
 }

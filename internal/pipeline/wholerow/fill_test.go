@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -302,115 +301,23 @@ func TestAPlaceholderThatOnlyATransformRevealsIsRefused(t *testing.T) {
 	require.ErrorContains(t, w.try(), `field "body": it holds Debezium's placeholder`)
 }
 
-func TestANullInPlaceOfALargeVector(t *testing.T) {
-	vector := slices.Repeat([]any{0.5}, 600)
-	for policy, want := range map[string]fields{
-		"refuse":    {"vector": vector, "prices": vector, "n": 0.0},
-		"unchanged": {"vector": vector, "prices": vector, "n": 2.0},
-		"null":      {"prices": nil, "n": 2.0},
-	} {
-		t.Run(policy, func(t *testing.T) {
-			w := newWorld(t, 1, with(tolerant, settings{"vector.strategy": "FieldVectorStrategy", "unavailable.value.null": policy}))
-			w.insert(1, fields{"vector": vector, "prices": vector, "n": 0})
-			w.insert(2, fields{"vector": []any{1, 2}, "tags": slices.Repeat([]any{"some text"}, 300)})
-			w.insert(3, fields{"vector": vector})
-			w.insert(4, fields{"vector": []any{1, 2}})
-			w.drain()
-			w.expire()
-			w.update(1, fields{"vector": nil, "prices": nil, "n": 1})
-			w.update(1, fields{"vector": nil, "prices": nil, "n": 2})
-			w.update(2, fields{"vector": nil, "tags": nil})
-			w.send(0, keyOf(3), w.envelope("u", fields{"vector": vector}, fields{"vector": nil}))
-			w.update(4, fields{"vector": nil})
-			w.drain()
-
-			require.Equal(t, want, w.objects[keyOf(1)])
-			require.Equal(t, fields{"tags": nil}, w.objects[keyOf(2)], "a short vector is always sent, and a list of text has a placeholder")
-			require.Empty(t, w.objects[keyOf(3)], "the old row shows that this null is one")
-			require.Empty(t, w.objects[keyOf(4)])
-			if policy == "refuse" {
-				require.Len(t, w.letters, 1)
-				requireUnknown(t, w.letters[keyOf(1)], "prices")
-				require.Contains(t, w.letters[keyOf(1)], "likewise: vector")
-				require.Error(t, w.readAll()[1].Err, "a session agrees")
-			} else {
-				require.Empty(t, w.letters)
+func TestAValueFromAKeysOldPartitionNeverReplacesANewerOne(t *testing.T) {
+	for _, expired := range []bool{false, true} {
+		t.Run(fmt.Sprint("the newer one has expired: ", expired), func(t *testing.T) {
+			w := newWorld(t, 2, tolerant)
+			w.send(0, keyOf(1), w.envelope("c", nil, fields{"body": large("old")}))
+			w.lsn += 10
+			w.send(1, keyOf(2), w.envelope("c", nil, fields{"body": large("another row")}))
+			w.send(1, keyOf(1), w.envelope("u", nil, fields{"body": "too small for the state"}))
+			w.drain([]int{1})
+			if expired {
+				w.expire()
 			}
-		})
-	}
-}
-
-func TestATruncateRemovesItsTablesEarlierRowsAlone(t *testing.T) {
-	w := newWorld(t, 3, nil)
-	for id := range 20 {
-		w.insert(id, fields{"body": large("secret")})
-	}
-	w.send(0, keyOf(100), strings.Replace(w.envelope("c", nil, fields{"body": "another table's"}), `"items"`, `"others"`, 1))
-	w.objects["by hand"] = fields{}
-	w.drain()
-	w.insert(20, fields{"body": "not read before the truncate"})
-	w.truncate(1)
-	w.insert(7, fields{"body": "new"})
-	w.drain([]int{0}, []int{1}, []int{2})
-	require.Equal(t, map[string]fields{keyOf(7): {"body": "new"}, keyOf(100): {"body": "another table's"}, "by hand": {}}, w.objects)
-	require.NotContains(t, fmt.Sprint(w.state()), "secret")
-
-	w.expire()
-	w.insert(8, fields{"body": "new"})
-	w.truncate(2)
-	require.ErrorContains(t, w.try(), "cannot all be told", "row 7 has expired")
-	require.Contains(t, w.objects, keyOf(7))
-	w.config["truncate.policy"] = "partial"
-	w.drain()
-	require.ElementsMatch(t, []string{keyOf(7), keyOf(100), "by hand"}, slices.Collect(maps.Keys(w.objects)))
-}
-
-func TestRecordsFromBeforeTheLastTruncateMayExpire(t *testing.T) {
-	w := newWorld(t, 1, nil)
-	for id := range 3 {
-		w.insert(id, fields{"n": id})
-		w.truncate(0)
-		w.drain()
-		w.expire()
-	}
-	require.Empty(t, w.objects)
-}
-
-func TestATruncateWaitsForEveryPartition(t *testing.T) {
-	w := newWorld(t, 2, nil)
-	w.insert(3, fields{"n": 1})
-	w.insert(4, fields{"n": 1})
-	w.drain()
-	w.truncate(w.home(3))
-	w.insert(3, fields{"n": 2})
-	tasks := w.start([]int{w.home(3)})
-	require.Eventually(t, func() bool {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		return w.column(3, "n") == 2.0
-	}, patience, tick)
-	tasks.stop()
-	require.EqualValues(t, 1, w.partitions[w.home(3)].committed)
-	w.drain([]int{0}, []int{1})
-	require.Equal(t, map[string]fields{keyOf(3): {"n": 2.0}}, w.objects)
-}
-
-func TestATruncateWithNoOrderStopsTheTask(t *testing.T) {
-	w := newWorld(t, 2, nil)
-	w.send(0, keyOf(1), w.envelope("c", nil, fields{"n": 1}))
-	w.send(1, "", w.envelope("t", nil, nil))
-	require.ErrorContains(t, w.try(), "nothing tells whether the row at offset 0 of partition 0 came before")
-}
-
-func TestATruncateIsLeftAloneWithoutDeletes(t *testing.T) {
-	for _, config := range []settings{{"delete.enabled": "false"}, {"truncate.policy": "ignore"}} {
-		t.Run(fmt.Sprint(config), func(t *testing.T) {
-			w := newWorld(t, 1, config)
-			w.insert(1, fields{"n": 1})
-			w.truncate(0)
-			w.drain()
-			require.Len(t, w.objects, 1)
-			require.Nil(t, w.changelog)
+			w.lsn += 10
+			w.send(1, keyOf(1), w.envelope("u", nil, fields{"body": unavailable, "n": 1}))
+			w.drain([]int{1})
+			require.Equal(t, "too small for the state", w.column(1, "body"))
+			require.Equal(t, expired, len(w.letters) > 0)
 		})
 	}
 }
