@@ -19,9 +19,6 @@ type Plugin[T any] struct {
 	// Validation calls it too, so it must not do I/O or start anything. Faults between
 	// keys are returned as [Fault]s, joined if there are several.
 	New func(Config) (T, error)
-	// Implies, for a sink, returns the defaults that its own keys give to those that every
-	// connector has, such as delete.enabled. It may be nil.
-	Implies func(Config) map[string]string
 	// Defaults, for a sink, derives defaults from its own keys. It may be nil. It is called before
 	// New, when only Chosen, DeadLetterTopic and Embeds of the config's [Host] are set.
 	Defaults func(Config) Defaults

@@ -50,8 +50,7 @@ func describe(sink connector.Plugin[connector.Sink]) protocol.Description {
 }
 
 func validate(sink connector.Plugin[connector.Sink], request *protocol.ValidateRequest) *protocol.ValidateResponse {
-	host := connector.NewHost()
-	host.Embeds = request.GetEmbeds()
+	host := request.GetHost().Decode()
 	instance, err := connector.NewWithHost(host, sink, request.GetConfig())
 	can := connector.CapabilitiesOf(instance)
 	if can.Mapper != nil {
@@ -70,9 +69,9 @@ func validate(sink connector.Plugin[connector.Sink], request *protocol.ValidateR
 	if can.CheckCollection != nil && request.Collection != nil {
 		response.CollectionRefusal = protocol.NewError(can.CheckCollection(request.GetCollection())).GetMessage()
 	}
-	if sink.Implies != nil {
+	if sink.Defaults != nil {
 		config, _ := connector.ParseConfig(host, "", sink.Keys, request.GetConfig()) // its faults are listed above
-		response.Defaults = sink.Implies(config)
+		response.Defaults = protocol.NewDefaults(sink.Defaults(config))
 	}
 	return response
 }

@@ -23,7 +23,8 @@ import (
 // Serve is all of a plugin's main. It returns when the worker is done with the process.
 //
 // Each task has a process, and each process one instance of the sink. Compared with a built-in sink:
-//   - Its [connector.Host] has only Connector, DryRun, Embeds and Log.
+//   - Its [connector.Host] has only Connector, DryRun, Log, Embeds, Deletes, DeadLetterTopic and Chosen.
+//     Its counters are not reported.
 //   - A document's Record has its topic, timestamp, key and headers, and the Origin has no value or headers.
 //   - A document may be prepared more than once.
 //   - A [connector.Mapper] is refused, and a [connector.Indexer] is not used.

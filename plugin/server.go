@@ -36,8 +36,8 @@ func (s *server) close() {
 
 func (s *server) Open(ctx context.Context, request *protocol.OpenRequest) (*protocol.OpenResponse, error) {
 	if s.can.Sink == nil {
-		host := connector.NewHost()
-		host.Connector, host.DryRun, host.Embeds, host.Log = request.GetConnector(), request.GetDryRun(), request.GetEmbeds(), s.log
+		host := request.GetHost().Decode()
+		host.Connector, host.DryRun, host.Log = request.GetConnector(), request.GetDryRun(), s.log
 		sink, err := connector.NewWithHost(host, s.plugin, request.GetConfig())
 		if err != nil {
 			return &protocol.OpenResponse{Error: protocol.NewError(connector.Fatal.Mark(err))}, nil

@@ -24,9 +24,6 @@ func applySinkDefaults(p *configparser.Parser, plugins connector.Plugins) {
 		Deletes:        given(deleteKey) != "",
 	}
 	plugin, found := configparser.Lookup(plugins.Sinks, given(ClassKey))
-	if found && plugin.Implies != nil {
-		p.Imply(plugin.Implies(trial.Section("", plugin.Keys)))
-	}
 	if found && plugin.Defaults != nil {
 		p.Imply(defaultValues(plugin.Defaults(trial.Section("", plugin.Keys))))
 	}

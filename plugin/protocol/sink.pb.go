@@ -219,9 +219,8 @@ type ValidateRequest struct {
 	// The values of the manifest's keys that the user has set. The worker has checked their types.
 	Config map[string]string `protobuf:"bytes,1,rep,name=config,proto3" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A collection to check, if Capabilities.check_collection was in an earlier response.
-	Collection *string `protobuf:"bytes,2,opt,name=collection,proto3,oneof" json:"collection,omitempty"`
-	// The connector makes vectors from text, and may store a document as several chunks.
-	Embeds        bool `protobuf:"varint,3,opt,name=embeds,proto3" json:"embeds,omitempty"`
+	Collection    *string `protobuf:"bytes,2,opt,name=collection,proto3,oneof" json:"collection,omitempty"`
+	Host          *Host   `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,9 +269,104 @@ func (x *ValidateRequest) GetCollection() string {
 	return ""
 }
 
-func (x *ValidateRequest) GetEmbeds() bool {
+func (x *ValidateRequest) GetHost() *Host {
+	if x != nil {
+		return x.Host
+	}
+	return nil
+}
+
+// Host is what a sink learns of its connector's other settings. Go's connector.Host says more about each.
+type Host struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The connector makes vectors from text, and may store a document as several chunks.
+	Embeds bool `protobuf:"varint,1,opt,name=embeds,proto3" json:"embeds,omitempty"`
+	// A tombstone deletes its object. The worker validates once without this, to learn the Defaults.
+	Deletes             bool   `protobuf:"varint,2,opt,name=deletes,proto3" json:"deletes,omitempty"`
+	DeadLetterTopic     string `protobuf:"bytes,3,opt,name=dead_letter_topic,json=deadLetterTopic,proto3" json:"dead_letter_topic,omitempty"`
+	ChoseIdStrategy     bool   `protobuf:"varint,4,opt,name=chose_id_strategy,json=choseIdStrategy,proto3" json:"chose_id_strategy,omitempty"`
+	ChoseVectorStrategy bool   `protobuf:"varint,5,opt,name=chose_vector_strategy,json=choseVectorStrategy,proto3" json:"chose_vector_strategy,omitempty"`
+	ChoseCollections    bool   `protobuf:"varint,6,opt,name=chose_collections,json=choseCollections,proto3" json:"chose_collections,omitempty"`
+	ChoseDeletes        bool   `protobuf:"varint,7,opt,name=chose_deletes,json=choseDeletes,proto3" json:"chose_deletes,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *Host) Reset() {
+	*x = Host{}
+	mi := &file_plugin_protocol_sink_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Host) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Host) ProtoMessage() {}
+
+func (x *Host) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_protocol_sink_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Host.ProtoReflect.Descriptor instead.
+func (*Host) Descriptor() ([]byte, []int) {
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Host) GetEmbeds() bool {
 	if x != nil {
 		return x.Embeds
+	}
+	return false
+}
+
+func (x *Host) GetDeletes() bool {
+	if x != nil {
+		return x.Deletes
+	}
+	return false
+}
+
+func (x *Host) GetDeadLetterTopic() string {
+	if x != nil {
+		return x.DeadLetterTopic
+	}
+	return ""
+}
+
+func (x *Host) GetChoseIdStrategy() bool {
+	if x != nil {
+		return x.ChoseIdStrategy
+	}
+	return false
+}
+
+func (x *Host) GetChoseVectorStrategy() bool {
+	if x != nil {
+		return x.ChoseVectorStrategy
+	}
+	return false
+}
+
+func (x *Host) GetChoseCollections() bool {
+	if x != nil {
+		return x.ChoseCollections
+	}
+	return false
+}
+
+func (x *Host) GetChoseDeletes() bool {
+	if x != nil {
+		return x.ChoseDeletes
 	}
 	return false
 }
@@ -286,16 +380,15 @@ type ValidateResponse struct {
 	// Why the sink would not write to ValidateRequest.collection, if it would not.
 	CollectionRefusal string `protobuf:"bytes,3,opt,name=collection_refusal,json=collectionRefusal,proto3" json:"collection_refusal,omitempty"`
 	// Why the sink takes no tenants, if it does not.
-	TenantsRefusal string `protobuf:"bytes,4,opt,name=tenants_refusal,json=tenantsRefusal,proto3" json:"tenants_refusal,omitempty"`
-	// The defaults that the config gives to keys that every connector has.
-	Defaults      map[string]string `protobuf:"bytes,5,rep,name=defaults,proto3" json:"defaults,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	TenantsRefusal string    `protobuf:"bytes,4,opt,name=tenants_refusal,json=tenantsRefusal,proto3" json:"tenants_refusal,omitempty"`
+	Defaults       *Defaults `protobuf:"bytes,5,opt,name=defaults,proto3" json:"defaults,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ValidateResponse) Reset() {
 	*x = ValidateResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[2]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -307,7 +400,7 @@ func (x *ValidateResponse) String() string {
 func (*ValidateResponse) ProtoMessage() {}
 
 func (x *ValidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[2]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -320,7 +413,7 @@ func (x *ValidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateResponse.ProtoReflect.Descriptor instead.
 func (*ValidateResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{2}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ValidateResponse) GetFaults() []*Fault {
@@ -351,11 +444,110 @@ func (x *ValidateResponse) GetTenantsRefusal() string {
 	return ""
 }
 
-func (x *ValidateResponse) GetDefaults() map[string]string {
+func (x *ValidateResponse) GetDefaults() *Defaults {
 	if x != nil {
 		return x.Defaults
 	}
 	return nil
+}
+
+// Defaults lets a sink that takes another connector's configs derive, from its own keys, the defaults of
+// settings that every connector has. An unset field leaves the usual default, and the user's own setting wins.
+type Defaults struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Object IDs are made from the records' keys.
+	KeyIds bool `protobuf:"varint,1,opt,name=key_ids,json=keyIds,proto3" json:"key_ids,omitempty"`
+	// A tombstone deletes its object.
+	Deletes    bool   `protobuf:"varint,2,opt,name=deletes,proto3" json:"deletes,omitempty"`
+	Collection string `protobuf:"bytes,3,opt,name=collection,proto3" json:"collection,omitempty"`
+	// topic:collection pairs, which win over collection.
+	TopicCollections []string `protobuf:"bytes,4,rep,name=topic_collections,json=topicCollections,proto3" json:"topic_collections,omitempty"`
+	// Turns collection.auto.create off.
+	ExistingCollections bool   `protobuf:"varint,5,opt,name=existing_collections,json=existingCollections,proto3" json:"existing_collections,omitempty"`
+	BatchesInFlight     uint32 `protobuf:"varint,6,opt,name=batches_in_flight,json=batchesInFlight,proto3" json:"batches_in_flight,omitempty"`
+	// A task goes on after a bad record.
+	SkipBadRecords bool `protobuf:"varint,7,opt,name=skip_bad_records,json=skipBadRecords,proto3" json:"skip_bad_records,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Defaults) Reset() {
+	*x = Defaults{}
+	mi := &file_plugin_protocol_sink_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Defaults) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Defaults) ProtoMessage() {}
+
+func (x *Defaults) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_protocol_sink_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Defaults.ProtoReflect.Descriptor instead.
+func (*Defaults) Descriptor() ([]byte, []int) {
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Defaults) GetKeyIds() bool {
+	if x != nil {
+		return x.KeyIds
+	}
+	return false
+}
+
+func (x *Defaults) GetDeletes() bool {
+	if x != nil {
+		return x.Deletes
+	}
+	return false
+}
+
+func (x *Defaults) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+func (x *Defaults) GetTopicCollections() []string {
+	if x != nil {
+		return x.TopicCollections
+	}
+	return nil
+}
+
+func (x *Defaults) GetExistingCollections() bool {
+	if x != nil {
+		return x.ExistingCollections
+	}
+	return false
+}
+
+func (x *Defaults) GetBatchesInFlight() uint32 {
+	if x != nil {
+		return x.BatchesInFlight
+	}
+	return 0
+}
+
+func (x *Defaults) GetSkipBadRecords() bool {
+	if x != nil {
+		return x.SkipBadRecords
+	}
+	return false
 }
 
 type Fault struct {
@@ -369,7 +561,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[3]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -381,7 +573,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[3]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -394,7 +586,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{3}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Fault) GetKey() string {
@@ -431,7 +623,7 @@ type Capabilities struct {
 
 func (x *Capabilities) Reset() {
 	*x = Capabilities{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[4]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -443,7 +635,7 @@ func (x *Capabilities) String() string {
 func (*Capabilities) ProtoMessage() {}
 
 func (x *Capabilities) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[4]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -456,7 +648,7 @@ func (x *Capabilities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
 func (*Capabilities) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{4}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Capabilities) GetPrepare() bool {
@@ -515,16 +707,15 @@ type OpenRequest struct {
 	// The connector's name.
 	Connector string `protobuf:"bytes,2,opt,name=connector,proto3" json:"connector,omitempty"`
 	// Forbids changes outside the process. Write is not called, and Prepare only remembers what it would create.
-	DryRun bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// As in ValidateRequest.
-	Embeds        bool `protobuf:"varint,4,opt,name=embeds,proto3" json:"embeds,omitempty"`
+	DryRun        bool  `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Host          *Host `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OpenRequest) Reset() {
 	*x = OpenRequest{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[5]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +727,7 @@ func (x *OpenRequest) String() string {
 func (*OpenRequest) ProtoMessage() {}
 
 func (x *OpenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[5]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +740,7 @@ func (x *OpenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenRequest.ProtoReflect.Descriptor instead.
 func (*OpenRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{5}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *OpenRequest) GetConfig() map[string]string {
@@ -573,11 +764,11 @@ func (x *OpenRequest) GetDryRun() bool {
 	return false
 }
 
-func (x *OpenRequest) GetEmbeds() bool {
+func (x *OpenRequest) GetHost() *Host {
 	if x != nil {
-		return x.Embeds
+		return x.Host
 	}
-	return false
+	return nil
 }
 
 type OpenResponse struct {
@@ -589,7 +780,7 @@ type OpenResponse struct {
 
 func (x *OpenResponse) Reset() {
 	*x = OpenResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[6]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +792,7 @@ func (x *OpenResponse) String() string {
 func (*OpenResponse) ProtoMessage() {}
 
 func (x *OpenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[6]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +805,7 @@ func (x *OpenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenResponse.ProtoReflect.Descriptor instead.
 func (*OpenResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{6}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *OpenResponse) GetError() *Error {
@@ -636,7 +827,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[7]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +839,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[7]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +852,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{7}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *WriteRequest) GetDocuments() []byte {
@@ -692,7 +883,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[8]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +895,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[8]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +908,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{8}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WriteResponse) GetError() *Error {
@@ -753,7 +944,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[9]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +956,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[9]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +969,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{9}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PrepareRequest) GetDocuments() []byte {
@@ -812,7 +1003,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[10]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1015,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[10]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1028,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{10}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PrepareResponse) GetError() *Error {
@@ -884,7 +1075,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[11]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1087,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[11]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1100,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{11}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Placement) GetIndex() uint32 {
@@ -964,7 +1155,7 @@ type DocumentsRequest struct {
 
 func (x *DocumentsRequest) Reset() {
 	*x = DocumentsRequest{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[12]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1167,7 @@ func (x *DocumentsRequest) String() string {
 func (*DocumentsRequest) ProtoMessage() {}
 
 func (x *DocumentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[12]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1180,7 @@ func (x *DocumentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DocumentsRequest.ProtoReflect.Descriptor instead.
 func (*DocumentsRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{12}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DocumentsRequest) GetDocuments() []byte {
@@ -1011,7 +1202,7 @@ type CollectionRequest struct {
 
 func (x *CollectionRequest) Reset() {
 	*x = CollectionRequest{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[13]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1214,7 @@ func (x *CollectionRequest) String() string {
 func (*CollectionRequest) ProtoMessage() {}
 
 func (x *CollectionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[13]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1227,7 @@ func (x *CollectionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectionRequest.ProtoReflect.Descriptor instead.
 func (*CollectionRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{13}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CollectionRequest) GetCollection() []byte {
@@ -1063,7 +1254,7 @@ type SearchRequest struct {
 
 func (x *SearchRequest) Reset() {
 	*x = SearchRequest{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[14]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1075,7 +1266,7 @@ func (x *SearchRequest) String() string {
 func (*SearchRequest) ProtoMessage() {}
 
 func (x *SearchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[14]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1279,7 @@ func (x *SearchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchRequest.ProtoReflect.Descriptor instead.
 func (*SearchRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{14}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SearchRequest) GetQuery() []byte {
@@ -1111,7 +1302,7 @@ type ObjectsResponse struct {
 
 func (x *ObjectsResponse) Reset() {
 	*x = ObjectsResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[15]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1314,7 @@ func (x *ObjectsResponse) String() string {
 func (*ObjectsResponse) ProtoMessage() {}
 
 func (x *ObjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[15]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1327,7 @@ func (x *ObjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectsResponse.ProtoReflect.Descriptor instead.
 func (*ObjectsResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{15}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ObjectsResponse) GetError() *Error {
@@ -1170,7 +1361,7 @@ type PropertyRequest struct {
 
 func (x *PropertyRequest) Reset() {
 	*x = PropertyRequest{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[16]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1373,7 @@ func (x *PropertyRequest) String() string {
 func (*PropertyRequest) ProtoMessage() {}
 
 func (x *PropertyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[16]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1386,7 @@ func (x *PropertyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PropertyRequest.ProtoReflect.Descriptor instead.
 func (*PropertyRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{16}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PropertyRequest) GetCollection() []byte {
@@ -1221,7 +1412,7 @@ type PropertyResponse struct {
 
 func (x *PropertyResponse) Reset() {
 	*x = PropertyResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[17]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1424,7 @@ func (x *PropertyResponse) String() string {
 func (*PropertyResponse) ProtoMessage() {}
 
 func (x *PropertyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[17]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1437,7 @@ func (x *PropertyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PropertyResponse.ProtoReflect.Descriptor instead.
 func (*PropertyResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{17}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PropertyResponse) GetName() []byte {
@@ -1266,7 +1457,7 @@ type LayoutResponse struct {
 
 func (x *LayoutResponse) Reset() {
 	*x = LayoutResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[18]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1469,7 @@ func (x *LayoutResponse) String() string {
 func (*LayoutResponse) ProtoMessage() {}
 
 func (x *LayoutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[18]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1482,7 @@ func (x *LayoutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LayoutResponse.ProtoReflect.Descriptor instead.
 func (*LayoutResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{18}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *LayoutResponse) GetError() *Error {
@@ -1321,7 +1512,7 @@ type Column struct {
 
 func (x *Column) Reset() {
 	*x = Column{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[19]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1524,7 @@ func (x *Column) String() string {
 func (*Column) ProtoMessage() {}
 
 func (x *Column) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[19]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1537,7 @@ func (x *Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Column.ProtoReflect.Descriptor instead.
 func (*Column) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{19}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Column) GetName() []byte {
@@ -1373,7 +1564,7 @@ type ProbeResponse struct {
 
 func (x *ProbeResponse) Reset() {
 	*x = ProbeResponse{}
-	mi := &file_plugin_protocol_sink_proto_msgTypes[20]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1576,7 @@ func (x *ProbeResponse) String() string {
 func (*ProbeResponse) ProtoMessage() {}
 
 func (x *ProbeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_protocol_sink_proto_msgTypes[20]
+	mi := &file_plugin_protocol_sink_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1589,7 @@ func (x *ProbeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProbeResponse.ProtoReflect.Descriptor instead.
 func (*ProbeResponse) Descriptor() ([]byte, []int) {
-	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{20}
+	return file_plugin_protocol_sink_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ProbeResponse) GetError() *Error {
@@ -1435,26 +1626,41 @@ const file_plugin_protocol_sink_proto_rawDesc = "" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rCAUSE_TIMEOUT\x10\x01\x12\x14\n" +
 	"\x10CAUSE_DIMENSIONS\x10\x02\x12\x12\n" +
-	"\x0eCAUSE_VANISHED\x10\x03\"\xe0\x01\n" +
+	"\x0eCAUSE_VANISHED\x10\x03\"\xf5\x01\n" +
 	"\x0fValidateRequest\x12F\n" +
 	"\x06config\x18\x01 \x03(\v2..vecsink.plugin.v2.ValidateRequest.ConfigEntryR\x06config\x12#\n" +
 	"\n" +
 	"collection\x18\x02 \x01(\tH\x00R\n" +
-	"collection\x88\x01\x01\x12\x16\n" +
-	"\x06embeds\x18\x03 \x01(\bR\x06embeds\x1a9\n" +
+	"collection\x88\x01\x01\x12+\n" +
+	"\x04host\x18\x03 \x01(\v2\x17.vecsink.plugin.v2.HostR\x04host\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
-	"\v_collection\"\xed\x02\n" +
+	"\v_collection\"\x96\x02\n" +
+	"\x04Host\x12\x16\n" +
+	"\x06embeds\x18\x01 \x01(\bR\x06embeds\x12\x18\n" +
+	"\adeletes\x18\x02 \x01(\bR\adeletes\x12*\n" +
+	"\x11dead_letter_topic\x18\x03 \x01(\tR\x0fdeadLetterTopic\x12*\n" +
+	"\x11chose_id_strategy\x18\x04 \x01(\bR\x0fchoseIdStrategy\x122\n" +
+	"\x15chose_vector_strategy\x18\x05 \x01(\bR\x13choseVectorStrategy\x12+\n" +
+	"\x11chose_collections\x18\x06 \x01(\bR\x10choseCollections\x12#\n" +
+	"\rchose_deletes\x18\a \x01(\bR\fchoseDeletes\"\x9a\x02\n" +
 	"\x10ValidateResponse\x120\n" +
 	"\x06faults\x18\x01 \x03(\v2\x18.vecsink.plugin.v2.FaultR\x06faults\x12C\n" +
 	"\fcapabilities\x18\x02 \x01(\v2\x1f.vecsink.plugin.v2.CapabilitiesR\fcapabilities\x12-\n" +
 	"\x12collection_refusal\x18\x03 \x01(\tR\x11collectionRefusal\x12'\n" +
-	"\x0ftenants_refusal\x18\x04 \x01(\tR\x0etenantsRefusal\x12M\n" +
-	"\bdefaults\x18\x05 \x03(\v21.vecsink.plugin.v2.ValidateResponse.DefaultsEntryR\bdefaults\x1a;\n" +
-	"\rDefaultsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
+	"\x0ftenants_refusal\x18\x04 \x01(\tR\x0etenantsRefusal\x127\n" +
+	"\bdefaults\x18\x05 \x01(\v2\x1b.vecsink.plugin.v2.DefaultsR\bdefaults\"\x93\x02\n" +
+	"\bDefaults\x12\x17\n" +
+	"\akey_ids\x18\x01 \x01(\bR\x06keyIds\x12\x18\n" +
+	"\adeletes\x18\x02 \x01(\bR\adeletes\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x03 \x01(\tR\n" +
+	"collection\x12+\n" +
+	"\x11topic_collections\x18\x04 \x03(\tR\x10topicCollections\x121\n" +
+	"\x14existing_collections\x18\x05 \x01(\bR\x13existingCollections\x12*\n" +
+	"\x11batches_in_flight\x18\x06 \x01(\rR\x0fbatchesInFlight\x12(\n" +
+	"\x10skip_bad_records\x18\a \x01(\bR\x0eskipBadRecords\"3\n" +
 	"\x05Fault\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\xc3\x01\n" +
@@ -1465,12 +1671,12 @@ const file_plugin_protocol_sink_proto_rawDesc = "" +
 	"\apreview\x18\x04 \x01(\bR\apreview\x12\x16\n" +
 	"\x06search\x18\x05 \x01(\bR\x06search\x12\x14\n" +
 	"\x05probe\x18\x06 \x01(\bR\x05probe\x12)\n" +
-	"\x10check_collection\x18\a \x01(\bR\x0fcheckCollection\"\xdb\x01\n" +
+	"\x10check_collection\x18\a \x01(\bR\x0fcheckCollection\"\xf0\x01\n" +
 	"\vOpenRequest\x12B\n" +
 	"\x06config\x18\x01 \x03(\v2*.vecsink.plugin.v2.OpenRequest.ConfigEntryR\x06config\x12\x1c\n" +
 	"\tconnector\x18\x02 \x01(\tR\tconnector\x12\x17\n" +
-	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x16\n" +
-	"\x06embeds\x18\x04 \x01(\bR\x06embeds\x1a9\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12+\n" +
+	"\x04host\x18\x04 \x01(\v2\x17.vecsink.plugin.v2.HostR\x04host\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
@@ -1562,82 +1768,85 @@ func file_plugin_protocol_sink_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_protocol_sink_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_plugin_protocol_sink_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_plugin_protocol_sink_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_plugin_protocol_sink_proto_goTypes = []any{
 	(Error_Class)(0),          // 0: vecsink.plugin.v2.Error.Class
 	(Error_Cause)(0),          // 1: vecsink.plugin.v2.Error.Cause
 	(*Error)(nil),             // 2: vecsink.plugin.v2.Error
 	(*ValidateRequest)(nil),   // 3: vecsink.plugin.v2.ValidateRequest
-	(*ValidateResponse)(nil),  // 4: vecsink.plugin.v2.ValidateResponse
-	(*Fault)(nil),             // 5: vecsink.plugin.v2.Fault
-	(*Capabilities)(nil),      // 6: vecsink.plugin.v2.Capabilities
-	(*OpenRequest)(nil),       // 7: vecsink.plugin.v2.OpenRequest
-	(*OpenResponse)(nil),      // 8: vecsink.plugin.v2.OpenResponse
-	(*WriteRequest)(nil),      // 9: vecsink.plugin.v2.WriteRequest
-	(*WriteResponse)(nil),     // 10: vecsink.plugin.v2.WriteResponse
-	(*PrepareRequest)(nil),    // 11: vecsink.plugin.v2.PrepareRequest
-	(*PrepareResponse)(nil),   // 12: vecsink.plugin.v2.PrepareResponse
-	(*Placement)(nil),         // 13: vecsink.plugin.v2.Placement
-	(*DocumentsRequest)(nil),  // 14: vecsink.plugin.v2.DocumentsRequest
-	(*CollectionRequest)(nil), // 15: vecsink.plugin.v2.CollectionRequest
-	(*SearchRequest)(nil),     // 16: vecsink.plugin.v2.SearchRequest
-	(*ObjectsResponse)(nil),   // 17: vecsink.plugin.v2.ObjectsResponse
-	(*PropertyRequest)(nil),   // 18: vecsink.plugin.v2.PropertyRequest
-	(*PropertyResponse)(nil),  // 19: vecsink.plugin.v2.PropertyResponse
-	(*LayoutResponse)(nil),    // 20: vecsink.plugin.v2.LayoutResponse
-	(*Column)(nil),            // 21: vecsink.plugin.v2.Column
-	(*ProbeResponse)(nil),     // 22: vecsink.plugin.v2.ProbeResponse
-	nil,                       // 23: vecsink.plugin.v2.ValidateRequest.ConfigEntry
-	nil,                       // 24: vecsink.plugin.v2.ValidateResponse.DefaultsEntry
-	nil,                       // 25: vecsink.plugin.v2.OpenRequest.ConfigEntry
-	nil,                       // 26: vecsink.plugin.v2.WriteResponse.FailedEntry
-	nil,                       // 27: vecsink.plugin.v2.PrepareResponse.FailedEntry
+	(*Host)(nil),              // 4: vecsink.plugin.v2.Host
+	(*ValidateResponse)(nil),  // 5: vecsink.plugin.v2.ValidateResponse
+	(*Defaults)(nil),          // 6: vecsink.plugin.v2.Defaults
+	(*Fault)(nil),             // 7: vecsink.plugin.v2.Fault
+	(*Capabilities)(nil),      // 8: vecsink.plugin.v2.Capabilities
+	(*OpenRequest)(nil),       // 9: vecsink.plugin.v2.OpenRequest
+	(*OpenResponse)(nil),      // 10: vecsink.plugin.v2.OpenResponse
+	(*WriteRequest)(nil),      // 11: vecsink.plugin.v2.WriteRequest
+	(*WriteResponse)(nil),     // 12: vecsink.plugin.v2.WriteResponse
+	(*PrepareRequest)(nil),    // 13: vecsink.plugin.v2.PrepareRequest
+	(*PrepareResponse)(nil),   // 14: vecsink.plugin.v2.PrepareResponse
+	(*Placement)(nil),         // 15: vecsink.plugin.v2.Placement
+	(*DocumentsRequest)(nil),  // 16: vecsink.plugin.v2.DocumentsRequest
+	(*CollectionRequest)(nil), // 17: vecsink.plugin.v2.CollectionRequest
+	(*SearchRequest)(nil),     // 18: vecsink.plugin.v2.SearchRequest
+	(*ObjectsResponse)(nil),   // 19: vecsink.plugin.v2.ObjectsResponse
+	(*PropertyRequest)(nil),   // 20: vecsink.plugin.v2.PropertyRequest
+	(*PropertyResponse)(nil),  // 21: vecsink.plugin.v2.PropertyResponse
+	(*LayoutResponse)(nil),    // 22: vecsink.plugin.v2.LayoutResponse
+	(*Column)(nil),            // 23: vecsink.plugin.v2.Column
+	(*ProbeResponse)(nil),     // 24: vecsink.plugin.v2.ProbeResponse
+	nil,                       // 25: vecsink.plugin.v2.ValidateRequest.ConfigEntry
+	nil,                       // 26: vecsink.plugin.v2.OpenRequest.ConfigEntry
+	nil,                       // 27: vecsink.plugin.v2.WriteResponse.FailedEntry
+	nil,                       // 28: vecsink.plugin.v2.PrepareResponse.FailedEntry
 }
 var file_plugin_protocol_sink_proto_depIdxs = []int32{
 	0,  // 0: vecsink.plugin.v2.Error.class:type_name -> vecsink.plugin.v2.Error.Class
 	1,  // 1: vecsink.plugin.v2.Error.causes:type_name -> vecsink.plugin.v2.Error.Cause
-	23, // 2: vecsink.plugin.v2.ValidateRequest.config:type_name -> vecsink.plugin.v2.ValidateRequest.ConfigEntry
-	5,  // 3: vecsink.plugin.v2.ValidateResponse.faults:type_name -> vecsink.plugin.v2.Fault
-	6,  // 4: vecsink.plugin.v2.ValidateResponse.capabilities:type_name -> vecsink.plugin.v2.Capabilities
-	24, // 5: vecsink.plugin.v2.ValidateResponse.defaults:type_name -> vecsink.plugin.v2.ValidateResponse.DefaultsEntry
-	25, // 6: vecsink.plugin.v2.OpenRequest.config:type_name -> vecsink.plugin.v2.OpenRequest.ConfigEntry
-	2,  // 7: vecsink.plugin.v2.OpenResponse.error:type_name -> vecsink.plugin.v2.Error
-	2,  // 8: vecsink.plugin.v2.WriteResponse.error:type_name -> vecsink.plugin.v2.Error
-	26, // 9: vecsink.plugin.v2.WriteResponse.failed:type_name -> vecsink.plugin.v2.WriteResponse.FailedEntry
-	2,  // 10: vecsink.plugin.v2.PrepareResponse.error:type_name -> vecsink.plugin.v2.Error
-	27, // 11: vecsink.plugin.v2.PrepareResponse.failed:type_name -> vecsink.plugin.v2.PrepareResponse.FailedEntry
-	13, // 12: vecsink.plugin.v2.PrepareResponse.placements:type_name -> vecsink.plugin.v2.Placement
-	2,  // 13: vecsink.plugin.v2.ObjectsResponse.error:type_name -> vecsink.plugin.v2.Error
-	2,  // 14: vecsink.plugin.v2.LayoutResponse.error:type_name -> vecsink.plugin.v2.Error
-	21, // 15: vecsink.plugin.v2.LayoutResponse.columns:type_name -> vecsink.plugin.v2.Column
-	2,  // 16: vecsink.plugin.v2.ProbeResponse.error:type_name -> vecsink.plugin.v2.Error
-	2,  // 17: vecsink.plugin.v2.WriteResponse.FailedEntry.value:type_name -> vecsink.plugin.v2.Error
-	2,  // 18: vecsink.plugin.v2.PrepareResponse.FailedEntry.value:type_name -> vecsink.plugin.v2.Error
-	7,  // 19: vecsink.plugin.v2.Sink.Open:input_type -> vecsink.plugin.v2.OpenRequest
-	9,  // 20: vecsink.plugin.v2.Sink.Write:input_type -> vecsink.plugin.v2.WriteRequest
-	11, // 21: vecsink.plugin.v2.Sink.Prepare:input_type -> vecsink.plugin.v2.PrepareRequest
-	14, // 22: vecsink.plugin.v2.Sink.Read:input_type -> vecsink.plugin.v2.DocumentsRequest
-	18, // 23: vecsink.plugin.v2.Sink.Property:input_type -> vecsink.plugin.v2.PropertyRequest
-	15, // 24: vecsink.plugin.v2.Sink.Scan:input_type -> vecsink.plugin.v2.CollectionRequest
-	14, // 25: vecsink.plugin.v2.Sink.Preview:input_type -> vecsink.plugin.v2.DocumentsRequest
-	15, // 26: vecsink.plugin.v2.Sink.Layout:input_type -> vecsink.plugin.v2.CollectionRequest
-	16, // 27: vecsink.plugin.v2.Sink.Search:input_type -> vecsink.plugin.v2.SearchRequest
-	15, // 28: vecsink.plugin.v2.Sink.Probe:input_type -> vecsink.plugin.v2.CollectionRequest
-	8,  // 29: vecsink.plugin.v2.Sink.Open:output_type -> vecsink.plugin.v2.OpenResponse
-	10, // 30: vecsink.plugin.v2.Sink.Write:output_type -> vecsink.plugin.v2.WriteResponse
-	12, // 31: vecsink.plugin.v2.Sink.Prepare:output_type -> vecsink.plugin.v2.PrepareResponse
-	17, // 32: vecsink.plugin.v2.Sink.Read:output_type -> vecsink.plugin.v2.ObjectsResponse
-	19, // 33: vecsink.plugin.v2.Sink.Property:output_type -> vecsink.plugin.v2.PropertyResponse
-	17, // 34: vecsink.plugin.v2.Sink.Scan:output_type -> vecsink.plugin.v2.ObjectsResponse
-	17, // 35: vecsink.plugin.v2.Sink.Preview:output_type -> vecsink.plugin.v2.ObjectsResponse
-	20, // 36: vecsink.plugin.v2.Sink.Layout:output_type -> vecsink.plugin.v2.LayoutResponse
-	17, // 37: vecsink.plugin.v2.Sink.Search:output_type -> vecsink.plugin.v2.ObjectsResponse
-	22, // 38: vecsink.plugin.v2.Sink.Probe:output_type -> vecsink.plugin.v2.ProbeResponse
-	29, // [29:39] is the sub-list for method output_type
-	19, // [19:29] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	25, // 2: vecsink.plugin.v2.ValidateRequest.config:type_name -> vecsink.plugin.v2.ValidateRequest.ConfigEntry
+	4,  // 3: vecsink.plugin.v2.ValidateRequest.host:type_name -> vecsink.plugin.v2.Host
+	7,  // 4: vecsink.plugin.v2.ValidateResponse.faults:type_name -> vecsink.plugin.v2.Fault
+	8,  // 5: vecsink.plugin.v2.ValidateResponse.capabilities:type_name -> vecsink.plugin.v2.Capabilities
+	6,  // 6: vecsink.plugin.v2.ValidateResponse.defaults:type_name -> vecsink.plugin.v2.Defaults
+	26, // 7: vecsink.plugin.v2.OpenRequest.config:type_name -> vecsink.plugin.v2.OpenRequest.ConfigEntry
+	4,  // 8: vecsink.plugin.v2.OpenRequest.host:type_name -> vecsink.plugin.v2.Host
+	2,  // 9: vecsink.plugin.v2.OpenResponse.error:type_name -> vecsink.plugin.v2.Error
+	2,  // 10: vecsink.plugin.v2.WriteResponse.error:type_name -> vecsink.plugin.v2.Error
+	27, // 11: vecsink.plugin.v2.WriteResponse.failed:type_name -> vecsink.plugin.v2.WriteResponse.FailedEntry
+	2,  // 12: vecsink.plugin.v2.PrepareResponse.error:type_name -> vecsink.plugin.v2.Error
+	28, // 13: vecsink.plugin.v2.PrepareResponse.failed:type_name -> vecsink.plugin.v2.PrepareResponse.FailedEntry
+	15, // 14: vecsink.plugin.v2.PrepareResponse.placements:type_name -> vecsink.plugin.v2.Placement
+	2,  // 15: vecsink.plugin.v2.ObjectsResponse.error:type_name -> vecsink.plugin.v2.Error
+	2,  // 16: vecsink.plugin.v2.LayoutResponse.error:type_name -> vecsink.plugin.v2.Error
+	23, // 17: vecsink.plugin.v2.LayoutResponse.columns:type_name -> vecsink.plugin.v2.Column
+	2,  // 18: vecsink.plugin.v2.ProbeResponse.error:type_name -> vecsink.plugin.v2.Error
+	2,  // 19: vecsink.plugin.v2.WriteResponse.FailedEntry.value:type_name -> vecsink.plugin.v2.Error
+	2,  // 20: vecsink.plugin.v2.PrepareResponse.FailedEntry.value:type_name -> vecsink.plugin.v2.Error
+	9,  // 21: vecsink.plugin.v2.Sink.Open:input_type -> vecsink.plugin.v2.OpenRequest
+	11, // 22: vecsink.plugin.v2.Sink.Write:input_type -> vecsink.plugin.v2.WriteRequest
+	13, // 23: vecsink.plugin.v2.Sink.Prepare:input_type -> vecsink.plugin.v2.PrepareRequest
+	16, // 24: vecsink.plugin.v2.Sink.Read:input_type -> vecsink.plugin.v2.DocumentsRequest
+	20, // 25: vecsink.plugin.v2.Sink.Property:input_type -> vecsink.plugin.v2.PropertyRequest
+	17, // 26: vecsink.plugin.v2.Sink.Scan:input_type -> vecsink.plugin.v2.CollectionRequest
+	16, // 27: vecsink.plugin.v2.Sink.Preview:input_type -> vecsink.plugin.v2.DocumentsRequest
+	17, // 28: vecsink.plugin.v2.Sink.Layout:input_type -> vecsink.plugin.v2.CollectionRequest
+	18, // 29: vecsink.plugin.v2.Sink.Search:input_type -> vecsink.plugin.v2.SearchRequest
+	17, // 30: vecsink.plugin.v2.Sink.Probe:input_type -> vecsink.plugin.v2.CollectionRequest
+	10, // 31: vecsink.plugin.v2.Sink.Open:output_type -> vecsink.plugin.v2.OpenResponse
+	12, // 32: vecsink.plugin.v2.Sink.Write:output_type -> vecsink.plugin.v2.WriteResponse
+	14, // 33: vecsink.plugin.v2.Sink.Prepare:output_type -> vecsink.plugin.v2.PrepareResponse
+	19, // 34: vecsink.plugin.v2.Sink.Read:output_type -> vecsink.plugin.v2.ObjectsResponse
+	21, // 35: vecsink.plugin.v2.Sink.Property:output_type -> vecsink.plugin.v2.PropertyResponse
+	19, // 36: vecsink.plugin.v2.Sink.Scan:output_type -> vecsink.plugin.v2.ObjectsResponse
+	19, // 37: vecsink.plugin.v2.Sink.Preview:output_type -> vecsink.plugin.v2.ObjectsResponse
+	22, // 38: vecsink.plugin.v2.Sink.Layout:output_type -> vecsink.plugin.v2.LayoutResponse
+	19, // 39: vecsink.plugin.v2.Sink.Search:output_type -> vecsink.plugin.v2.ObjectsResponse
+	24, // 40: vecsink.plugin.v2.Sink.Probe:output_type -> vecsink.plugin.v2.ProbeResponse
+	31, // [31:41] is the sub-list for method output_type
+	21, // [21:31] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_plugin_protocol_sink_proto_init() }
@@ -1652,7 +1861,7 @@ func file_plugin_protocol_sink_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_protocol_sink_proto_rawDesc), len(file_plugin_protocol_sink_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,9 @@ const echoVersion = "0.0.1"
 var echo = connector.Plugin[connector.Sink]{
 	Class: "Echo",
 	New:   func(config connector.Config) (connector.Sink, error) { return &echoSink{host: config.Host}, nil },
+	Defaults: func(config connector.Config) connector.Defaults {
+		return connector.Defaults{KeyIDs: config.Host.Embeds}
+	},
 }
 
 // An echoSink stores nothing. It refuses every document with an error that tells what it got.
@@ -81,6 +84,9 @@ func TestCapabilitiesAndDocumentsCrossToAProcess(t *testing.T) {
 	sink, err := connector.NewWithHost(own, plugins.Sinks[0], nil)
 	require.NoError(t, err)
 	defer sink.Close()
+	config, err := connector.ParseConfig(own, "", nil, nil)
+	require.NoError(t, err)
+	require.Equal(t, connector.Defaults{KeyIDs: true}, plugins.Sinks[0].Defaults(config))
 	can, ctx := connector.CapabilitiesOf(sink), t.Context()
 	require.True(t, can.Reader == nil && can.Previewer == nil && can.Searcher == nil)
 	require.EqualError(t, can.CheckTenants(), "no tenants")

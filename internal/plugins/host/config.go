@@ -36,9 +36,9 @@ type validation struct {
 func (f *Found) Sink() connector.Plugin[connector.Sink] {
 	p := &installedPlugin{Manifest: f.Manifest, folder: f.folder, validations: map[[sha256.Size]byte]validation{}}
 	entry := connector.Plugin[connector.Sink]{Class: p.Class, Version: p.Version, Doc: p.Doc, New: p.newSink}
-	entry.Implies = func(config connector.Config) map[string]string {
-		response, _ := p.validate(&protocol.ValidateRequest{Config: p.values(config), Embeds: config.Host.Embeds}) // New reports the error
-		return response.GetDefaults()
+	entry.Defaults = func(config connector.Config) connector.Defaults {
+		response, _ := p.validate(&protocol.ValidateRequest{Config: p.values(config), Host: protocol.NewHost(config.Host)}) // New reports the error
+		return response.GetDefaults().Decode()
 	}
 	for _, key := range p.Keys {
 		if slices.Contains(p.SensitiveKeys, key.Name) {
@@ -113,7 +113,7 @@ func (p *installedPlugin) runValidation(input json.RawMessage) (*protocol.Valida
 
 func (p *installedPlugin) newSink(config connector.Config) (connector.Sink, error) {
 	values := p.values(config)
-	response, err := p.validate(&protocol.ValidateRequest{Config: values, Embeds: config.Host.Embeds})
+	response, err := p.validate(&protocol.ValidateRequest{Config: values, Host: protocol.NewHost(config.Host)})
 	for _, fault := range response.GetFaults() {
 		err = errors.Join(err, &connector.Fault{Key: fault.GetKey(), Message: fault.GetMessage()})
 	}

@@ -53,7 +53,7 @@ func (s *sink) Declare(c *connector.Capabilities) {
 }
 
 func (s *sink) checkCollection(name string) error {
-	response, err := s.plugin.validate(&protocol.ValidateRequest{Config: s.values, Embeds: s.host.Embeds, Collection: &name})
+	response, err := s.plugin.validate(&protocol.ValidateRequest{Config: s.values, Host: protocol.NewHost(s.host), Collection: &name})
 	if response.GetCollectionRefusal() != "" {
 		return errors.New(response.GetCollectionRefusal())
 	}

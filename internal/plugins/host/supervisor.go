@@ -91,7 +91,7 @@ func (s *supervisor) ready(ctx context.Context) (*process, error) {
 	if p.opened {
 		return p, nil
 	}
-	response, err := p.Open(ctx, &protocol.OpenRequest{Config: s.values, Connector: s.host.Connector, DryRun: s.host.DryRun, Embeds: s.host.Embeds})
+	response, err := p.Open(ctx, &protocol.OpenRequest{Config: s.values, Connector: s.host.Connector, DryRun: s.host.DryRun, Host: protocol.NewHost(s.host)})
 	if err != nil {
 		s.kill(p)
 		return nil, s.explain(ctx, err)

@@ -1589,7 +1589,7 @@ type Schema struct {
 	Scale int64 `protobuf:"zigzag64,7,opt,name=scale,proto3" json:"scale,omitempty"`
 	// The number of the schema of an array's items or a map's values, or 0 if that is unknown.
 	Element uint32 `protobuf:"varint,8,opt,name=element,proto3" json:"element,omitempty"`
-	// A struct's fields. They describe only a null: a value's own fields are the truth.
+	// A struct's fields. They describe only a null, since a value's own fields take precedence.
 	Fields        []*SchemaField `protobuf:"bytes,9,rep,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
