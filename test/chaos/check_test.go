@@ -91,7 +91,7 @@ func check(log []*sarama.ConsumerMessage, objects map[string]testenv.Object, dea
 	documents := map[string][]testenv.Object{}
 	for id, object := range objects {
 		if chunked {
-			id = fmt.Sprint(object.Properties["chunk_of"])
+			id = uuidOf(fmt.Sprint(object.Properties["chunk_of"]))
 		}
 		documents[id] = append(documents[id], object)
 	}
