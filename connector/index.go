@@ -18,6 +18,7 @@ type Indexer interface {
 	// Flush makes the index entries of the Writes that have returned survive a crash of the store's process.
 	Flush(ctx context.Context, collection, tenant string) error
 	// Unfindable takes objects as they were read, and says which search misses each, by index.
+	// For an object that itself leads searches astray it says [DeadEnd].
 	// It returns [ErrIndexing] if it is too early to tell.
 	Unfindable(ctx context.Context, objects []Object) (missedBy map[int]string, err error)
 	// Reindex stores objects as they were read, in a way that makes their index entries anew.
@@ -25,6 +26,11 @@ type Indexer interface {
 	// an object without a vector may be missing until the call is repeated.
 	Reindex(ctx context.Context, objects []Object) (failed map[int]error, err error)
 }
+
+// DeadEnd is what [Indexer.Unfindable] says of an object that is in a graph index, but has no links that lead
+// to the rest of the graph. Searches that reach it end there, and so miss other objects. Objects that are
+// written near it become dead ends too, so it must be indexed again before they are.
+const DeadEnd = "a search by a vector that is not near its own"
 
 // ErrIndexing says that a store which indexes in the background has not caught up.
 var ErrIndexing = errors.New("the store is still indexing")

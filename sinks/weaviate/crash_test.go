@@ -2,6 +2,7 @@ package weaviate_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/uuid"
@@ -126,6 +127,41 @@ func TestObjectsThatAnIndexHasLostAreFoundAndMended(t *testing.T) {
 			require.Equal(t, [][]string{{idOf("7")}, {idOf("7")}}, hits)
 		})
 	}
+}
+
+func TestRewritingAHalfLinkedObjectMakesOlderOnesFindableAgain(t *testing.T) {
+	const old, recent = 100, 350
+	store := testenv.NewWeaviate(t)
+	w := writerOn(t, store, true)
+	w.store(w.items(0, old)...)
+	w.store(w.items(old, recent)...)
+	require.NoError(t, w.Flush(t.Context(), w.collection, ""))
+	store.Kill()
+	store.HalfLinkNode(t, w.collection, recent)
+	require.NoError(t, store.Start(t.Context()))
+	hiddenOld := func() (count int) {
+		hidden := store.Unfindable(t, w.collection)
+		for i := range old {
+			if slices.Contains(hidden, idOf(fmt.Sprint(i))) {
+				count++
+			}
+		}
+		return count
+	}
+	t.Logf("the dead end hides %d old objects", hiddenOld()) // by chance it may be none
+
+	var deadEnds []connector.Object
+	lost, missedBy := w.unfindable()
+	searches, err := w.Unfindable(t.Context(), lost)
+	require.NoError(t, err)
+	for i, search := range searches {
+		if search == connector.DeadEnd {
+			deadEnds = append(deadEnds, lost[i])
+		}
+	}
+	require.Len(t, deadEnds, 1, "%v", missedBy)
+	w.reindex(deadEnds)
+	require.Zero(t, hiddenOld())
 }
 
 func TestARepairsDeleteCopesWithAnyTarget(t *testing.T) {

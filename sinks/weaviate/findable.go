@@ -81,11 +81,9 @@ func (p *probe) unfindable(ctx context.Context, objects []connector.Object) (mis
 func (p *probe) look(ctx context.Context, objects []connector.Object) (misses, error) {
 	missed := misses{}
 	for _, name := range slices.Sorted(maps.Keys(p.vectors)) {
-		lost, err := p.notNear(ctx, name, idsWithVector(objects, name))
-		if err != nil {
+		if err := p.searchByVector(ctx, name, idsWithVector(objects, name), missed); err != nil {
 			return nil, err
 		}
-		missed.add("a search by "+describeVector(name), lost...)
 	}
 	lost, err := p.notAmong(ctx, idsOf(objects), "")
 	if err != nil {
@@ -138,35 +136,86 @@ func (p *probe) notIndexed(ctx context.Context, vector string, ids []string) ([]
 	return p.notAmong(ctx, ids, nearObject(ids[0], vector))
 }
 
-// notNear returns the objects that a search by their own vector misses. Unlike notIndexed,
-// it also finds those that are in a graph with no link to them.
-func (p *probe) notNear(ctx context.Context, vector string, ids []string) (lost []string, err error) {
-	lost, err = p.notIndexed(ctx, vector, ids)
-	if err != nil || p.vectors[vector].VectorIndexType == "flat" {
-		return lost, err
-	}
+// searchByVector searches for each object by its own vector. Unlike notIndexed, it also
+// finds those that are in a graph with no link to them, or with none that leads on.
+func (p *probe) searchByVector(ctx context.Context, vector string, ids []string, missed misses) error {
+	search := "a search by " + describeVector(vector)
+	lost, err := p.notIndexed(ctx, vector, ids)
+	missed.add(search, lost...)
 	ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(lost, id) })
+	if err != nil || len(ids) == 0 || p.vectors[vector].VectorIndexType == "flat" {
+		return err
+	}
+	reach, err := p.reachOf(ctx, vector, ids[0])
+	if err != nil {
+		return err
+	}
 	// The search is approximate, and a larger limit makes it try harder.
-	for _, limit := range []int{1, probePage} {
-		ids, err = p.outranked(ctx, vector, ids, limit)
+	for _, limit := range []int{reach, probePage} {
+		results, err := p.searchNear(ctx, vector, ids, limit)
 		if err != nil {
-			return nil, err
+			return err
+		}
+		for i, id := range ids {
+			if !results[i].void && results[i].has(id) && len(results[i].hits) < reach {
+				missed[id] = connector.DeadEnd
+			}
+		}
+		ids, err = p.outranked(ctx, vector, ids, results)
+		if err != nil {
+			return err
 		}
 	}
-	return append(lost, ids...), nil
+	missed.add(search, ids...)
+	return nil
 }
 
-// outranked returns the objects whose own vector finds neither them nor anything as near.
-// Others may share an object's vector, and under the dot product it need not be its own best hit.
-func (p *probe) outranked(ctx context.Context, vector string, ids []string, limit int) (missed []string, err error) {
+// maxReach is how many hits show that a search was not caught in a dead end. More would
+// expose larger dead ends, at a higher cost for every search.
+const maxReach = 32
+
+// reachOf returns how many hits a search by the vector must return, if it asks for them.
+// example is any object that has the vector.
+//
+// Weaviate links a new node in the upper layers of its graph first. If it crashes before the lowest,
+// searches still descend to that node, find no links there, and return only what has been added
+// beside it since. In a collection of several shards the others' hits hide that.
+func (p *probe) reachOf(ctx context.Context, vector, example string) (int, error) {
+	if p.vectors[vector].VectorIndexConfig.Multivector.Enabled { // several of a search's nodes can be one object
+		return 1, nil
+	}
+	if reach, known := p.reach[vector]; known {
+		return reach, nil
+	}
+	const share = 4 // a healthy graph need not reach all of a small collection, but it reaches a quarter
+	some, err := p.search(ctx, fmt.Sprint("limit: ", 2*share*maxReach))
+	if err != nil {
+		return 0, err
+	}
+	ids := []string{example}
+	for _, hit := range some[0].hits {
+		ids = append(ids, hit.ID)
+	}
+	indexed, err := p.search(ctx, nearObject(example, vector)+" "+among(ids))
+	if err != nil {
+		return 0, err
+	}
+	p.reach[vector] = min(maxReach, 1+len(indexed[0].hits)/share)
+	return p.reach[vector], nil
+}
+
+// searchNear searches by each object's own vector.
+func (p *probe) searchNear(ctx context.Context, vector string, ids []string, limit int) ([]probeResult, error) {
 	searches := make([]string, len(ids))
 	for i, id := range ids {
 		searches[i] = fmt.Sprintf("%s limit: %d", nearObject(id, vector), limit)
 	}
-	results, err := p.search(ctx, searches...)
-	if err != nil {
-		return nil, err
-	}
+	return p.search(ctx, searches...)
+}
+
+// outranked takes the results of searchNear, and returns the objects whose search found neither them nor anything
+// as near. Others may share an object's vector, and under the dot product it need not be its own best hit.
+func (p *probe) outranked(ctx context.Context, vector string, ids []string, results []probeResult) (missed []string, err error) {
 	var absent, alone []string
 	var best []float64
 	for i, id := range ids {

@@ -23,11 +23,16 @@ type probe struct {
 	properties []indexedProperty
 	// stopWords are left out of searches. It is nil if they cannot be told.
 	stopWords []string
+	// reach holds the answers of reachOf, by vector.
+	reach map[string]int
 }
 
 type vectorIndex struct {
 	VectorIndexType   string
-	VectorIndexConfig struct{ Skip bool }
+	VectorIndexConfig struct {
+		Skip        bool
+		Multivector struct{ Enabled bool }
+	}
 	// Vectorizer is a module's name for the unnamed vector, and a map with that key for a named one.
 	Vectorizer any
 }
@@ -64,7 +69,10 @@ func (c *client) newProbe(ctx context.Context, at shard) (*probe, error) {
 	if err := c.call(ctx, http.MethodGet, c.endpoint(nil, "schema", at.collection), nil, &class); err != nil {
 		return nil, err
 	}
-	p := &probe{client: c, at: shard{class.Class, at.tenant}, vectors: map[string]vectorIndex{"": class.vectorIndex}, properties: class.Properties}
+	p := &probe{
+		client: c, at: shard{class.Class, at.tenant}, properties: class.Properties,
+		vectors: map[string]vectorIndex{"": class.vectorIndex}, reach: map[string]int{},
+	}
 	maps.Copy(p.vectors, class.VectorConfig)
 	maps.DeleteFunc(p.vectors, func(_ string, index vectorIndex) bool {
 		return index.VectorIndexType == "" || index.VectorIndexType == "none" || index.VectorIndexConfig.Skip
