@@ -21,6 +21,7 @@ type assignment struct {
 	offsets     *offsetTracker
 	laneQueues  []*queue
 	deadLetters *queue
+	sampler     *indexSampler
 	skipLog     throttle
 
 	// running ends when the task stops polling and retrying.
@@ -35,7 +36,7 @@ type assignment struct {
 }
 
 func (t *task) newAssignment(ctx context.Context, rowState *wholerow.State, assigned source.Assignment) *assignment {
-	a := &assignment{task: t, lease: assigned.Lease(), deadLetters: newQueue()}
+	a := &assignment{task: t, lease: assigned.Lease(), deadLetters: newQueue(), sampler: newIndexSampler()}
 	if a.lease == nil {
 		a.lease = permanentLease{}
 	}
@@ -59,7 +60,7 @@ func (a *assignment) run() error {
 	defer lowerFence()
 	go a.abortAfterGrace()
 
-	var lanes, deadLetters, rows sync.WaitGroup
+	var lanes, deadLetters, rows, sampler sync.WaitGroup
 	uncertain := make([]*uncertainWrites, len(a.laneQueues))
 	for i, q := range a.laneQueues {
 		uncertain[i] = newUncertainWrites(a.lease, a.settings.WriteTimeout)
@@ -67,6 +68,9 @@ func (a *assignment) run() error {
 	}
 	deadLetters.Go(func() { a.supervise(a.writeDeadLetters) })
 	rows.Go(func() { a.supervise(a.writeRowState) })
+	if can := a.plan.Capabilities(); can.Indexer != nil && can.Scanner != nil {
+		sampler.Go(func() { a.supervise(a.sampleIndexes) })
+	}
 	a.supervise(newPollLoop(a).run)
 
 	// Each part is stopped after those that feed it.
@@ -77,6 +81,7 @@ func (a *assignment) run() error {
 	a.deadLetters.close()
 	deadLetters.Wait()
 	rows.Wait()
+	sampler.Wait()
 	rowsLateUntil := a.rows.Close(a.writing)
 	a.handOver(uncertain, rowsLateUntil)
 	if bad, ok := errors.AsType[*pipeline.RecordError](a.failure); ok {

@@ -14,7 +14,8 @@ type batchSizer struct {
 }
 
 const (
-	initialLimit = 256
+	initialLimit   = 256
+	slowStartLimit = 16
 	// Batches grow while writes are quick, and shrink once they are slow.
 	quickCall = time.Second
 	slowCall  = 5 * time.Second
@@ -25,6 +26,9 @@ const (
 func newBatchSizer(maxLimit int) batchSizer {
 	return batchSizer{limit: min(initialLimit, maxLimit), maxLimit: maxLimit}
 }
+
+// slowStart makes the next batch a small one, from which the limit grows again.
+func (s *batchSizer) slowStart() { s.limit = min(s.limit, slowStartLimit) }
 
 // observe adjusts the limit after a write of size records.
 func (s *batchSizer) observe(size int, took time.Duration, err error) {

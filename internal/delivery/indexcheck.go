@@ -3,9 +3,6 @@ package delivery
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,12 +19,10 @@ const (
 	// maxUnflushed bounds the objects that a lane remembers. Later writes flush earlier ones too.
 	maxUnflushed = 16_384
 
-	checkPage  = 250
-	checkPause = time.Second
-	// checkAttempts is how often a store that is up may refuse a check before the lane does without it.
-	checkAttempts = 10
-	// indexingPause is how long a store that is still indexing is left alone.
-	indexingPause = 10 * time.Second
+	// minOutage is the shortest time in which a store can restart.
+	minOutage = time.Second
+	// maxWatch bounds the time for which a lane checks its writes after an outage. It is twice the default for the longest wait between retries.
+	maxWatch = 10 * time.Second
 )
 
 // flushInterval gives flushes 1% of a busy lane's time, or up to 10% to keep them two seconds apart.
@@ -38,16 +33,20 @@ func flushInterval(took time.Duration) time.Duration {
 // An indexChecker makes sure that searches find a lane's objects, in a store that has a [connector.Indexer].
 //
 // It remembers what the lane has written until the store has flushed its indexes. If the store goes away
-// before that, those objects become suspects. Each suspect is searched for, and indexed again if it is missed.
+// before that, those objects become suspects, as do those of the write that failed. Before the lane writes again,
+// each suspect is searched for, and indexed again if it is missed.
 // Only the lane's goroutine uses the checker, and a suspect waits for its slow write, so no newer change
 // can come between the read and the rewrite.
+//
+// Another lane's suspect may be a [connector.DeadEnd] that spoils what this lane writes, until that lane is back too.
+// So after an outage, and after a takeover, the checker watches for a while: every object that is written is a suspect.
 //
 // Meanwhile the checker pins the objects' offsets. If the task ends first, the partitions' next owner
 // writes them again as repairs, which the sink checks by itself.
 type indexChecker struct {
 	*lane
 	store         connector.Indexer // nil if the sink has none, and then the checker does nothing
-	interruptions int64             // the store's count at the last call of maintain
+	interruptions int64             // the store's count when it was last read
 
 	unflushed      map[shard]*[]uuid.UUID
 	unflushedCount int            // about how many those are
@@ -55,10 +54,16 @@ type indexChecker struct {
 	flushAt        time.Time      // zero while none does
 	flushBy        time.Time      // when a lane that keeps writing must flush
 
-	suspects map[object]bool
-	checkAt  time.Time
-	refusals int  // how often in a row the store has refused the check
-	indexing bool // whether the check waits for the store to catch up, which may take long
+	suspects     map[object]bool
+	checkAt      time.Time
+	pageSizer    batchSizer // makes a check that times out smaller
+	refusals     int        // how often in a row the store has refused the check
+	indexing     bool       // whether the check waits for the store to catch up, which may take long
+	cannotSearch bool       // whether the lane has had to do without the check
+
+	awaySince  time.Time      // when the store went away; zero once the suspects of that time are checked
+	damaged    map[shard]bool // the shards of those suspects
+	watchUntil time.Time
 
 	pins      []*entry
 	lowestPin map[partition]int64
@@ -70,7 +75,10 @@ type shard struct{ collection, tenant string }
 func newIndexChecker(l *lane) *indexChecker {
 	c := &indexChecker{
 		lane: l, store: l.plan.Capabilities().Indexer, unflushed: map[shard]*[]uuid.UUID{}, dirty: map[shard]bool{},
-		suspects: map[object]bool{}, lowestPin: map[partition]int64{},
+		suspects: map[object]bool{}, damaged: map[shard]bool{}, lowestPin: map[partition]int64{},
+		pageSizer: newBatchSizer(checkPage),
+		// The last owner may have died in a crash of the store, with suspects that it did not check.
+		watchUntil: time.Now().Add(l.lease.Inherited()),
 	}
 	if c.store != nil {
 		c.interruptions = c.store.Interruptions()
@@ -82,7 +90,7 @@ func newIndexChecker(l *lane) *indexChecker {
 // may have handled some since then, but they must count again, as they may have hit that write too.
 func (c *indexChecker) rewind(interruptions int64) { c.interruptions = interruptions }
 
-// noteFailure marks a document as a repair if its failed write may have left it half indexed.
+// noteFailure makes a document a repair and a suspect if its failed write may have left it half indexed.
 func (c *indexChecker) noteFailure(doc *connector.Document, cause error) {
 	if c.store == nil || c.store.Interruptions() == c.interruptions {
 		return
@@ -90,6 +98,9 @@ func (c *indexChecker) noteFailure(doc *connector.Document, cause error) {
 	doc.Repair = true
 	if !connector.IsSettled(cause) {
 		c.uncertain.noteUntil(time.Now()) // This makes it a repair for the next owner too.
+		if !doc.Delete {
+			c.suspect(object{doc.ID, doc.Collection, doc.Tenant})
+		}
 	}
 }
 
@@ -102,6 +113,7 @@ func (c *indexChecker) noteWritten(entries []*entry) {
 	if c.unflushedCount > maxUnflushed && c.store.Interruptions() == c.interruptions {
 		c.forgetUnflushed()
 	}
+	watching := !c.cannotSearch && !c.indexing && (!c.awaySince.IsZero() || time.Now().Before(c.watchUntil))
 	oldPins := len(c.pins)
 	var previous *entry
 	var ids *[]uuid.UUID
@@ -113,6 +125,9 @@ func (c *indexChecker) noteWritten(entries []*entry) {
 			ids = c.markDirty(shard{e.Doc.Collection, e.Doc.Tenant})
 		}
 		*ids = append(*ids, e.Doc.ID)
+		if watching {
+			c.suspect(e.object())
+		}
 		if previous == nil || !samePartition(e.Message, previous.Message) || e.Message.Offset < previous.Message.Offset {
 			c.pinOffset(e)
 		}
@@ -120,6 +135,13 @@ func (c *indexChecker) noteWritten(entries []*entry) {
 	}
 	c.unflushedCount += len(entries)
 	c.offsets.pin(c.pins[oldPins:])
+}
+
+func (c *indexChecker) suspect(o object) {
+	if len(c.suspects) == 0 {
+		c.checkAt = time.Now()
+	}
+	c.suspects[object{o.id, strings.Clone(o.collection), strings.Clone(o.tenant)}] = true // The names may point into a message.
 }
 
 // markDirty schedules a flush of the shard, and returns the list to add its newly written objects to.
@@ -179,18 +201,12 @@ func (c *indexChecker) maintain() error {
 		flushed = c.flush()
 	}
 	// The count is read after the flush, which may have reached a store that has restarted.
-	interruptions := c.store.Interruptions()
-	if interruptions != c.interruptions {
-		c.interruptions = interruptions
-		c.suspectUnflushed()
-	}
+	c.noticeInterruptions()
 	if flushed {
 		c.forgetUnflushed()
 	}
-	if c.canCheck() && !time.Now().Before(c.checkAt) {
-		if err := c.checkSuspects(); err != nil {
-			return err
-		}
+	if err := c.checkIfDue(); err != nil {
+		return err
 	}
 	if len(c.pins) > 0 && len(c.dirty) == 0 && (len(c.suspects) == 0 || c.indexing) {
 		c.offsets.finish(c.pins...)
@@ -200,13 +216,57 @@ func (c *indexChecker) maintain() error {
 	return nil
 }
 
-func (c *indexChecker) suspectUnflushed() {
+// beforeWrite checks the suspects first, if the store answers.
+func (c *indexChecker) beforeWrite() error {
+	if c.store == nil {
+		return nil
+	}
+	c.noticeInterruptions()
+	return c.checkIfDue()
+}
+
+func (c *indexChecker) checkIfDue() error {
+	if time.Now().Before(c.checkAt) || !c.canCheck() {
+		return nil
+	}
+	return c.checkSuspects()
+}
+
+// noticeInterruptions makes suspects of the unflushed objects if the store has gone away since the last call.
+func (c *indexChecker) noticeInterruptions() {
+	interruptions := c.store.Interruptions()
+	if interruptions == c.interruptions {
+		return
+	}
+	c.interruptions = interruptions
 	for s, ids := range c.unflushed {
 		for _, id := range *ids {
 			c.suspects[object{id, s.collection, s.tenant}] = true
 		}
 	}
 	c.checkAt = earliest(c.checkAt, time.Now())
+	if c.awaySince.IsZero() {
+		c.awaySince = time.Now()
+	}
+	for o := range c.suspects {
+		c.damaged[shard{o.collection, o.tenant}] = true
+	}
+	c.sizer.slowStart() // A small batch adds little to a dead end before the watch notices it.
+}
+
+// noteRecovery is called when the store has answered for all suspects. As the wait between retries
+// doubles, the other lanes are back within as long again as the outage has lasted.
+func (c *indexChecker) noteRecovery() {
+	if c.awaySince.IsZero() {
+		return
+	}
+	outage := time.Since(c.awaySince)
+	c.watchUntil = latest(c.watchUntil, time.Now().Add(min(outage, maxWatch)))
+	if outage >= minOutage && !c.cannotSearch {
+		c.sampler.add(c.damaged)
+	}
+	c.awaySince = time.Time{}
+	clear(c.damaged)
 }
 
 // finish flushes and checks at once, for a lane that stops without an error.
@@ -244,93 +304,4 @@ func (c *indexChecker) flush() (flushed bool) {
 	}
 	c.flushBy = time.Now().Add(flushInterval(time.Since(start)))
 	return true
-}
-
-// checkSuspects searches for the suspects, and has those that are missed indexed again.
-// If the store cannot answer now, the rest are left for later.
-func (c *indexChecker) checkSuspects() error {
-	suspects := slices.DeleteFunc(slices.Collect(maps.Keys(c.suspects)), func(o object) bool { return c.slow.objects[o] })
-	for page := range slices.Chunk(suspects, checkPage) {
-		interruptions := c.store.Interruptions()
-		stored, lost, err := c.search(page)
-		c.indexing = errors.Is(err, connector.ErrIndexing)
-		switch {
-		case err == nil:
-			c.refusals = 0
-		case c.indexing:
-			c.checkAt = time.Now().Add(indexingPause)
-			return nil
-		case c.store.Interruptions() != interruptions || c.writing.Err() != nil:
-			c.checkAt = time.Now().Add(checkPause)
-			return nil
-		case c.refusals < checkAttempts && connector.ClassOf(err, connector.Transient) == connector.Transient:
-			c.refusals++
-			c.checkAt = time.Now().Add(checkPause)
-			return nil
-		default: // Searches are forbidden or switched off.
-			lost = slices.DeleteFunc(stored, func(o connector.Object) bool { return len(o.Vectors) == 0 })
-			c.env.Log.Warn("the store's indexes cannot be checked, so the objects that were written before it went away are taken for lost",
-				"readable", len(lost), "error", err)
-		}
-		if err := c.reindex(lost); err != nil {
-			return err
-		}
-		for _, o := range page {
-			delete(c.suspects, o)
-			if len(lost) > 0 { // The new index entries need a flush like any others.
-				ids := c.markDirty(shard{o.collection, o.tenant})
-				*ids = append(*ids, o.id)
-			}
-		}
-	}
-	return nil
-}
-
-// search returns what the store holds for the suspects, and which of those objects a search misses.
-func (c *indexChecker) search(suspects []object) (stored, lost []connector.Object, err error) {
-	docs := make([]*connector.Document, len(suspects))
-	for i, o := range suspects {
-		docs[i] = &connector.Document{Collection: o.collection, Tenant: o.tenant, ID: o.id}
-	}
-	err = c.call(c.writing, func(ctx context.Context) (err error) {
-		stored, err = c.plan.ReadObjects(ctx, docs)
-		if err != nil {
-			return err
-		}
-		missedBy, err := c.store.Unfindable(ctx, stored)
-		for i := range missedBy {
-			lost = append(lost, stored[i])
-		}
-		return err
-	})
-	return stored, lost, err
-}
-
-// reindex holds the lane up until it succeeds, as the objects may be half written meanwhile.
-func (c *indexChecker) reindex(lost []connector.Object) error {
-	if len(lost) == 0 {
-		return nil
-	}
-	var refused map[int]error
-	err := c.retrier.do(c.running, func() error {
-		err := c.call(c.writing, func(ctx context.Context) (err error) {
-			refused, err = c.store.Reindex(ctx, lost)
-			return err
-		})
-		if err == nil || connector.IsSettled(err) {
-			return err
-		}
-		// The write may still be applied, so neither its retry nor a newer change may come before the window is over.
-		c.uncertain.noteUntil(time.Now().Add(c.lease.Window()))
-		return connector.After(c.lease.Window(), err)
-	})
-	if err != nil {
-		return err
-	}
-	for i, cause := range refused {
-		c.env.Log.Error("an object cannot be found, and the store refuses to index it again", "collection", lost[i].Collection, "id", lost[i].ID, "error", cause)
-	}
-	c.env.Log.Warn("the store had lost the index entries of objects that were written before it went away, and they were indexed again",
-		"objects", len(lost)-len(refused))
-	return nil
 }

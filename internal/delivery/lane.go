@@ -57,6 +57,9 @@ func (l *lane) run() error {
 
 		quick, slow := l.splitSlow(pending)
 		if len(quick) > 0 {
+			if err := l.indexes.beforeWrite(); err != nil {
+				return err
+			}
 			slow = l.startSlowWrite(slow)
 			quick, err = l.writeBatch(quick)
 			if err != nil {

@@ -30,6 +30,8 @@ type Env struct {
 	Stalls      *Stalls
 	// Newest is shared by the connector's tasks in this process. If it is nil, the task has its own.
 	Newest *newest.Table
+	// OnUnfindable, if set, records that searches miss objects of a collection which the task cannot repair.
+	OnUnfindable func(ctx context.Context, collection string) error
 	// Redact removes secrets from text that goes into dead letters.
 	Redact func(string) string
 }

@@ -35,13 +35,14 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // A world is a log, a store and a dead letter topic in memory. They misbehave at
 // random, and check the task's promises at every call.
 type world struct {
-	t       testing.TB
-	log     []record.Message
-	flaky   bool
-	slow    bool           // whether some documents are
-	sink    connector.Sink // the world itself if nil
-	lease   source.Lease
-	onWrite func(ctx context.Context, batch []*connector.Document) error
+	t            testing.TB
+	log          []record.Message
+	flaky        bool
+	slow         bool           // whether some documents are
+	sink         connector.Sink // the world itself if nil
+	lease        source.Lease
+	onWrite      func(ctx context.Context, batch []*connector.Document) error
+	onUnfindable func(ctx context.Context, collection string) error
 
 	mu          sync.Mutex
 	random      *rand.Rand
@@ -94,7 +95,7 @@ func (w *world) run(ctx context.Context, extra map[string]string) error {
 	log := slog.New(slog.DiscardHandler)
 	return Run(ctx, plan, Env{
 		Source: w, DeadLetters: w, Log: log, Counts: new(Counts), Stalls: &Stalls{Log: log, OnChange: func(error) {}},
-		Redact: func(s string) string { return s },
+		Redact: func(s string) string { return s }, OnUnfindable: w.onUnfindable,
 	})
 }
 

@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -58,12 +62,38 @@ func TestEveryObjectIsIndexedAfterTheStoreIsKilledMidBatch(t *testing.T) {
 	for _, hits := range s.store.Search(t, s.collection, everything, everything+`, nearVector: {vector: [1, 0, 0, 0, 0, 0, 0, 0]}`) {
 		require.Equal(t, 1+kills*each, len(hits))
 	}
+	require.Empty(t, s.store.Unfindable(t, s.collection))
+}
 
-	// Some kills also split the graph, which cuts off objects of any age. A task does not mend that.
-	if len(s.store.Unfindable(t, s.collection)) > 0 {
-		s.expect(http.StatusOK, http.MethodPost, s.path("/verify"), `{"repair": true, "search_all": true}`)
-		require.Empty(t, s.store.Unfindable(t, s.collection))
-	}
+// By chance, about one kill in fifteen leaves such a node. It hides objects of any age, and those that are written beside it.
+func TestANodeThatAKillLeftHalfLinkedHidesNoObject(t *testing.T) {
+	t.Parallel()
+	const old, recent, later = 200, 450, 300
+	s := streamOn(t, testenv.Broker(t), testenv.NewWeaviate(t), 2)
+	target, err := url.Parse(s.store.URL)
+	require.NoError(t, err)
+	var refuseFlushes atomic.Bool // so that the recent objects stay unflushed, however slow the test is
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if refuseFlushes.Load() && r.Method == http.MethodDelete && r.URL.Path == "/v1/batch/objects" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	s.connect(byKey, vectorInField, keys{"weaviate.connection.url": proxy.URL, "retry.interval": "100", "late.write.window.ms": "1000", "tasks.max": "1"})
+	s.drain(withOwnVectors(0, old)...)
+	refuseFlushes.Store(true)
+	s.drain(withOwnVectors(old, recent)...)
+
+	s.store.Kill()
+	s.store.HalfLinkNode(t, s.collection, recent-150) // the kill has lost the last ones
+	s.produce(withOwnVectors(old+recent, later)...)
+	s.awaitTasks(s.name, "RUNNING", "retrying: ")
+	refuseFlushes.Store(false)
+	require.NoError(t, s.store.Start(t.Context()))
+	require.Len(t, s.settle(), old+recent+later)
+	require.Empty(t, s.store.Unfindable(t, s.collection))
 }
 
 // The flush is held back, so that the crash falls between the store's answer and the flush.
