@@ -55,7 +55,7 @@ func TestALongTextDoesNotHoldUpOtherKeys(t *testing.T) {
 		}
 		return nil
 	}})
-	s.connect(byKey, service.Config("openai"), keys{"embedding.batch.size": "16"})
+	s.connect(byKey, service.Config("openai"), keys{"embedding.batch.size": "16", "max.in.flight.bytes": "1000000"})
 	s.drain(kv("first", `{"text": "first"}`))
 	var long strings.Builder
 	for i := range 10_000 {
@@ -63,7 +63,12 @@ func TestALongTextDoesNotHoldUpOtherKeys(t *testing.T) {
 	}
 	s.produce(kv("long", `{"text": "`+long.String()+`"}`))
 	<-arrived
-	s.produce(append(smallTexts(40), kv("long", `{"text": "short again"}`))...)
+	// The others are twice max.in.flight.bytes together, so they need the room of those that are done.
+	others := smallTexts(40)
+	for i := range others {
+		others[i].Value = fmt.Appendf(nil, `{"text": "small %d", "notes": %q}`, i, strings.Repeat("note ", 10_000))
+	}
+	s.produce(append(others, kv("long", `{"text": "short again"}`))...)
 	testenv.Eventually(t, patience, func() error {
 		if n := len(s.store.Objects(t, s.collection)); n != 41 {
 			return fmt.Errorf("%d objects", n)
