@@ -69,7 +69,7 @@ func TestEveryKindOfHealthyObjectIsFound(t *testing.T) {
 }
 
 // Losing whole files is the one way to damage each index on demand.
-func TestObjectsThatAnIndexHasLostAreFoundAndMended(t *testing.T) {
+func TestObjectsThatAnIndexHasLostAreFoundAndRepaired(t *testing.T) {
 	const count = 120
 	store := testenv.NewWeaviate(t)
 	damage := map[string]string{
@@ -109,7 +109,7 @@ func TestObjectsThatAnIndexHasLostAreFoundAndMended(t *testing.T) {
 		w.store(docs...)
 		lost := store.Unfindable(t, w.collection)
 		require.NotContains(t, lost, idOf("0"))
-		require.Contains(t, lost, idOf("1"), "Weaviate passes over an object that has not changed")
+		require.Contains(t, lost, idOf("1"), "Weaviate skips an object that has not changed")
 	})
 	for search, w := range writers {
 		t.Run(search, func(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"vecsink/record"
 )
 
-// probePage is how many objects one search looks for.
+// probePage is the number of objects that one search looks for.
 const probePage = 100
 
-// misses says which search misses each object, by ID. It keeps the first.
+// misses holds, by ID, the first search that failed to find each object.
 type misses map[string]string
 
 func (m misses) add(search string, ids ...string) {
@@ -65,20 +65,21 @@ func pick(objects []connector.Object, indexes []int) []connector.Object {
 	return picked
 }
 
-// unfindable looks twice, since the indexing queue may have emptied between the first look and the question about it.
+// unfindable returns the objects that some index lacks. It searches twice, because the indexing queue may have
+// emptied between the first search and the check of that queue.
 func (p *probe) unfindable(ctx context.Context, objects []connector.Object) (misses, error) {
-	missed, err := p.look(ctx, objects)
+	missed, err := p.searchIndexes(ctx, objects)
 	if err != nil || len(missed) == 0 {
 		return nil, err
 	}
 	if err := p.checkIndexed(ctx); err != nil {
 		return nil, err
 	}
-	return p.look(ctx, slices.DeleteFunc(objects, func(o connector.Object) bool { return missed[o.ID] == "" }))
+	return p.searchIndexes(ctx, slices.DeleteFunc(objects, func(o connector.Object) bool { return missed[o.ID] == "" }))
 }
 
-// look tries every index that the objects should be in.
-func (p *probe) look(ctx context.Context, objects []connector.Object) (misses, error) {
+// searchIndexes tries every index that the objects should be in.
+func (p *probe) searchIndexes(ctx context.Context, objects []connector.Object) (misses, error) {
 	missed := misses{}
 	for _, name := range slices.Sorted(maps.Keys(p.vectors)) {
 		if err := p.searchByVector(ctx, name, idsWithVector(objects, name), missed); err != nil {
@@ -91,7 +92,7 @@ func (p *probe) look(ctx context.Context, objects []connector.Object) (misses, e
 	}
 	missed.add("a filter on the ID", lost...)
 	for _, property := range p.properties {
-		if err := p.lookInProperty(ctx, property, objects, missed); err != nil {
+		if err := p.searchProperty(ctx, property, objects, missed); err != nil {
 			return nil, err
 		}
 	}
@@ -127,8 +128,8 @@ func (p *probe) notAmong(ctx context.Context, ids []string, ranking string, cond
 	return slices.DeleteFunc(slices.Clone(ids), results[0].has), nil
 }
 
-// notIndexed returns the objects that a vector index lacks. That takes one search, as
-// Weaviate answers a narrow filter by trying each object that the index has.
+// notIndexed returns the objects that a vector index lacks. One search is enough, because Weaviate answers a
+// narrow filter by comparing with every matching object in the index.
 func (p *probe) notIndexed(ctx context.Context, vector string, ids []string) ([]string, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -157,7 +158,7 @@ func (p *probe) searchByVector(ctx context.Context, vector string, ids []string,
 			return err
 		}
 		for i, id := range ids {
-			if !results[i].void && results[i].has(id) && len(results[i].hits) < reach {
+			if !results[i].inconclusive && results[i].has(id) && len(results[i].hits) < reach {
 				missed[id] = connector.DeadEnd
 			}
 		}
@@ -242,8 +243,9 @@ func (p *probe) outranked(ctx context.Context, vector string, ids []string, resu
 	return missed, nil
 }
 
-// lookInProperty searches the property's indexes for one term of each object.
-func (p *probe) lookInProperty(ctx context.Context, property indexedProperty, objects []connector.Object, missed misses) error {
+// searchProperty searches the property's indexes for one term of each object, and adds the objects that are
+// not found to missed.
+func (p *probe) searchProperty(ctx context.Context, property indexedProperty, objects []connector.Object, missed misses) error {
 	base := strings.TrimSuffix(strings.Join(property.DataType, ""), "[]")
 	if valueKeys[base] == "" || !property.IndexFilterable && !property.IndexSearchable {
 		return nil
@@ -279,9 +281,9 @@ func (p *probe) lookInProperty(ctx context.Context, property indexedProperty, ob
 	return err
 }
 
-// termOf returns something by which the property's index must find the value, or "" if nothing is certain to.
+// termOf returns a term by which the property's index must find the value, or "" if no term is certain to.
 func (p *probe) termOf(value record.Value, property indexedProperty, base string) string {
-	const longestTerm = 200
+	const maxTerm = 200
 	switch {
 	case value.IsNull() || value.Kind() == record.KindList:
 		return ""
@@ -302,7 +304,7 @@ func (p *probe) termOf(value record.Value, property indexedProperty, base string
 	longest := "" // which is likely to be rare, and so quick to look up
 	for _, term := range terms {
 		isStopWord := func(word string) bool { return strings.EqualFold(word, term) }
-		if len(term) > len(longest) && len(term) <= longestTerm && !slices.ContainsFunc(p.stopWords, isStopWord) {
+		if len(term) > len(longest) && len(term) <= maxTerm && !slices.ContainsFunc(p.stopWords, isStopWord) {
 			longest = term
 		}
 	}

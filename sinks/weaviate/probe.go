@@ -21,7 +21,7 @@ type probe struct {
 	// vectors has each indexed vector by name. The unnamed one is "".
 	vectors    map[string]vectorIndex
 	properties []indexedProperty
-	// stopWords are left out of searches. It is nil if they cannot be told.
+	// stopWords are the words that the index leaves out. It is nil if they are not known.
 	stopWords []string
 	// reach holds the answers of reachOf, by vector.
 	reach map[string]int
@@ -111,19 +111,19 @@ type probeHit struct {
 // A probeResult is the answer to one search.
 type probeResult struct {
 	hits []probeHit
-	// void says that the object to search by has lost its vector since it was read, so nothing is known.
-	void bool
+	// inconclusive says that the object to search by has lost its vector since it was read.
+	inconclusive bool
 }
 
 func (r probeResult) has(id string) bool {
-	return r.void || slices.ContainsFunc(r.hits, func(hit probeHit) bool { return hit.ID == id })
+	return r.inconclusive || slices.ContainsFunc(r.hits, func(hit probeHit) bool { return hit.ID == id })
 }
 
 // search runs searches, each given as the arguments of a GraphQL Get.
 func (p *probe) search(ctx context.Context, searches ...string) ([]probeResult, error) {
-	const searchesInARequest = 20 // which Weaviate runs at once
+	const searchesPerRequest = 20 // which Weaviate runs at once
 	results := make([]probeResult, 0, len(searches))
-	for some := range slices.Chunk(searches, searchesInARequest) {
+	for some := range slices.Chunk(searches, searchesPerRequest) {
 		answered, err := p.request(ctx, some)
 		if err != nil {
 			return nil, fmt.Errorf("searching %s: %w", p.at.collection, err)
@@ -168,7 +168,7 @@ func (p *probe) request(ctx context.Context, searches []string) ([]probeResult, 
 		if !answered {
 			return nil, errors.New("the answer lacks a search")
 		}
-		results[i].void = found == nil && len(reply.Errors) > 0
+		results[i].inconclusive = found == nil && len(reply.Errors) > 0
 		for _, o := range found {
 			results[i].hits = append(results[i].hits, o.Hit)
 		}
@@ -176,7 +176,7 @@ func (p *probe) request(ctx context.Context, searches []string) ([]probeResult, 
 	return results, nil
 }
 
-// nearObject is the argument for a search by an object's own vector.
+// nearObject returns the argument of a search by an object's own vector.
 func nearObject(id, vector string) string {
 	if vector == "" {
 		return fmt.Sprintf("nearObject: {id: %s}", quote(id))
@@ -184,7 +184,7 @@ func nearObject(id, vector string) string {
 	return fmt.Sprintf("nearObject: {id: %s, targetVectors: [%s]}", quote(id), quote(vector))
 }
 
-// among is the arguments for a search that returns each of these objects that meets the further conditions.
+// among returns the arguments of a search for those of the objects that meet the conditions.
 func among(ids []string, conditions ...string) string {
 	operands := append([]string{fmt.Sprintf(`{path: ["id"], operator: ContainsAny, valueText: %s}`, quote(ids))}, conditions...)
 	return fmt.Sprintf("limit: %d, where: {operator: And, operands: [%s]}", len(ids), strings.Join(operands, ", "))

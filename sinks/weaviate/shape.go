@@ -79,7 +79,7 @@ func (set *properties) claim(position int, f *record.Field) (*property, error) {
 	}
 }
 
-// takesAsItIs reports whether v needs no coercion, as most values do not.
+// needsNoCoercion reports whether v needs no coercion, as most values do not.
 func (p *property) needsNoCoercion(v record.Value) bool {
 	switch v.Kind() {
 	case record.KindString:
