@@ -44,17 +44,9 @@ type Preparer interface {
 	Prepare(ctx context.Context, doc *Document) error
 }
 
-// Prepare calls the sink's Prepare, if it has one.
-func Prepare(ctx context.Context, sink Sink, doc *Document) error {
-	if preparer, ok := sink.(Preparer); ok {
-		return preparer.Prepare(ctx, doc)
-	}
-	return nil
-}
-
-// A Mapper is a Sink that reads records its own way, to take another connector's configs.
+// A Mapper is a Sink that decides for itself which object a record is, for example to match another connector's IDs.
 type Mapper interface {
-	// Map may change a document that has only its Record, Collection, Delete and Fields
-	// yet. If it sets ID, the ID strategy is passed over. Its unmarked errors count as [BadRecord].
+	// Map may change a document that so far has only its Record, Collection, Delete and Fields.
+	// If it sets ID, the ID strategy is skipped. Its unmarked errors count as [BadRecord].
 	Map(doc *Document) error
 }

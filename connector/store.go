@@ -8,7 +8,7 @@ import (
 	"vecsink/record"
 )
 
-// What a sink can do beyond writing. Each is optional, and may be called beside Writes.
+// These interfaces are optional for a sink; see [Capabilities]. Their methods may be called while Writes run.
 // Collections are named as in a config or as the store spells them; either works.
 
 // A Reader reads objects back. Chunk clean-up, unchanged texts and unchanged columns need it.
@@ -29,8 +29,8 @@ type Scanner interface {
 
 // A Previewer shows what a write would do. With [Host.DryRun] it is how a config is tried.
 type Previewer interface {
-	// Preview returns what Read would return once the prepared document is written: one
-	// object, or one for each chunk. It leaves out the vectors that it would have to compute.
+	// Preview returns what Read would return once the prepared document is written.
+	// It leaves out the vectors that it would have to compute.
 	Preview(ctx context.Context, doc *Document) ([]Object, error)
 	// Layout returns the collection's properties and vectors, with those that a dry run would have added.
 	Layout(ctx context.Context, collection string) ([]Column, error)

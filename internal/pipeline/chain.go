@@ -46,7 +46,7 @@ func (plan *Plan) NewChain(rows RowCompleter) *Chain {
 	if plan.sink.PrepareBatch != nil {
 		c.Window = math.MaxInt
 	}
-	c.add(ConvertStage, c.convertSome)
+	c.add(ConvertStage, c.convertSome) // From here on, every row is whole.
 	for _, s := range plan.transforms {
 		if batch, ok := s.instance.(connector.BatchTransform); ok {
 			c.Window, c.Overlaps = math.MaxInt, true

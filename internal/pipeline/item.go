@@ -27,7 +27,7 @@ func (o Outcome) String() string {
 }
 
 // An Item is one message on its way through a [Chain]. The caller sets Message, and the stages set
-// the rest. Doc points to Record, so an item must not be copied.
+// the rest. Doc points to Record, so whoever copies an item must set Doc.Record again.
 type Item struct {
 	Message *record.Message
 	Record  record.Record

@@ -56,7 +56,7 @@ func write(t *testing.T, config keys, ids ...string) (map[int]error, error) {
 	var docs []*connector.Document
 	for _, id := range ids {
 		docs = append(docs, &connector.Document{Collection: "input", Key: record.String(id)})
-		require.NoError(t, connector.Prepare(t.Context(), sink, docs[len(docs)-1]))
+		require.NoError(t, sink.(connector.Preparer).Prepare(t.Context(), docs[len(docs)-1]))
 	}
 	return sink.Write(t.Context(), docs)
 }
@@ -157,7 +157,7 @@ func TestIndexNamesNeverChange(t *testing.T) {
 	require.NoError(t, err)
 	for topic, want := range map[string]string{"Shop.Items": "shop.items", "_a": "a", "+a:b": "a_b", "..": "dotdot", strings.Repeat("a", 300): strings.Repeat("a", 255), "__all": "", "a,b": ""} {
 		doc := &connector.Document{Collection: topic, Delete: true}
-		if err := connector.Prepare(t.Context(), sink, doc); want == "" {
+		if err := sink.(connector.Preparer).Prepare(t.Context(), doc); want == "" {
 			require.True(t, connector.IsRecordsFault(err), topic)
 		} else {
 			require.Equal(t, want, doc.Collection)

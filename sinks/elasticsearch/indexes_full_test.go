@@ -98,7 +98,7 @@ func TestFullAVersionHeaderSkipsAndCountsOlderChanges(t *testing.T) {
 				Collection: x.name, Key: record.String("k"), Fields: []record.Field{{Name: "rev", Value: rev}},
 				Record: &record.Record{Headers: []record.Header{{Key: "rev", Value: rev}}},
 			}
-			require.NoError(t, connector.Prepare(t.Context(), sink, doc))
+			require.NoError(t, sink.(connector.Preparer).Prepare(t.Context(), doc))
 			docs = append(docs, doc)
 		}
 		failed, err := sink.Write(t.Context(), docs)
@@ -146,7 +146,7 @@ func TestFullAnExistingIndexKeepsItsMapping(t *testing.T) {
 
 		x.Do(t, http.MethodPut, "/"+x.name+"/_settings", `{"index.blocks.write": true}`)
 		doc := &connector.Document{Collection: x.name, Key: record.String("f")}
-		require.NoError(t, connector.Prepare(t.Context(), sink, doc))
+		require.NoError(t, sink.(connector.Preparer).Prepare(t.Context(), doc))
 		failed, err := sink.Write(t.Context(), []*connector.Document{doc})
 		require.NoError(t, err)
 		require.ErrorContains(t, failed[0], "block")

@@ -26,7 +26,7 @@ func TestFullATrippedMemoryBreakerIsWaitedOut(t *testing.T) {
 	require.NoError(t, sink.Open(t.Context()))
 	defer sink.Close()
 	docs := []*connector.Document{{Collection: name, Key: record.String("a"), Vectors: []connector.Vector{{Dense: []float32{1, 2}}}}}
-	require.NoError(t, connector.Prepare(t.Context(), sink, docs[0]))
+	require.NoError(t, sink.(connector.Preparer).Prepare(t.Context(), docs[0]))
 
 	trip("true")
 	defer trip("null")

@@ -36,7 +36,7 @@ func TestAnOutageIsNeverTheDocumentsFault(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, sink.Open(t.Context()))
 		doc := &connector.Document{Collection: "input", Key: record.String("k"), Record: &record.Record{Headers: []record.Header{{Key: "rev", Value: record.String("4")}}}}
-		require.NoError(t, connector.Prepare(t.Context(), sink, doc))
+		require.NoError(t, sink.(connector.Preparer).Prepare(t.Context(), doc))
 		failed, err := sink.Write(t.Context(), []*connector.Document{doc})
 		if err == nil {
 			err = failed[0]
@@ -60,7 +60,7 @@ func TestAnOldServerIsNamed(t *testing.T) {
 		require.NoError(t, err)
 		err = sink.Open(t.Context())
 		if err == nil {
-			err = connector.Prepare(t.Context(), sink, &connector.Document{Collection: "input", Vectors: []connector.Vector{{Dense: []float32{1}}}})
+			err = sink.(connector.Preparer).Prepare(t.Context(), &connector.Document{Collection: "input", Vectors: []connector.Vector{{Dense: []float32{1}}}})
 		}
 		require.ErrorContains(t, err, want)
 		require.Equal(t, connector.Fatal, connector.ClassOf(err, connector.Transient))

@@ -155,7 +155,7 @@ func TestFullAWriteThatWasGivenUpOnNeverLands(t *testing.T) {
 
 	sink := openSink(t, db)
 	doc := &connector.Document{Collection: "input", ID: record.NameUUID([]byte("a")), Fields: []record.Field{{Name: "title", Value: record.String("late")}}}
-	require.NoError(t, connector.Prepare(t.Context(), sink, doc))
+	require.NoError(t, sink.(connector.Preparer).Prepare(t.Context(), doc))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	_, err = sink.Write(ctx, []*connector.Document{doc})

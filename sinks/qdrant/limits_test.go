@@ -69,7 +69,7 @@ func TestABatchAboveTheRateLimitGetsThrough(t *testing.T) {
 	batch := func(deletes bool) (docs []*connector.Document) {
 		for i := range 100 {
 			doc := &connector.Document{Collection: p.collection, ID: record.NameUUID(fmt.Append(nil, i)), Delete: deletes}
-			require.NoError(t, connector.Prepare(t.Context(), p.Sink(), doc))
+			require.NoError(t, p.Sink().(connector.Preparer).Prepare(t.Context(), doc))
 			docs = append(docs, doc)
 		}
 		return docs

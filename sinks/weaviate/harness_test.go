@@ -89,7 +89,7 @@ func (w *writer) items(first, count int) []*connector.Document {
 
 func (w *writer) try(docs ...*connector.Document) (map[int]error, error) {
 	for _, doc := range docs {
-		if err := connector.Prepare(w.t.Context(), w.indexingSink, doc); err != nil {
+		if err := w.indexingSink.(connector.Preparer).Prepare(w.t.Context(), doc); err != nil {
 			return nil, err
 		}
 	}

@@ -27,7 +27,7 @@ func guessing(t *testing.T, restURL, grpcAddress string) *writer {
 }
 
 func (w *writer) preview(doc *connector.Document) error {
-	require.NoError(w.t, connector.Prepare(w.t.Context(), w.indexingSink, doc))
+	require.NoError(w.t, w.indexingSink.(connector.Preparer).Prepare(w.t.Context(), doc))
 	_, err := w.indexingSink.(connector.Previewer).Preview(w.t.Context(), doc)
 	return err
 }

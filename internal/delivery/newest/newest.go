@@ -67,7 +67,7 @@ const (
 const (
 	ways = 8
 	// A table takes up to 4 MiB, and up to 32 MiB once it has met an object in two partitions.
-	firstBuckets, usualBuckets, mostBuckets = 1 << 5, 1 << 15, 1 << 18
+	firstBuckets, usualBuckets, maxBuckets = 1 << 5, 1 << 15, 1 << 18
 
 	claimed Version = 1 << 63
 )
@@ -173,7 +173,7 @@ func (t *Table) place(object uint64) *slot {
 			}
 		}
 		switch {
-		case len(t.buckets) < usualBuckets, t.keysMove && len(t.buckets) < mostBuckets:
+		case len(t.buckets) < usualBuckets, t.keysMove && len(t.buckets) < maxBuckets:
 			t.resize(2 * len(t.buckets))
 		case oldest.version&claimed != 0:
 			return nil

@@ -54,7 +54,7 @@ func TestAFullTableKeepsTheLatestTimestamps(t *testing.T) {
 		keysMove      bool
 		ahead, missed int
 		buckets       int
-	}{{false, 50_000, 25, usualBuckets}, {true, 400_000, 200, mostBuckets}} {
+	}{{false, 50_000, 25, usualBuckets}, {true, 400_000, 200, maxBuckets}} {
 		table, random := Table{keysMove: c.keysMove}, rand.New(rand.NewPCG(1, 1))
 		ahead := make([]uint64, c.ahead)
 		for i := range ahead {
