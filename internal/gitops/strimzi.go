@@ -70,7 +70,8 @@ func fromSpec(spec record.Value) (c Connector, err error) {
 	if c.State != "" || err != nil {
 		return c, err
 	}
-	switch pause, _ := spec.Get("pause"); {
+	pause, _ := spec.Get("pause")
+	switch {
 	case pause.IsNull() || strings.EqualFold(pause.Literal(), "false"):
 		c.State = state.Running
 	case strings.EqualFold(pause.Literal(), "true"):

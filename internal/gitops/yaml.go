@@ -22,7 +22,8 @@ func parseYAML(data []byte) (documents []record.Value, err error) {
 	decoder, room := yaml.NewDecoder(bytes.NewReader(data)), maxNodes
 	for {
 		var node yaml.Node
-		switch err := decoder.Decode(&node); {
+		err := decoder.Decode(&node)
+		switch {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil && strings.Contains(err.Error(), "unknown anchor"): // the message would quote it

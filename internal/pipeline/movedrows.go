@@ -53,10 +53,11 @@ type previousRow struct {
 	known bool
 }
 
-// previousRowOf takes a converted record before any transform has changed it. It returns nil unless that is an update.
+// previousRowOf takes a converted record before any transform has changed it. It returns nil unless that
+// is an update of a row with columns; MongoDB's documents are text at this point.
 func (plan *Plan) previousRowOf(ctx context.Context, r *record.Record) *previousRow {
 	event := debezium.EventIn(r.Value)
-	if event.Op != debezium.Update {
+	if event.Op != debezium.Update || event.After.Kind() != record.KindStruct {
 		return nil
 	}
 	previous := &previousRow{known: !event.Before.IsNull()}
@@ -103,7 +104,8 @@ func isInKey(key record.Value, column *record.Field) bool {
 // removalOf returns an item that deletes the object of a converted record, or nil if it names none.
 //
 // It leaves out batch transforms, as they keep state or call a service. As for a record that a filter
-// has retracted, a transform that fails is skipped, unless that would leave the wrong key.
+// has retracted, a transform that fails is skipped, unless that would leave the wrong key. Filters are
+// ignored: deleting an object that was never stored is harmless.
 func (plan *Plan) removalOf(ctx context.Context, r record.Record) *Item {
 	it := &Item{Message: r.Origin, Record: r, Outcome: Deleted}
 	for i := range plan.transforms {
@@ -112,11 +114,10 @@ func (plan *Plan) removalOf(ctx context.Context, r record.Record) *Item {
 			continue
 		}
 		applies, err := s.applies(&it.Record)
-		keep := true
 		if applies {
-			keep, err = s.instance.Apply(ctx, &it.Record)
+			_, err = s.instance.Apply(ctx, &it.Record)
 		}
-		if err == nil && !keep || err != nil && traits.Rekeys(s.instance) {
+		if err != nil && traits.Rekeys(s.instance) {
 			return nil
 		}
 	}

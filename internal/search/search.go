@@ -21,8 +21,7 @@ type Request struct {
 }
 
 // Run searches what the connector with that name has stored, and returns one hit for each document.
-// A fault of the search itself is a
-// [connector.BadRecord] error. No error holds a secret.
+// A fault of the search itself is a [connector.BadRecord] error. No error holds a secret.
 func Run(ctx context.Context, sessions *worker.Sessions, name string, request Request) ([]connector.Hit, error) {
 	h, err := sessions.Handle(ctx, name)
 	if err != nil {

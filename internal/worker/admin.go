@@ -138,7 +138,8 @@ func (a *Admin) Delete(ctx context.Context, name string, condition Precondition)
 func (a *Admin) SetTarget(ctx context.Context, name string, target state.Target) error {
 	return a.editExisting(ctx, name, func(current View) (state.Change, error) {
 		var change state.Change
-		switch config := current.c.Config; {
+		config := current.c.Config
+		switch {
 		case target == state.Stopped:
 			change = change.Tasks(name, nil)
 		case current.c.Target == state.Stopped && a.compiler.runs(config):

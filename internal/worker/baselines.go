@@ -93,14 +93,14 @@ func retry(ctx context.Context, stall func(error), attempt func() error) error {
 }
 
 // guard makes the plan's writes pass through a guard of the baseline. It fails if the config may not run.
-func (b *baselineChecker) guard(ctx context.Context, c compiled, log *slog.Logger) (*baseline.Store, *baseline.Guard, error) {
+func (b *baselineChecker) guard(ctx context.Context, c compiled, log *slog.Logger) (*baseline.Guard, error) {
 	store, err := b.open(ctx, c.plan.Name, c)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	guard := baseline.NewGuard(store, b.compiler.describe(c), log)
 	c.plan.Intercept = guard.Write
-	return store, guard, guard.Admit(ctx)
+	return guard, guard.Admit(ctx)
 }
 
 // reads reports whether the config asks for a topic.

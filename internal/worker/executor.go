@@ -105,6 +105,7 @@ func trace(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), maxTraceBytes)], "\ufffd")
 }
 
+// runTask returns nil once ctx has ended, or the error that the task failed with.
 func (e *executor) runTask(ctx context.Context, i *instance, c compiled, log *slog.Logger) error {
 	stalls := &delivery.Stalls{Log: log, ReportAfter: stallDelay, OnChange: func(cause error) {
 		if cause == nil {
@@ -113,10 +114,9 @@ func (e *executor) runTask(ctx context.Context, i *instance, c compiled, log *sl
 			i.reportStall(trace("retrying: " + c.redactor.Redact(cause.Error())))
 		}
 	}}
-	var store *baseline.Store
 	var guard *baseline.Guard
 	err := retry(ctx, func(cause error) { stalls.Set(i, cause) }, func() (err error) {
-		store, guard, err = e.baselines.guard(ctx, c, log)
+		guard, err = e.baselines.guard(ctx, c, log)
 		return err
 	})
 	if ctx.Err() != nil {
@@ -125,33 +125,56 @@ func (e *executor) runTask(ctx context.Context, i *instance, c compiled, log *sl
 	if err != nil {
 		return err
 	}
-	consumer := source.Task{ClientID: "connector-consumer-" + i.item.String(), Log: log, Stall: stalls.Set, Checkpoints: store, OnMisplacedKey: store.NoteMisplacedKey}
 	meters := e.meters.of(i.item.Connector)
-	c.complete(e.state.clusterID, log).Meters = &meters.Meters
-	if c.plan.PassesLostRecords() {
-		lost := meters.Meters.Counter(delivery.LostCounter)
-		consumer.OnGap = func(offsets int64) { lost.Add(offsets) }
-	}
-	watcher := baseline.Watcher{Consumer: c.source.Consumer(consumer), Guard: guard, Reads: c.reads, Leads: i.item.Task == 0}
-	env := delivery.Env{ID: i.item.Task, Source: e.topics.track(i.item, watcher), Log: log, Counts: &meters.Counts, Newest: e.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
-	defer c.connectRows(i.item.String())()
+	host := c.complete(e.state.clusterID, log)
+	host.Meters = &meters.Meters
+	env := delivery.Env{ID: i.item.Task, Log: log, Counts: &meters.Counts, Newest: e.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
+	env.Source = e.newConsumer(i.item, c, guard, stalls)
+	disconnectRows := c.connectRows(i.item.String())
+	defer disconnectRows()
 	if c.plan.DeadLetterTopic != "" {
-		client, err := kafkaclient.Open(c.producer, "connector-dlq-producer-"+i.item.String(), nil)
+		producer, err := c.openDeadLetters(i.item)
 		if err != nil {
 			return err
 		}
-		defer client.Close()
-		admin, err := kafkaclient.Open(c.topicAdmin, "connector-dlq-adminclient-"+i.item.String(), nil)
-		if err != nil {
-			return err
-		}
-		defer admin.Close()
-		topic := kafkaclient.Topic{Name: c.plan.DeadLetterTopic, Partitions: 1, Replicas: c.plan.DeadLetterReplicas}
-		env.DeadLetters = baseline.DeadLetters{DeadLetters: &deadletters.Producer{Client: client, Admin: admin, Topic: topic}, Guard: guard}
+		defer producer.Client.Close()
+		defer producer.Admin.Close()
+		env.DeadLetters = baseline.DeadLetters{DeadLetters: producer, Guard: guard}
 	}
 	err = delivery.Run(ctx, c.plan, env)
 	if pipeline.IsBadRecord(err) {
-		_ = retry(ctx, func(error) {}, func() error { return guard.NoteFailure(ctx) }) // without it, fixing the config needs accept.changes
+		// If this is not recorded, fixing the config only needs a code in accept.changes.
+		_ = retry(ctx, func(error) {}, func() error { return guard.NoteFailure(ctx) })
 	}
 	return err
+}
+
+// newConsumer returns a task's consumer, which keeps the baseline and the active topics up to date.
+func (e *executor) newConsumer(item state.WorkItem, c compiled, guard *baseline.Guard, stalls *delivery.Stalls) source.Consumer {
+	store := e.state.baselines.Of(item.Connector)
+	task := source.Task{
+		ClientID: "connector-consumer-" + item.String(), Log: stalls.Log, Stall: stalls.Set,
+		Checkpoints: store, OnMisplacedKey: store.NoteMisplacedKey,
+	}
+	if c.plan.PassesLostRecords() {
+		lost := c.plan.Host.Meters.Counter(delivery.LostCounter)
+		task.OnGap = func(offsets int64) { lost.Add(offsets) }
+	}
+	watcher := baseline.Watcher{Consumer: c.source.Consumer(task), Guard: guard, Reads: c.reads, Leads: item.Task == 0}
+	return e.topics.track(item, watcher)
+}
+
+// openDeadLetters returns a task's producer of dead letters. The caller must close both its clients.
+func (c compiled) openDeadLetters(item state.WorkItem) (*deadletters.Producer, error) {
+	client, err := kafkaclient.Open(c.producer, "connector-dlq-producer-"+item.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	admin, err := kafkaclient.Open(c.topicAdmin, "connector-dlq-adminclient-"+item.String(), nil)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	topic := kafkaclient.Topic{Name: c.plan.DeadLetterTopic, Partitions: 1, Replicas: c.plan.DeadLetterReplicas}
+	return &deadletters.Producer{Client: client, Admin: admin, Topic: topic}, nil
 }

@@ -30,7 +30,7 @@ type Sessions struct {
 func (ss *Sessions) open(ctx context.Context, config map[string]string, dryRun bool) (*jobs.Session, error) {
 	return ss.newSession(config, dryRun, func(c compiled) (*pipeline.Session, error) {
 		if !dryRun {
-			_, guard, err := ss.baselines.guard(ctx, c, c.plan.Host.Log)
+			guard, err := ss.baselines.guard(ctx, c, c.plan.Host.Log)
 			if err != nil {
 				return nil, err
 			}

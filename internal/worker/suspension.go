@@ -22,8 +22,8 @@ const (
 	idleTimeout = 30 * time.Second
 )
 
-// A suspension implements [jobs.Suspension]. It keeps a connector's tasks paused, on every worker, so that something else can
-// write their objects. What the user asks for meanwhile takes effect afterwards.
+// A suspension implements [jobs.Suspension]. It keeps a connector's tasks paused, on every worker, so
+// that a job can write their objects. What the user asks for meanwhile takes effect afterwards.
 type suspension struct {
 	handle Handle
 	until  int64

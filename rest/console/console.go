@@ -70,7 +70,8 @@ func (f File) Refuse(w http.ResponseWriter) {
 // Beside serves the console, and passes all other requests to the API.
 func Beside(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch f, found := Find(r); {
+		f, found := Find(r)
+		switch {
 		case found:
 			f.describe(w.Header())
 			w.Header().Set("ETag", fmt.Sprintf(`"%.16x"`, sha256.Sum256(f.content)))

@@ -29,5 +29,7 @@ func TestFullRecordsThatReuseLostOffsetsAreRead(t *testing.T) {
 		require.NoError(t, os.Truncate(segment, info.Size()/3))
 	}))
 	produce(t, broker, "d", "e", "f")
+	requireLogChange(t, broker, 1)
+	requireLogChange(t, broker, 1)
 	startReader(t, broker).await("d", "e", "f")
 }

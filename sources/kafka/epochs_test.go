@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"vecsink/internal/config/configparser"
@@ -29,11 +30,27 @@ type reader struct {
 	values []string
 }
 
-func startReader(t *testing.T, broker *testenv.Kafka) *reader {
+func newConsumer(t *testing.T, broker *testenv.Kafka, onGap func(int64)) source.Consumer {
 	p := configparser.New(map[string]string{"bootstrap.servers": broker.Addr})
-	consumer := kafka.New(source.Connector{
+	return kafka.New(source.Connector{
 		Name: "g", Subscription: source.Subscription{Topics: []string{"t"}}, CommitInterval: 50 * time.Millisecond, Kafka: kafkaclient.ParseConsumerOptions(p),
-	}).Consumer(source.Task{ClientID: "test", Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {}, OnGap: func(int64) {}})
+	}).Consumer(source.Task{ClientID: "test", Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stall: func(any, error) {}, OnGap: onGap})
+}
+
+// requireLogChange expects a consumer under the default lost.records.policy to fail before it has read anything.
+func requireLogChange(t *testing.T, broker *testenv.Kafka, fromOffset int) {
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Timeout)
+	defer cancel()
+	r := &reader{t: t}
+	err := newConsumer(t, broker, nil).Consume(ctx, r.handle)
+	require.ErrorAs(t, err, new(*source.LogChangedError))
+	require.ErrorContains(t, err, fmt.Sprintf("has lost the records from offset %d on", fromOffset))
+	require.Empty(t, r.values)
+}
+
+// startReader returns a reader that goes on after a loss.
+func startReader(t *testing.T, broker *testenv.Kafka) *reader {
+	consumer := newConsumer(t, broker, func(int64) {})
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	r := &reader{t: t, stop: func() { cancel(); running.Wait() }}
@@ -105,6 +122,8 @@ func TestRecordsAreReadAgainFromWhereTheLogDiverges(t *testing.T) {
 			}
 			verdicts.Store(1)
 			if restarts {
+				requireLogChange(t, broker, 1)
+				verdicts.Store(1)
 				r, want = startReader(t, broker), want[3:]
 			}
 			r.await(want...)

@@ -237,7 +237,7 @@ func (s *Store) Latest(ctx context.Context) (*Baseline, error) {
 const (
 	headEntry        = "head"
 	failureEntry     = "failure"
-	deadLettersEntry = "letters"
+	deadLettersEntry = "dead-letters"
 )
 
 func (w Sentinel) entryName() string { return "sentinel." + digest(w.Collection, w.Tenant, w.ID) }

@@ -180,7 +180,8 @@ func (c *Configs) apply(key string, raw []byte, offset int64) {
 
 func (c *Configs) applyState(key string, tombstone bool, value configValue) {
 	if name, ok := strings.CutPrefix(key, connectorPrefix); ok {
-		switch known, exists := c.connectors[name]; {
+		known, exists := c.connectors[name]
+		switch {
 		case tombstone:
 			delete(c.connectors, name)
 			delete(c.pending, name)
