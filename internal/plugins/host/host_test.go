@@ -20,6 +20,7 @@ import (
 	"vecsink/plugin"
 	"vecsink/plugin/protocol"
 	"vecsink/sinks/weaviate"
+	"vecsink/test/chunktest"
 	"vecsink/test/testenv"
 )
 
@@ -73,9 +74,11 @@ func TestASinkInAProcessOfItsOwn(t *testing.T) {
 		}
 	})
 	store := testenv.Weaviate(t)
-	sinktest.Run(t, sinktest.Target{Plugin: remote, NoSkips: true, Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
+	suite := sinktest.Target{Plugin: remote, NoSkips: true, Config: func(_ *testing.T, _ *connector.Host, via func(string) string) map[string]string {
 		return map[string]string{"weaviate.connection.url": "http://" + via(strings.TrimPrefix(store.URL, "http://")), "weaviate.grpc.url": via(store.GRPCAddr)}
-	}})
+	}}
+	sinktest.Run(t, suite)
+	chunktest.Run(t, suite)
 }
 
 func TestAFaultThatHasBeenFixedIsForgotten(t *testing.T) {
