@@ -3,6 +3,8 @@ package connector
 import (
 	"context"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 
 	"vecsink/record"
 )
@@ -45,14 +47,28 @@ type Host struct {
 	DryRun bool
 	// Log removes the connector's secrets from what it is given.
 	Log    *slog.Logger
-	Meters *Meters
+	Meters Meters
+}
+
+// Meters lets a plugin count events, which the worker reports with the connector's metrics.
+type Meters interface {
+	// Counter returns the counter of that name, such as "version_conflicts". It starts at 0.
+	Counter(name string) *atomic.Int64
+}
+
+// localMeters are those of a host outside a worker.
+type localMeters struct{ counters sync.Map }
+
+func (m *localMeters) Counter(name string) *atomic.Int64 {
+	counter, _ := m.counters.LoadOrStore(name, new(atomic.Int64))
+	return counter.(*atomic.Int64)
 }
 
 // NewHost returns a host for plugins that run outside a worker, as in a test.
 func NewHost() *Host {
 	none := func(string) bool { return false }
 	return &Host{
-		Reads: none, Reserved: none, Log: slog.New(slog.DiscardHandler), Meters: new(Meters),
+		Reads: none, Reserved: none, Log: slog.New(slog.DiscardHandler), Meters: new(localMeters),
 		Identity: func(*record.Record) (string, record.Value) { return "", record.Value{} },
 	}
 }

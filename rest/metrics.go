@@ -8,10 +8,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"vecsink/connector"
 	"vecsink/internal/delivery"
 	"vecsink/internal/embedding/caller"
 	"vecsink/internal/embedding/embedder"
+	"vecsink/internal/metrics"
 	"vecsink/internal/version"
 	"vecsink/internal/worker"
 	"vecsink/internal/worker/state"
@@ -48,7 +48,7 @@ var (
 	partitionCount   = newFamily(gauge, "partitions", "Partitions that the connector reads.", "topic")
 	unverifiedTopics = newFamily(gauge, "unverified_topics", "Topics whose keys may have moved between partitions since the last verify.")
 
-	// By the names that [connector.Meters] has for them. All start at 0, so that rate() sees the first event.
+	// By the names that [metrics.Meters] has for them. All start at 0, so that rate() sees the first event.
 	meterCounters = map[string]family{
 		delivery.RetriesCounter: newFamily(counter, "retries_total", "Attempts that were repeated after a transient error."),
 		delivery.LostCounter:    newFamily(counter, "lost_offsets_total", "Offsets that left their topic before they were read."),
@@ -121,8 +121,8 @@ func (s series) putMeters(meters *worker.ConnectorMeters) {
 	delays, count, buckets := meters.Meters.Delay.Load(), uint64(0), map[float64]uint64{}
 	for i, n := range delays.Buckets {
 		count += uint64(n)
-		if i < len(connector.DelayBounds) {
-			buckets[float64(connector.DelayBounds[i])/1000] = count
+		if i < len(metrics.DelayBounds) {
+			buckets[float64(metrics.DelayBounds[i])/1000] = count
 		}
 	}
 	s.metrics <- prometheus.MustNewConstHistogram(delaySeconds.desc, count, delays.Seconds, buckets, s.connector)

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 )
 
@@ -32,7 +32,7 @@ func (a *assignment) reportSkipped(bad *pipeline.RecordError) {
 		attrs = append(attrs, "key", string(bad.Message.Key), "value", string(bad.Message.Value))
 	}
 	a.env.Log.Warn("skipping a bad record", attrs...)
-	a.plan.Host.Meters.LastSkipped.Store(&connector.Incident{Message: a.env.Redact(bad.Error()), At: time.Now()})
+	metrics.Of(a.plan.Host).LastSkipped.Store(&metrics.Incident{Message: a.env.Redact(bad.Error()), At: time.Now()})
 }
 
 // A throttle allows one event a second, and counts the others.

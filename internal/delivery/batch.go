@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 )
 
@@ -81,7 +82,7 @@ func (l *lane) complete(b *batch) (left []*entry, cause error) {
 	done := make([]*entry, 0, len(b.entries))
 	var needRepair []*entry
 	var counts [pipeline.OutcomeCount]int64
-	var delays connector.Histogram
+	var delays metrics.Histogram
 	acknowledged := time.Now()
 	left = b.entries[:0]
 	for i, e := range b.entries {
@@ -112,7 +113,7 @@ func (l *lane) complete(b *batch) (left []*entry, cause error) {
 	for outcome, n := range counts {
 		l.env.Counts[outcome].Add(n)
 	}
-	l.plan.Host.Meters.Delay.Add(&delays)
+	metrics.Of(l.plan.Host).Delay.Add(&delays)
 	if needRepair != nil {
 		done = append(done, l.scheduleRepairs(needRepair)...)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 )
 
@@ -18,7 +19,7 @@ type lane struct {
 	uncertain *uncertainWrites
 	indexes   *indexChecker
 	slow      slowWrite
-	meter     *connector.Stage
+	meter     *metrics.Stage
 
 	// These are kept for their buffers.
 	slots map[object]int
@@ -29,7 +30,7 @@ func newLane(a *assignment, q *queue, uncertain *uncertainWrites) *lane {
 	l := &lane{
 		assignment: a, queue: q, uncertain: uncertain, retrier: a.newRetrier(), sizer: newBatchSizer(a.settings.BatchSize),
 		slow:  slowWrite{retrier: a.newRetrier(), sizer: newBatchSizer(a.settings.BatchSize)},
-		meter: a.plan.Host.Meters.Stage(pipeline.WriteStage), slots: map[object]int{},
+		meter: metrics.Of(a.plan.Host).Stage(pipeline.WriteStage), slots: map[object]int{},
 	}
 	l.indexes = newIndexChecker(l)
 	return l

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/pipeline/wholerow"
 	"vecsink/record"
@@ -27,7 +27,7 @@ type pollLoop struct {
 	forLane       [][]*entry
 	forDeadLetter []*entry
 
-	prepareMeter *connector.Stage
+	prepareMeter *metrics.Stage
 	prepared     int           // the documents that the current admitAll has prepared
 	blocked      time.Duration // the time that it has spent waiting for the lanes
 }
@@ -35,7 +35,7 @@ type pollLoop struct {
 func newPollLoop(a *assignment) *pollLoop {
 	return &pollLoop{
 		assignment: a, retrier: a.newRetrier(), chain: a.plan.NewChain(a.rows), seed: maphash.MakeSeed(),
-		forLane: make([][]*entry, len(a.laneQueues)), prepareMeter: a.plan.Host.Meters.Stage(pipeline.PrepareStage),
+		forLane: make([][]*entry, len(a.laneQueues)), prepareMeter: metrics.Of(a.plan.Host).Stage(pipeline.PrepareStage),
 	}
 }
 
@@ -204,5 +204,5 @@ func (p *pollLoop) drain() error {
 func (p *pollLoop) meterBlocked(since time.Time) {
 	blocked := time.Since(since)
 	p.blocked += blocked
-	p.plan.Host.Meters.Blocked.Add(int64(blocked))
+	metrics.Of(p.plan.Host).Blocked.Add(int64(blocked))
 }

@@ -26,6 +26,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/embedding/chunked"
 	"vecsink/internal/embedding/embedder"
+	"vecsink/internal/metrics"
 	"vecsink/record"
 )
 
@@ -55,7 +56,7 @@ type Stage struct {
 
 	// Open sets these.
 	sink  *connector.Capabilities
-	meter *connector.Stage
+	meter *metrics.Stage
 }
 
 // New returns a stage for the values of [Keys]. It does no I/O. If the config has faults,
@@ -93,7 +94,7 @@ func (s *Stage) Open(ctx context.Context, sink *connector.Capabilities) error {
 		return connector.Fatal.Mark(errors.New("this sink cannot read its objects back, so old chunks could not be removed; choose another vector.strategy"))
 	}
 	s.sink = sink
-	s.meter = s.host.Meters.Stage(MeterName)
+	s.meter = metrics.Of(s.host).Stage(MeterName)
 	return s.embedder.Open(ctx)
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/metrics"
 )
 
 // The names under which stages are metered. A transform's is TransformStage followed by its alias.
@@ -35,7 +36,7 @@ type Chain struct {
 // A stage does one of three things with each item: it passes it on, drops it, or leaves it
 // where it is. It leaves an item that has a transient error, and may leave all after any item.
 type stage struct {
-	meter *connector.Stage
+	meter *metrics.Stage
 	run   func(ctx context.Context, items []*Item)
 }
 
@@ -60,7 +61,7 @@ func (plan *Plan) NewChain(rows RowCompleter) *Chain {
 }
 
 func (c *Chain) add(name string, run func(context.Context, []*Item)) {
-	c.stages = append(c.stages, stage{c.plan.Host.Meters.Stage(name), run})
+	c.stages = append(c.stages, stage{metrics.Of(c.plan.Host).Stage(name), run})
 }
 
 // each makes a stage out of a function for one item.

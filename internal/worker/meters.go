@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/delivery"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/worker/overview"
 )
@@ -14,7 +14,7 @@ import (
 // A ConnectorMeters is what this worker has measured of one connector.
 type ConnectorMeters struct {
 	Counts delivery.Counts
-	Meters connector.Meters
+	Meters metrics.Meters
 
 	lag lagSampler
 
@@ -56,11 +56,11 @@ func (t *ConnectorMeters) metrics() overview.Metrics {
 	defer t.mu.Unlock()
 	totals := t.Reading()
 	then, earlier := t.history.Oldest()
-	metrics := overview.Metrics{Totals: totals, Rates: totals.Since(earlier, time.Since(then))}
+	own := overview.Metrics{Totals: totals, Rates: totals.Since(earlier, time.Since(then))}
 	if skipped := t.Meters.LastSkipped.Load(); skipped != nil {
-		metrics.LastSkipped = &connector.Incident{Message: trace(skipped.Message), At: skipped.At}
+		own.LastSkipped = &metrics.Incident{Message: trace(skipped.Message), At: skipped.At}
 	}
-	return metrics
+	return own
 }
 
 // A meterRegistry holds the ConnectorMeters for each connector that this worker has run or been asked about.

@@ -26,7 +26,7 @@ type edit struct{ file, pattern, replacement string }
 // withoutMeters leaves the meters empty, with the looks at the clock that feed them, and the
 // worker's sampling of rates and lag.
 var withoutMeters = []edit{
-	{"connector/meters.go", `(?ms)^(func \([^)]+\) (Observe|ObserveRefusal|Add)\([^\n]*\{)\n.*?^\}`, "$1}"},
+	{"internal/metrics/meters.go", `(?ms)^(func \([^)]+\) (Observe|ObserveRefusal|Add)\([^\n]*\{)\n.*?^\}`, "$1}"},
 	{"internal/pipeline/chain.go", `time\.Now\(\)`, "time.Time{}"},
 	{"internal/pipeline/chain.go", `time\.Since\(`, "time.Time{}.Sub("},
 	{"internal/delivery/pollloop.go", `time\.Now\(\)`, "time.Time{}"},

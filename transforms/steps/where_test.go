@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/internal/config/configparser"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 	"vecsink/record"
 	"vecsink/transforms/steps"
@@ -31,7 +32,7 @@ func TestAnUpdateThatFailsAFilterDeletesUnlessToldNotTo(t *testing.T) {
 		r.send(`a {"live":true}`, `b {"live":true}`, `c {}`, `d {"live":true}`)
 		r.send(`a {"live":false}`, `d`)
 		require.Equal(t, c.want, r.keys(), name)
-		meter := r.host.Meters.Stage(pipeline.TransformStage + "w")
+		meter := metrics.Of(r.host).Stage(pipeline.TransformStage + "w")
 		require.Equal(t, []int64{6, 2}, []int64{meter.In.Load(), meter.Dropped.Load()}, name)
 		require.Positive(t, meter.Busy.Load())
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/metrics"
 )
 
 // A Parser reads one flat config section by section, and collects every fault
@@ -39,7 +40,9 @@ type Built struct {
 
 // New returns a parser for values, which it does not change.
 func New(values map[string]string) *Parser {
-	return &Parser{values: values, declared: map[string]bool{}, Host: connector.NewHost()}
+	host := connector.NewHost()
+	host.Meters = new(metrics.Meters)
+	return &Parser{values: values, declared: map[string]bool{}, Host: host}
 }
 
 // Trial returns a parser of the same values, whose keys and faults are its own.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/metrics"
 )
 
 // Metrics are what one worker knows of one connector. They travel between workers, which may
@@ -13,8 +13,8 @@ type Metrics struct {
 	// Totals are since the worker started.
 	Totals Reading `json:"totals"`
 	// Rates is their recent growth per second.
-	Rates       Reading             `json:"pace"`
-	LastSkipped *connector.Incident `json:"last_skipped,omitempty"`
+	Rates       Reading           `json:"pace"`
+	LastSkipped *metrics.Incident `json:"last_skipped,omitempty"`
 	// Trend comes from the one worker that watches the connector's topics.
 	Trend *Trend `json:"trend,omitempty"`
 }
@@ -38,8 +38,8 @@ type Reading struct {
 	Busy    map[string]float64 `json:"busy,omitempty"`
 	// Blocked is the seconds that tasks waited for their writes.
 	Blocked float64 `json:"blocked,omitempty"`
-	// Delays are the counts of a [connector.Histogram].
-	Delays [len(connector.DelayBounds) + 1]float64 `json:"delays,omitzero"`
+	// Delays are the counts of a [metrics.Histogram].
+	Delays [len(metrics.DelayBounds) + 1]float64 `json:"delays,omitzero"`
 }
 
 // add adds a multiple of other.
@@ -77,13 +77,13 @@ func (r Reading) Since(earlier Reading, elapsed time.Duration) Reading {
 // last bound it is that bound.
 func (r Reading) delayAt(share float64) float64 {
 	rest := share * sum(slices.Values(r.Delays[:]))
-	for i, bound := range connector.DelayBounds {
+	for i, bound := range metrics.DelayBounds {
 		rest -= r.Delays[i]
 		if rest <= 0 {
 			return float64(bound) / 1000
 		}
 	}
-	return float64(connector.DelayBounds[len(connector.DelayBounds)-1]) / 1000
+	return float64(metrics.DelayBounds[len(metrics.DelayBounds)-1]) / 1000
 }
 
 // Window is roughly how far back rates are measured.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/embedding"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
@@ -21,7 +21,7 @@ type Facts struct {
 	Name, Class, DeadLetterTopic string
 	// Statuses are the connector's own, and then each task's.
 	Statuses  []state.Status
-	LastTrace *connector.Incident
+	LastTrace *metrics.Incident
 	Topology  pipeline.Topology
 	// Backlog counts only if BacklogErr is nil.
 	Backlog        source.Backlog
@@ -87,10 +87,10 @@ type Connector struct {
 	Advice []string `json:"advice"`
 
 	// Records, by outcome, and Counters are sums since the workers started.
-	Records         map[string]float64  `json:"records"`
-	Counters        map[string]float64  `json:"counters"`
-	LastError       *connector.Incident `json:"last_error"`
-	DeadLetterTopic string              `json:"dead_letter_topic,omitempty"`
+	Records         map[string]float64 `json:"records"`
+	Counters        map[string]float64 `json:"counters"`
+	LastError       *metrics.Incident  `json:"last_error"`
+	DeadLetterTopic string             `json:"dead_letter_topic,omitempty"`
 	// Unheard are the workers that run tasks, but whose metrics are missing.
 	Unheard []string `json:"unheard_workers,omitempty"`
 }
@@ -191,7 +191,7 @@ func (a *assessment) addTasks() {
 	for _, wanted := range []string{state.Running, state.Failed} {
 		for _, status := range a.facts.Statuses {
 			if status.State == wanted && status.Trace != "" {
-				a.LastError = &connector.Incident{Message: status.Trace, At: time.Now()}
+				a.LastError = &metrics.Incident{Message: status.Trace, At: time.Now()}
 				if last := a.facts.LastTrace; last != nil && last.Message == status.Trace {
 					a.LastError = last
 				}

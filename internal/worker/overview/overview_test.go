@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"vecsink/connector"
+	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
@@ -116,16 +116,16 @@ func TestNoRemedyIsGuessedFromAPartOfTheCluster(t *testing.T) {
 
 func TestAnErrorThatLastsComesBeforeALaterOne(t *testing.T) {
 	facts := running(2, nil, 0, 0)
-	facts.LastTrace = &connector.Incident{Message: "over", At: time.Unix(1, 0)}
+	facts.LastTrace = &metrics.Incident{Message: "over", At: time.Unix(1, 0)}
 	require.Equal(t, "over", Of(facts).LastError.Message)
-	facts.Metrics["b"] = Metrics{LastSkipped: &connector.Incident{Message: "skipped", At: time.Unix(2, 0)}}
+	facts.Metrics["b"] = Metrics{LastSkipped: &metrics.Incident{Message: "skipped", At: time.Unix(2, 0)}}
 	require.Equal(t, "skipped", Of(facts).LastError.Message)
 	facts.Statuses[1].State, facts.Statuses[1].Trace, facts.Statuses[2].Trace = state.Failed, "failed", "retrying"
 	require.Equal(t, "failed", Of(facts).LastError.Message)
 }
 
 func TestDelaysFallInTheirBuckets(t *testing.T) {
-	var h connector.Histogram
+	var h metrics.Histogram
 	now := time.Unix(1e9, 0)
 	for range 98 {
 		h.Observe(now.Add(-100*time.Millisecond), now)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"vecsink/connector"
+	"vecsink/internal/metrics"
 	"vecsink/record"
 )
 
@@ -46,8 +46,8 @@ type Statuses struct {
 
 	mu     sync.RWMutex
 	items  map[WorkItem]Status
-	topics map[string]map[string]bool    // the topics that each connector has read from
-	traces map[string]connector.Incident // each connector's latest error, even if it has recovered
+	topics map[string]map[string]bool  // the topics that each connector has read from
+	traces map[string]metrics.Incident // each connector's latest error, even if it has recovered
 
 	exchange  exchange
 	baselines baselines
@@ -55,7 +55,7 @@ type Statuses struct {
 
 // OpenStatuses creates the topic if need be, and returns once it has been read.
 func OpenStatuses(ctx context.Context, at Location) (*Statuses, error) {
-	s := &Statuses{items: map[WorkItem]Status{}, topics: map[string]map[string]bool{}, traces: map[string]connector.Incident{}}
+	s := &Statuses{items: map[WorkItem]Status{}, topics: map[string]map[string]bool{}, traces: map[string]metrics.Incident{}}
 	s.topicLog = topicLog{at, &follower{Kafka: at.Kafka, Topic: at.Topic, Apply: func(m record.Message) {
 		if !s.exchange.apply(m) && !s.baselines.apply(m) {
 			s.apply(string(m.Key), m.Value, m.Timestamp)
@@ -102,13 +102,13 @@ func (s *Statuses) apply(key string, raw []byte, written time.Time) {
 	case json.Unmarshal(raw, &status) == nil:
 		s.items[item] = status
 		if status.Trace != "" && !written.Before(s.traces[item.Connector].At) {
-			s.traces[item.Connector] = connector.Incident{Message: status.Trace, At: written}
+			s.traces[item.Connector] = metrics.Incident{Message: status.Trace, At: written}
 		}
 	}
 }
 
 // LastTrace returns the latest trace of the connector or any of its tasks, even if the error has since cleared.
-func (s *Statuses) LastTrace(name string) (connector.Incident, bool) {
+func (s *Statuses) LastTrace(name string) (metrics.Incident, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	trace, ok := s.traces[name]

@@ -1,4 +1,5 @@
-package connector
+// Package metrics holds what a connector's tasks measure, for the REST API and Prometheus to report.
+package metrics
 
 import (
 	"maps"
@@ -6,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"vecsink/connector"
 )
 
 // Meters holds what one connector's tasks measure on one worker. The zero value is ready.
@@ -20,6 +23,14 @@ type Meters struct {
 	mu       sync.Mutex
 	stages   []*Stage
 	counters map[string]*atomic.Int64
+}
+
+// Of returns the meters behind a host's counters. A host that the worker did not make gets ones that nobody reads.
+func Of(host *connector.Host) *Meters {
+	if meters, ok := host.Meters.(*Meters); ok {
+		return meters
+	}
+	return new(Meters)
 }
 
 // An Incident is an error, without secrets, and when it was seen.
