@@ -36,8 +36,8 @@ func TestAFenceSendsNothingForATaskThatLostItsPartitions(t *testing.T) {
 }
 
 func TestOnlyAnAnswerOrAFailedDialSettlesAWrite(t *testing.T) {
-	require.True(t, IsSettled(fmt.Errorf("writing: %w", Transient.Mark(Settled(errors.New("read-only"))))))
-	require.True(t, IsSettled(&net.OpError{Op: "dial"}))
-	require.False(t, IsSettled(&net.OpError{Op: "read"}))
-	require.False(t, IsSettled(io.EOF))
+	require.True(t, IsFinished(fmt.Errorf("writing: %w", Transient.Mark(Finished(errors.New("read-only"))))))
+	require.True(t, IsFinished(&net.OpError{Op: "dial"}))
+	require.False(t, IsFinished(&net.OpError{Op: "read"}))
+	require.False(t, IsFinished(io.EOF))
 }

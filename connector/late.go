@@ -9,22 +9,22 @@ import (
 // perhaps after a newer one. The task repairs those that land within a window, and a
 // [Fence] keeps the others from being sent.
 
-type settled struct{ error }
+type finished struct{ error }
 
-func (e settled) Unwrap() error { return e.error }
+func (e finished) Unwrap() error { return e.error }
 
-// Settled marks an error of a Write, or of one document, as leaving nothing under way: the store has answered, or was
+// Finished marks an error of a Write, or of one document, as leaving nothing under way: the store has answered, or was
 // not asked. After any other, the task takes it that the write may land later. Nil stays nil.
-func Settled(err error) error {
+func Finished(err error) error {
 	if err == nil {
 		return nil
 	}
-	return settled{err}
+	return finished{err}
 }
 
-// IsSettled reports whether err was marked by [Settled], or says that no connection was made.
-func IsSettled(err error) bool {
-	_, marked := errors.AsType[settled](err)
+// IsFinished reports whether err was marked by [Finished], or says that no connection was made.
+func IsFinished(err error) bool {
+	_, marked := errors.AsType[finished](err)
 	failure, ok := errors.AsType[*net.OpError](err)
 	return marked || ok && failure.Op == "dial"
 }

@@ -124,7 +124,7 @@ func (l *lane) complete(b *batch) (left []*entry, cause error) {
 // noteFailure records what a failed write may have left behind: a half-indexed object, or a request that is still applied later.
 func (l *lane) noteFailure(e *entry, cause error) {
 	l.indexes.noteFailure(&e.Doc, cause)
-	if !e.Doc.Positional && !connector.IsSettled(cause) {
+	if !e.Doc.Positional && !connector.IsFinished(cause) {
 		l.uncertain.add(e, time.Now())
 	}
 }

@@ -96,7 +96,7 @@ func (c *indexChecker) noteFailure(doc *connector.Document, cause error) {
 		return
 	}
 	doc.Repair = true
-	if !connector.IsSettled(cause) {
+	if !connector.IsFinished(cause) {
 		c.uncertain.noteUntil(time.Now()) // This makes it a repair for the next owner too.
 		if !doc.Delete {
 			c.suspect(object{doc.ID, doc.Collection, doc.Tenant})

@@ -139,7 +139,7 @@ func (c *indexChecker) reindex(lost []connector.Object) error {
 			refused, err = c.store.Reindex(ctx, lost)
 			return err
 		})
-		if err == nil || connector.IsSettled(err) {
+		if err == nil || connector.IsFinished(err) {
 			return err
 		}
 		// The write may still be applied, so neither its retry nor a newer change may come before the window is over.

@@ -104,7 +104,7 @@ func TestLateWritesAreRepaired(t *testing.T) {
 }
 
 func TestOnlyAWriteWithoutAnAnswerLeavesAWindowToTheNextOwner(t *testing.T) {
-	for cause, uncertain := range map[error]bool{nil: false, connector.Settled(context.DeadlineExceeded): false, context.DeadlineExceeded: true} {
+	for cause, uncertain := range map[error]bool{nil: false, connector.Finished(context.DeadlineExceeded): false, context.DeadlineExceeded: true} {
 		synctest.Test(t, func(t *testing.T) {
 			w, lease, calls := newWorld(t, 1), &fakeLease{window: time.Hour}, 0
 			w.append(1, `{"version":0}`)
@@ -171,7 +171,7 @@ func TestARepairThatAnOutageHoldsUpPastTheWindowIsStillMade(t *testing.T) {
 			w.lease = lease
 			w.onWrite = func(_ context.Context, batch []*connector.Document) error {
 				if time.Since(start) < outage {
-					return connector.Settled(context.DeadlineExceeded)
+					return connector.Finished(context.DeadlineExceeded)
 				}
 				marked = batch[0].Repair
 				return nil

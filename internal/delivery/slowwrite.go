@@ -82,7 +82,7 @@ func (l *lane) startSlowWrite(entries []*entry) (waiting []*entry) {
 func (l *lane) sendSlow(ctx context.Context) (panicked error) {
 	defer pipeline.RecoverInto(&panicked)
 	if err := l.backOffSlow(ctx); err != nil {
-		l.slow.batch.err = connector.Settled(connector.Fatal.Mark(err))
+		l.slow.batch.err = connector.Finished(connector.Fatal.Mark(err))
 		return nil
 	}
 	l.send(ctx, l.slow.batch)

@@ -284,7 +284,7 @@ func TestALargeBatchKeepsWhatWasStoredBeforeARateLimit(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, failed, 1)
 	require.ErrorContains(t, failed[1], "429")
-	require.True(t, connector.IsSettled(failed[1]))
+	require.True(t, connector.IsFinished(failed[1]))
 }
 
 // Stores hold these IDs and properties.

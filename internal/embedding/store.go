@@ -60,7 +60,7 @@ func (s *Stage) store(ctx context.Context, changes []*change) error {
 		second = append(second, c.deletions(max(1, count), c.storedCount)...)
 	}
 	if err := s.prepareOperations(ctx, slices.Concat(first, second, third)); err != nil {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	for _, phase := range [][]operation{first, second, third} {
 		phase = slices.DeleteFunc(phase, func(op operation) bool { return op.change.err != nil })

@@ -123,10 +123,10 @@ func (s *Stage) writeGroup(ctx context.Context, changes []*change) error {
 	}
 	s.embedder.FillFromCache(chunks)
 	if err := s.readStored(ctx, changes, chunks); err != nil {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	if err := s.embed(ctx, changes, chunks); err != nil {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	return s.store(ctx, withoutFailed(changes))
 }

@@ -28,7 +28,7 @@ func NewError(err error) *Error {
 	if err == nil {
 		return nil
 	}
-	e := &Error{Message: Text(err.Error()), RetryAfterMs: connector.WaitOf(err).Milliseconds(), Finished: connector.IsSettled(err)}
+	e := &Error{Message: Text(err.Error()), RetryAfterMs: connector.WaitOf(err).Milliseconds(), Finished: connector.IsFinished(err)}
 	for onWire, class := range classes {
 		if connector.ClassOf(err, connector.Transient) == class {
 			e.Class = onWire
@@ -64,7 +64,7 @@ func (e *Error) Err() error {
 	}
 	err := class.Mark(connector.After(time.Duration(e.GetRetryAfterMs())*time.Millisecond, remote))
 	if e.GetFinished() {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	return err
 }

@@ -28,13 +28,13 @@ func TestAnErrorKeepsWhatTheTaskAsksOfIt(t *testing.T) {
 	timeout := crossed(t, context.DeadlineExceeded)
 	require.ErrorIs(t, timeout, context.DeadlineExceeded)
 	require.Equal(t, connector.Transient, connector.ClassOf(timeout, connector.Fatal))
-	require.False(t, connector.IsSettled(timeout))
+	require.False(t, connector.IsFinished(timeout))
 
-	sent := connector.Settled(connector.BadRecord.Mark(connector.After(time.Second, fmt.Errorf("too short: %w", connector.ErrDimensions))))
+	sent := connector.Finished(connector.BadRecord.Mark(connector.After(time.Second, fmt.Errorf("too short: %w", connector.ErrDimensions))))
 	got := crossed(t, sent)
 	require.EqualError(t, got, sent.Error())
 	require.ErrorIs(t, got, connector.ErrDimensions)
-	require.True(t, connector.IsSettled(got))
+	require.True(t, connector.IsFinished(got))
 	require.Equal(t, connector.BadRecord, connector.ClassOf(got, connector.Transient))
 	require.Equal(t, time.Second, connector.WaitOf(got))
 

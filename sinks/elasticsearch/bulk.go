@@ -20,7 +20,7 @@ const staleCounter = "version_conflicts"
 
 func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]error, error) {
 	if err := s.checkDeletes(ctx, batch); err != nil {
-		return nil, connector.Settled(err)
+		return nil, connector.Finished(err)
 	}
 	failed := map[int]error{}
 	indexes := make([]int, len(batch))
@@ -183,9 +183,9 @@ func (s *sink) itemError(doc *connector.Document, o *outcome) error {
 	case isDocumentsFault(o.Status, &o.Error):
 		return s.malformed.Mark(err)
 	case isDenial(o.Status, &o.Error), o.Error.Type == noIndex, o.Error.Type == "routing_missing_exception":
-		return connector.Settled(connector.Fatal.Mark(err))
+		return connector.Finished(connector.Fatal.Mark(err))
 	default:
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 }
 

@@ -218,7 +218,7 @@ func TestAPartitionThatRefusesFailsTheWholeBatch(t *testing.T) {
 	})
 	err := p.Fail(connector.Transient, kv("k", `{"n":1}`), kv("k", `{"n":2}`))
 	require.ErrorIs(t, err, sarama.ErrNotEnoughReplicas)
-	require.True(t, connector.IsSettled(err))
+	require.True(t, connector.IsFinished(err))
 	p.Store(kv("k", `{"n":1}`), kv("k", `{"n":2}`))
 	require.Equal(t, []string{`k {"n":1}`, `k {"n":2}`}, p.lines())
 }

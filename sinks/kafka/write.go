@@ -30,11 +30,11 @@ func (s *sink) Write(ctx context.Context, batch []*connector.Document) (map[int]
 		byTopic[doc.Collection] = append(byTopic[doc.Collection], i)
 	}
 	if err := w.findKeys(ctx); err != nil {
-		return nil, connector.Settled(err)
+		return nil, connector.Finished(err)
 	}
 	for topic, indexes := range byTopic {
 		if err := s.ensure(ctx, topic); err != nil {
-			return nil, connector.Settled(err)
+			return nil, connector.Finished(err)
 		}
 		if err := s.withClient(func(client *kafkaclient.Client) error { return w.toTopic(ctx, client, topic, indexes) }); err != nil {
 			return nil, s.detectDrop(ctx, topic, err)
@@ -140,7 +140,7 @@ func (w *write) sendRound(ctx context.Context, client *kafkaclient.Client, topic
 	}
 	for partition, refusal := range refused {
 		if connector.ClassOf(refusal, connector.Transient) != connector.BadRecord {
-			return connector.Settled(refusal)
+			return connector.Finished(refusal)
 		}
 		if err := batches.Isolate(round[partition], refusal, w.failed, func(half []int) error {
 			refused, err := w.send(ctx, client, topic, map[int32][]int{partition: half})

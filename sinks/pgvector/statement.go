@@ -60,7 +60,7 @@ func (s *sink) withConnection(ctx context.Context, use func(context.Context, *pg
 	}
 	conn, err := connections.acquire(ctx, s.client)
 	if err != nil {
-		return connector.Settled(classify(err))
+		return connector.Finished(classify(err))
 	}
 	readOnly := false
 	defer func() { connections.release(conn, readOnly) }()
@@ -79,7 +79,7 @@ func (s *sink) query(ctx context.Context, statements ...statement) (rows [][][]b
 		}
 		return err
 	})
-	return rows, connector.Settled(err)
+	return rows, connector.Finished(err)
 }
 
 // limits returns a statement that makes the server end the transaction at the deadline too. So a transaction
@@ -109,7 +109,7 @@ func (s *sink) transact(ctx context.Context, change func(run runner) error) erro
 		})
 		if err != nil {
 			_, _ = send(ctx, conn, statement{sql: "ROLLBACK"}) // otherwise the connection is closed
-			return connector.Settled(err)
+			return connector.Finished(err)
 		}
 		_, err = send(ctx, conn, statement{sql: "COMMIT"})
 		return err

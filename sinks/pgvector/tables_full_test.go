@@ -160,7 +160,7 @@ func TestFullAWriteThatWasGivenUpOnNeverLands(t *testing.T) {
 	defer cancel()
 	_, err = sink.Write(ctx, []*connector.Document{doc})
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-	require.True(t, connector.IsSettled(err))
+	require.True(t, connector.IsFinished(err))
 
 	require.NoError(t, holder.Close(t.Context()))
 	require.Equal(t, rows{{"kept"}}, db.Query(t, "BEGIN; LOCK input; SELECT title FROM input"))

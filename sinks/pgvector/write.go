@@ -73,7 +73,7 @@ func (w *write) toTable(ctx context.Context, name string, indexes []int) (err er
 		}
 		t = now
 	}
-	return connector.Settled(err)
+	return connector.Finished(err)
 }
 
 // refit encodes again the rows that were made for another version of the table.

@@ -87,7 +87,7 @@ func (s *settings) intercept(ctx context.Context, method string, request, reply 
 	case tooLarge.MatchString(message):
 		return connector.BadRecord.Mark(fmt.Errorf("%w; make the record smaller, or raise the limit of the server or its proxy", err))
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
-		return connector.Settled(connector.Fatal.Mark(fmt.Errorf("%w; check %s, and what that key may do", err, apiKeyKey)))
+		return connector.Finished(connector.Fatal.Mark(fmt.Errorf("%w; check %s, and what that key may do", err, apiKeyKey)))
 	case strings.Contains(message, "tls: failed to verify certificate"):
 		return webclient.Untrusted(err, trustKey)
 	case notGRPC.MatchString(message):
@@ -98,7 +98,7 @@ func (s *settings) intercept(ctx context.Context, method string, request, reply 
 		return connector.BadRecord.Mark(err)
 	case code == codes.InvalidArgument || code == codes.ResourceExhausted:
 		seconds, _ := strconv.ParseInt(strings.Join(trailer.Get("retry-after"), ""), 10, 32)
-		return connector.Settled(connector.After(time.Duration(seconds)*time.Second, err))
+		return connector.Finished(connector.After(time.Duration(seconds)*time.Second, err))
 	default:
 		return err
 	}

@@ -68,7 +68,7 @@ func TestOnlyAnAppliedChangeCounts(t *testing.T) {
 		})
 		for _, value := range []string{`{}`, ""} {
 			err := p.Fail(connector.Transient, kv("a", value))
-			require.False(t, connector.IsSettled(err), "it may yet be applied")
+			require.False(t, connector.IsFinished(err), "it may yet be applied")
 			if state == pb.UpdateStatus_WaitTimeout {
 				require.ErrorIs(t, err, context.DeadlineExceeded)
 			}

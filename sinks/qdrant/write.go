@@ -98,7 +98,7 @@ func (w *write) sendParts(indexes []int, send func(indexes []int) error) error {
 func (w *write) upsert(ctx context.Context, name string, indexes []int, mayRefit bool) error {
 	c, err := w.schemas.Get(ctx, name)
 	if err != nil {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	send := func(indexes []int) error {
 		request := &pb.UpsertPoints{
@@ -125,7 +125,7 @@ func (w *write) upsert(ctx context.Context, name string, indexes []int, mayRefit
 
 func (w *write) refit(ctx context.Context, name string, indexes []int) error {
 	if _, err := w.schemas.Refresh(ctx, name); err != nil {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	var fitting []int
 	for _, at := range indexes {
@@ -145,7 +145,7 @@ func (w *write) refit(ctx context.Context, name string, indexes []int) error {
 func (w *write) delete(ctx context.Context, name string, indexes []int) error {
 	c, err := w.schemas.Get(ctx, name)
 	if err != nil || !c.exists {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	return w.sendParts(indexes, func(indexes []int) error {
 		ids := make([]*pb.PointId, len(indexes))
@@ -163,9 +163,9 @@ func (w *write) delete(ctx context.Context, name string, indexes []int) error {
 // when it has only queued the change.
 func (w *write) checkApplied(ctx context.Context, c *collection, reply *pb.PointsOperationResponse, err error) error {
 	// The collection may be gone, or have new limits that the next attempt must keep to.
-	if hasCode(err, codes.NotFound) || hasCode(err, codes.InvalidArgument) && connector.IsSettled(err) {
+	if hasCode(err, codes.NotFound) || hasCode(err, codes.InvalidArgument) && connector.IsFinished(err) {
 		if _, err := w.schemas.Refresh(ctx, c.name); err != nil {
-			return connector.Settled(err)
+			return connector.Finished(err)
 		}
 	}
 	switch status := reply.GetResult().GetStatus(); {

@@ -73,7 +73,7 @@ func (s *sink) deleteEach(ctx context.Context, from shard, ids []string) error {
 		return nil
 	case wrongTenancy.MatchString(err.Error()):
 		return connector.Fatal.Mark(err)
-	case connector.ClassOf(err, connector.Transient) == connector.Transient && connector.IsSettled(err):
+	case connector.ClassOf(err, connector.Transient) == connector.Transient && connector.IsFinished(err):
 		return errors.New(err.Error()) // drops the mark, because the other calls were cut off and may still be applied
 	default:
 		return err
@@ -88,7 +88,7 @@ func (s *sink) deleteMatches(ctx context.Context, from shard, ids []string) erro
 		result, err := api.remove(ctx, from.collection, from.tenant, ids)
 		switch {
 		case err == nil && result.failed > 0 && api == rest:
-			return connector.Settled(fmt.Errorf("%d of %d failed: %s", result.failed, result.matched, result.cause))
+			return connector.Finished(fmt.Errorf("%d of %d failed: %s", result.failed, result.matched, result.cause))
 		case err == nil && result.failed > 0: // gRPC's verbose reply, which would say why, itself fails for a read-only shard
 			api = rest
 		case err == nil && result.removed >= result.matched:

@@ -100,7 +100,7 @@ func (g *grpcBatches) remove(ctx context.Context, collection, tenant string, ids
 // refuses the call, it returns all of them.
 func (g *grpcBatches) removeListed(ctx context.Context, from shard, ids []string) (left []string, err error) {
 	reply, err := g.batchDelete(ctx, from, ids, true)
-	if err != nil && !connector.IsSettled(err) {
+	if err != nil && !connector.IsFinished(err) {
 		return nil, err
 	}
 	deleted := map[string]bool{}
@@ -160,7 +160,7 @@ func (g *grpcBatches) classify(err error) error {
 	case strings.Contains(s.Message(), "tls: failed to verify certificate"):
 		return webclient.Untrusted(err, trustKey)
 	case code == codes.Unknown, code == codes.Unavailable && strings.Contains(s.Message(), "Error while dialing"):
-		return connector.Settled(err) // Unknown is the code of every error that Weaviate's own handlers return
+		return connector.Finished(err) // Unknown is the code of every error that Weaviate's own handlers return
 	default:
 		return err
 	}

@@ -46,7 +46,7 @@ func (c *client) checkReady(ctx context.Context) error {
 	}
 	answer, err := c.http.Call(ctx, http.MethodGet, c.endpoint(nil, ".well-known", "ready"), headers, nil)
 	if err == nil && answer.StatusCode >= http.StatusInternalServerError { // a proxy may not offer the route
-		return connector.Settled(answer.Refusal("Weaviate is not ready"))
+		return connector.Finished(answer.Refusal("Weaviate is not ready"))
 	}
 	return err
 }

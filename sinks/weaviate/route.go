@@ -87,7 +87,7 @@ func (r *route) remove(ctx context.Context, collection, tenant string, ids []str
 // is starting or lagging looks like another server for a while.
 func (r *route) check(ctx context.Context, o *object) error {
 	if err := r.checking.Acquire(ctx, 1); err != nil {
-		return connector.Settled(err)
+		return connector.Finished(err)
 	}
 	defer r.checking.Release(1)
 	if r.confirmed.Load() || time.Now().Before(r.nextCheck) {
@@ -110,7 +110,7 @@ func (r *route) check(ctx context.Context, o *object) error {
 // unusable returns the cause of a failed check, or nil if batches are to go over REST for now.
 func (r *route) unusable(ctx context.Context, cause error) error {
 	if ctx.Err() != nil || !r.client.grpcGuessed && !mayNotRead.MatchString(cause.Error()) {
-		return connector.Settled(cause) // only reads can be under way
+		return connector.Finished(cause) // only reads can be under way
 	}
 	if r.nextCheck.IsZero() {
 		r.client.host.Log.Warn("sending batches over REST, which is slower, until the gRPC address proves to be the same server's; see "+grpcURLKey,

@@ -81,7 +81,7 @@ func (w *write) upsert(ctx context.Context, indexes []int, mayRetry bool) error 
 		default:
 			// A shard that refuses everything, such as a read-only one, reports that only for its first object. So no
 			// object of this request counts as stored.
-			return connector.Settled(refusal)
+			return connector.Finished(refusal)
 		}
 	}
 	if absentTenants != nil {

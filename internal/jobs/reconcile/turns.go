@@ -79,7 +79,7 @@ func (t *Turns) Write(ctx context.Context, write func(context.Context) error) er
 
 // isUncertain reports whether a write that failed with err may still reach the store.
 func isUncertain(err error) bool {
-	return err != nil && connector.ClassOf(err, connector.Transient) == connector.Transient && !connector.IsSettled(err)
+	return err != nil && connector.ClassOf(err, connector.Transient) == connector.Transient && !connector.IsFinished(err)
 }
 
 // EndIfDue lets the tasks go on if the job's turn is over. Call it between writes.

@@ -103,7 +103,7 @@ func (a Answer) Refusal(detail string) error {
 	address.RawQuery = "" // which may hold a key
 	err := fmt.Errorf("%s %s answered %s: %s", a.Request.Method, address.Redacted(), a.Status, detail)
 	if a.StatusCode <= http.StatusInternalServerError && a.StatusCode != http.StatusRequestTimeout { // the others may be a proxy's, which has passed the request on
-		err = connector.Settled(err)
+		err = connector.Finished(err)
 	}
 	return connector.After(a.retryAfter(), err)
 }

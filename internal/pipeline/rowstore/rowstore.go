@@ -34,7 +34,7 @@ type Changelog interface {
 	// Read returns some of the entries at and after an offset below the end, and the offset after them.
 	Read(ctx context.Context, from int64) (entries []Entry, next int64, err error)
 	// Append appends the first n entries, at least one, whole or not at all. They may land
-	// even after an error, unless that is marked by [connector.Settled].
+	// even after an error, unless that is marked by [connector.Finished].
 	Append(ctx context.Context, entries []Entry) (n int, err error)
 }
 
@@ -107,12 +107,12 @@ func (s *Store) Write(ctx context.Context, entries []Entry) error {
 		}
 		end, err := s.log.End(ctx)
 		if err != nil {
-			return connector.Settled(err)
+			return connector.Finished(err)
 		}
 		if s.cache.isUsable() && end == s.cache.next+int64(len(entries)) { // nobody else has written, so there is nothing to fetch
-			return connector.Settled(s.cache.apply(entries, end))
+			return connector.Finished(s.cache.apply(entries, end))
 		}
-		return connector.Settled(s.readToEnd(ctx))
+		return connector.Finished(s.readToEnd(ctx))
 	})
 }
 
@@ -123,7 +123,7 @@ func (s *Store) exclusively(ctx context.Context, work func() error) error {
 		defer func() { <-s.cache.writer }()
 		return work()
 	case <-ctx.Done():
-		return connector.Settled(ctx.Err())
+		return connector.Finished(ctx.Err())
 	}
 }
 

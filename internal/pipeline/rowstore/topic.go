@@ -104,7 +104,7 @@ func (t *Topic) Append(ctx context.Context, entries []Entry) (int, error) {
 	}
 	t.findLeader(ctx)
 	if _, answered := errors.AsType[sarama.KError](err); answered { // the batch is in the log already, or never will be
-		err = connector.Settled(err)
+		err = connector.Finished(err)
 	}
 	return 0, err
 }

@@ -108,7 +108,7 @@ func (t *Tracker) write(ctx context.Context, entries []rowstore.Entry) error {
 		return ctx.Err()
 	}
 	err := t.state.store.Load().Write(t.options.Writing, entries)
-	if err != nil && !connector.IsSettled(err) {
+	if err != nil && !connector.IsFinished(err) {
 		t.lateUntil = time.Now().Add(t.options.Window)
 	}
 	return err

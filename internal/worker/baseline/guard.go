@@ -68,7 +68,7 @@ func (g *Guard) Write(ctx context.Context, docs []*connector.Document, write fun
 	collections := collectionsOf(docs)
 	for _, collection := range collections {
 		if err := g.beforeWrite(ctx, collection, docs); err != nil {
-			return nil, connector.Settled(err)
+			return nil, connector.Finished(err)
 		}
 	}
 	failed, err := write(ctx, docs)
@@ -77,7 +77,7 @@ func (g *Guard) Write(ctx context.Context, docs []*connector.Document, write fun
 	}
 	for _, collection := range collections {
 		if err := g.afterWrite(ctx, collection, docs, failed); err != nil {
-			return nil, connector.Settled(err)
+			return nil, connector.Finished(err)
 		}
 	}
 	return failed, nil
