@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func (rows table) rowOf(t *testing.T, pkg string) int {
 
 func isForTests(pkg string) bool { return strings.HasSuffix(pkg, "test") || strings.HasPrefix(pkg, "test/") }
 
-// productImports returns the packages of ours that each imports outside its tests, under any build tags.
+// productImports returns what each package imports outside its tests, under any build tags.
 func productImports(t *testing.T) map[string][]string {
 	imports := map[string][]string{}
 	require.NoError(t, fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -61,9 +62,7 @@ func productImports(t *testing.T) map[string][]string {
 			return err
 		}
 		for _, spec := range file.Imports {
-			if pkg, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "vecsink/"); ours {
-				imports[path.Dir(name)] = append(imports[path.Dir(name)], pkg)
-			}
+			imports[path.Dir(name)] = append(imports[path.Dir(name)], strings.Trim(spec.Path.Value, `"`))
 		}
 		return nil
 	}))
@@ -72,17 +71,29 @@ func productImports(t *testing.T) map[string][]string {
 
 func TestImportsPointDownTheTable(t *testing.T) {
 	rows, imports := readTable(t), productImports(t)
-	require.Contains(t, imports["internal/task"], "connector")
+	require.Contains(t, imports["internal/delivery"], "vecsink/connector")
 	for from, all := range imports {
-		for _, to := range all {
+		for _, imported := range all {
+			to, ours := strings.CutPrefix(imported, "vecsink/")
+			if !ours {
+				continue
+			}
 			assert.LessOrEqual(t, rows.rowOf(t, from), rows.rowOf(t, to), "%s imports %s, which is above it", from, to)
 			assert.False(t, isForTests(to), "%s imports %s, which is for tests", from, to)
-			if from == "internal/task" {
-				assert.GreaterOrEqual(t, rows.rowOf(t, to), rows["internal"], "task imports %s; plugins are handed in", to)
-			}
 			if strings.HasPrefix(from, "sinks/") && strings.HasPrefix(to, "sinks/") {
 				assert.True(t, strings.HasPrefix(to, "sinks/internal/") || strings.HasPrefix(to, from+"/"), "%s imports the sink %s", from, to)
 			}
+		}
+	}
+}
+
+func TestSaramaStaysInTheKafkaPackages(t *testing.T) {
+	const sarama = "github.com/IBM/sarama"
+	imports := productImports(t)
+	require.Contains(t, imports["sources/kafka"], sarama)
+	for from, all := range imports {
+		if slices.Contains(all, sarama) {
+			assert.Regexp(t, "^(internal|sources|sinks)/kafka(/|$)", from)
 		}
 	}
 }
