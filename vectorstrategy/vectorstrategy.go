@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/fieldnames"
 	"vecsink/internal/limits"
-	"vecsink/internal/pipeline/fieldnames"
 	"vecsink/record"
 )
 

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"vecsink/connector"
-	"vecsink/internal/pipeline/fieldnames"
+	"vecsink/internal/fieldnames"
 	"vecsink/record"
 )
 

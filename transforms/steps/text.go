@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"vecsink/connector"
-	"vecsink/internal/pipeline/fieldnames"
+	"vecsink/internal/fieldnames"
 	"vecsink/record"
 )
 

@@ -3,8 +3,8 @@ package expression
 import (
 	"github.com/expr-lang/expr/ast"
 
+	"vecsink/internal/fieldnames"
 	"vecsink/internal/pipeline/debezium"
-	"vecsink/internal/pipeline/fieldnames"
 	"vecsink/record"
 )
 
