@@ -14,7 +14,7 @@ import (
 	"vecsink/record"
 )
 
-// An assignment reads the partitions of some slots, those that appear later too.
+// An assignment reads the partitions of some slots, including those that appear while it lasts.
 type assignment struct {
 	*consumer
 	slots source.Assignment
@@ -25,7 +25,7 @@ type assignment struct {
 	readers sync.Map // by partition
 
 	deliveries chan delivery
-	current    delivery // what Poll has yet to return of the last
+	current    delivery // what Poll has yet to return of the last delivery
 
 	mu        sync.Mutex // held while the SC is asked
 	cluster   *cluster
@@ -41,8 +41,8 @@ type delivery struct {
 
 const (
 	retryPause = 500 * time.Millisecond
-	// lookInterval is the time between looks for new partitions and moved leaders.
-	lookInterval = 2 * time.Second
+	// discoverInterval is the time between checks for new partitions and moved leaders.
+	discoverInterval = 2 * time.Second
 )
 
 func startAssignment(c *consumer, slots source.Assignment) *assignment {
@@ -52,7 +52,7 @@ func startAssignment(c *consumer, slots source.Assignment) *assignment {
 	return a
 }
 
-// describe shares one answer among the readers that lost their leader together.
+// describe asks the SC about the cluster. Readers that lose their leader together share one answer.
 func (a *assignment) describe(ctx context.Context) (*cluster, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -66,8 +66,8 @@ func (a *assignment) describe(ctx context.Context) (*cluster, error) {
 	return a.cluster, nil
 }
 
-// note shows how an attempt went, and ends the reading if it failed for good.
-func (a *assignment) note(who any, err error) {
+// report shows an attempt's error in the task's status, or that it is over. A fatal one ends the reading.
+func (a *assignment) report(who any, err error) {
 	switch {
 	case a.life.Err() != nil:
 	case connector.ClassOf(err, connector.Transient) == connector.Fatal:
@@ -77,44 +77,46 @@ func (a *assignment) note(who any, err error) {
 	}
 }
 
+// discover starts a reader for each of the slots' partitions, and tells the readers of moved leaders.
 func (a *assignment) discover() {
 	defer a.Stall(a, nil)
-	for looked, pause := false, time.Duration(0); kafkaclient.Sleep(a.life, pause); {
+	for discovered, pause := false, time.Duration(0); kafkaclient.Sleep(a.life, pause); {
 		c, err := a.describe(a.life)
-		a.note(a, err)
+		a.report(a, err)
 		if err != nil {
 			pause = retryPause
 			continue
 		}
-		wanted := a.subscribed(c)
-		pause = lookInterval
-		if len(wanted) == 0 {
+		subscribed := a.subscribed(c)
+		pause = discoverInterval
+		if len(subscribed) == 0 {
 			pause = retryPause
-			if !looked {
+			if !discovered {
 				a.Log.Info("waiting for a topic to read: Fluvio shows none of the configured ones")
 			}
 		}
-		for _, p := range wanted {
+		for _, p := range subscribed {
 			if known, reading := a.readers.Load(p); reading {
 				known.(*reader).follow(c.leaders[p])
 			} else if a.owns(p) {
-				r := newReader(a, p, looked, len(wanted))
+				r := newReader(a, p, discovered, len(subscribed))
 				a.readers.Store(p, r)
 				a.running.Go(r.run)
 				a.running.Go(r.commitRegularly)
 			}
 		}
-		looked = true
+		discovered = true
 	}
 }
 
-// Poll decodes, so what waits for it stays compressed.
+// Poll decodes the batches, so that those which wait for it stay compressed.
 func (a *assignment) Poll(ctx context.Context) (messages []record.Message, err error) {
 	const enoughBytes, enoughRecords = 1 << 20, 2000
 	for size := 0; size < enoughBytes && len(messages) < enoughRecords; {
 		if len(a.current.batches) == 0 && len(messages) > 0 {
 			break
-		} else if len(a.current.batches) == 0 {
+		}
+		if len(a.current.batches) == 0 {
 			select {
 			case a.current = <-a.deliveries:
 			case <-a.life.Done():
@@ -150,19 +152,19 @@ func (a *assignment) Done(m *record.Message) {
 	r.(*reader).done.Store(m.Offset + 1)
 }
 
-// end stops the reading and commits, unless why says that the partitions may be another task's.
-func (a *assignment) end(why error) {
+// end stops the reading and commits, unless cause says that the partitions may be another task's.
+func (a *assignment) end(cause error) {
 	a.stop(nil)
 	a.running.Wait()
-	const farewell = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	const commitTimeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
 	var commits sync.WaitGroup
 	for _, value := range a.readers.Range {
 		r := value.(*reader)
 		commits.Go(func() {
 			defer r.hangUp()
-			if errors.Is(why, source.ErrAssignmentLost) {
+			if errors.Is(cause, source.ErrAssignmentLost) {
 				return
 			}
 			if err := r.commit(ctx); err != nil {

@@ -84,9 +84,9 @@ func (b batch) appendTo(messages []record.Message, p partition, from int64) ([]r
 	attributes := r.Int16()
 	r.Int32() // last offset delta
 	firstMillis := r.Int64()
-	r.Take(8 + 8 + 2 + 4)
-	if attributes&hasSchema != 0 { // last timestamp, and the producer's ID, epoch and sequence
-		r.Int32()
+	r.Take(8 + 8 + 2 + 4) // the last timestamp, and the producer's ID, epoch and sequence
+	if attributes&hasSchema != 0 {
+		r.Int32() // the schema's ID
 	}
 	payload, err := decompress(attributes&codecBits, r.Rest)
 	if err != nil {

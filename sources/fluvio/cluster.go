@@ -61,7 +61,8 @@ func (e endpoint) dial(ctx context.Context, address, serverName string, needs wi
 	conn, err := wire.Dial(ctx, address, config, needs)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return nil, connector.Fatal.Mark(fmt.Errorf("Fluvio at %s: %w; check the profile's ca_cert and domain, or fluvio.ssl.truststore.* and %s", address, err, domainKey))
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("Fluvio at %s: %w", address, err)
 	}
 	return conn, nil
@@ -76,7 +77,7 @@ func (c *cluster) dialLeader(ctx context.Context, p partition) (*wire.Conn, erro
 	return c.dial(ctx, leader.address, leader.name+"."+c.domain, wire.StreamFetch)
 }
 
-// ask makes one call to a partition's leader.
+// ask makes one call to a partition's leader, over a connection of its own.
 func (c *cluster) ask(ctx context.Context, p partition, api wire.API, body ...any) *wire.Reader {
 	conn, err := c.dialLeader(ctx, p)
 	if err != nil {
@@ -91,19 +92,19 @@ func (c *cluster) bounds(ctx context.Context, p partition) (first, end int64, er
 	r := c.ask(ctx, p, wire.FetchOffsets, 1, p.topic, 1, p.index)
 	r.Take(4 + 2 + len(p.topic) + 4) // one topic, with one partition
 	r.Code()
-	r.Int32()
+	r.Int32() // the partition
 	first, end = r.Int64(), r.Int64()
 	return first, end, r.Err
 }
 
-// stored returns a consumer's next offsets. Fluvio keeps the last that was processed.
+// stored returns the offsets that a consumer reads next. Fluvio stores the one before, which was processed last.
 func (c *cluster) stored(ctx context.Context, consumerID string) (map[partition]int64, error) {
 	r := c.ask(ctx, offsetsPartition, wire.FetchConsumerOffsets, true, false, true, consumerID)
 	r.Code()
 	next := map[partition]int64{}
 	for range r.Items {
 		owner, p, last := r.String(), partition{r.String(), r.Int32()}, r.Int64()
-		r.Int64()
+		r.Int64() // when it was stored
 		if owner == consumerID {
 			next[p] = last + 1
 		}

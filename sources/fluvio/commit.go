@@ -44,11 +44,11 @@ func (c *committer) commit(ctx context.Context, next int64) error {
 func (r *reader) commitRegularly() {
 	defer r.Stall(&r.commitMu, nil)
 	for kafkaclient.Sleep(r.life, r.CommitInterval) {
-		r.note(&r.commitMu, r.commit(r.life))
+		r.report(&r.commitMu, r.commit(r.life))
 	}
 }
 
-// commit stores how far the records are done, if that has moved.
+// commit stores the offset up to which the records are done, if that has moved.
 func (r *reader) commit(ctx context.Context) error {
 	r.commitMu.Lock()
 	defer r.commitMu.Unlock()
@@ -56,7 +56,7 @@ func (r *reader) commit(ctx context.Context) error {
 	if r.stored < 0 || done == r.stored {
 		return nil
 	}
-	// A connection that was idle, or cut off by a stop, is worth one more try.
+	// The open connection may have been idle too long, or cut off by a stop. A new one is then tried.
 	if r.committer != nil && r.store(ctx, nil, done) == nil {
 		return nil
 	}
@@ -65,13 +65,13 @@ func (r *reader) commit(ctx context.Context) error {
 		return err
 	}
 	offsets, err := c.stored(ctx, r.options.consumerID)
-	if _, found := offsets[r.partition]; err != nil || !found { // without one, this is no longer the topic that was read
+	if _, found := offsets[r.partition]; err != nil || !found { // Fluvio drops the offsets with their topic, so this is not the one that was read
 		return err
 	}
 	return r.store(ctx, c, done)
 }
 
-// store needs r.commitMu, and the cluster unless there is a connection.
+// store commits an offset. The caller holds r.commitMu. c may be nil if the reader has a committer.
 func (r *reader) store(ctx context.Context, c *cluster, next int64) (err error) {
 	if r.committer == nil {
 		r.committer, err = c.openCommitter(ctx, r.partition, r.options.consumerID)

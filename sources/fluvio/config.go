@@ -33,7 +33,7 @@ var keys = slices.Concat([]connector.Key{
 	{Name: addressKey, Type: connector.String, Address: true, Prominent: true, Check: checkAddress, Doc: "The SC, as `host:port`. Unset, a profile is used."},
 	{Name: profileKey, Type: connector.String, Address: true, Prominent: true, Doc: "A profile in the worker's `~/.fluvio/config`, or `$FLV_PROFILE_PATH`, which gives the address and TLS. Unset: the current one."},
 	{Name: partitionsKey, Type: connector.List, Check: checkPartitions, Doc: "The partitions to read, by number. Unset: all."},
-	{Name: startKey, Type: connector.String, Default: "beginning", Check: checkStart, Doc: "Where to start in a partition that has no stored offset: `beginning`, `end`, or so many records before it, as in `end-100`."},
+	{Name: startKey, Type: connector.String, Default: "beginning", Check: checkStart, Doc: "Where to start in a partition that has no stored offset: `beginning`, `end`, or a number of records before the end, as in `end-100`."},
 	{Name: consumerKey, Type: connector.String, Check: checkConsumer, Doc: "The name that Fluvio stores the offsets under. Unset: `connect-<name>`."},
 	{Name: emptyKey, Type: connector.Boolean, Affects: connector.OnDeletes, Default: "false", Doc: "Whether a record with an empty value is a tombstone. Fluvio has no null values."},
 	{Name: localKey, Type: connector.Boolean, Default: "false", Address: true, Doc: "With `" + addressKey + "`: whether SPUs are reached at their local addresses, as from within their cluster."},
@@ -58,8 +58,8 @@ func checkPartitions(list string) error {
 }
 
 func checkConsumer(id string) error {
-	const longest = 255
-	if len(id) > longest {
+	const maxBytes = 255
+	if len(id) > maxBytes {
 		return errors.New("use at most 255 bytes")
 	}
 	return nil

@@ -19,10 +19,10 @@ type reader struct {
 	*assignment
 	partition
 
-	// These are run's alone.
+	// Only run uses these.
 	next      int64 // the first offset that has not been delivered; -1 until it is known
 	delivered int64 // where the last delivery ended, which is before next after a gap
-	fromFirst bool  // whether the partition is new, so that nothing in it counts as history
+	fromFirst bool  // whether the partition appeared during the assignment, and so is read whole whatever fluvio.start says
 	recreated bool  // whether a stored offset would be the old topic's
 	maxBytes  int32
 
@@ -45,7 +45,7 @@ func newReader(a *assignment, p partition, isNew bool, partitions int) *reader {
 	return &reader{assignment: a, partition: p, next: -1, stored: -1, fromFirst: isNew, maxBytes: int32(maxBytes)}
 }
 
-// follow ends a stream from a former leader, which may just fall silent.
+// follow ends the stream if its SPU is no longer the leader, as a former leader may just fall silent.
 func (r *reader) follow(leader int32) {
 	if s := r.stream.Load(); s != nil && s.leader != leader {
 		s.end()
@@ -59,13 +59,14 @@ func (r *reader) run() {
 		if errors.Is(err, wire.TopicDeleted) {
 			r.forget()
 		} else if err != nil {
-			r.note(r, fmt.Errorf("reading %s: %w", r.partition, err))
+			r.report(r, fmt.Errorf("reading %s: %w", r.partition, err))
 			kafkaclient.Sleep(r.life, retryPause)
 		}
 	}
 }
 
-// forget waits out the records of a deleted topic, so that none of their offsets is stored for a new one.
+// forget resets the reader after its topic was deleted. It waits until the delivered records are
+// done, so that none of their offsets is stored for a new one.
 func (r *reader) forget() {
 	r.Log.Warn("the topic was deleted. The store keeps its objects", "topic", r.topic, "partition", r.index)
 	r.commitMu.Lock()
@@ -78,7 +79,7 @@ func (r *reader) forget() {
 	r.next, r.delivered, r.fromFirst, r.recreated = -1, 0, true, true
 }
 
-// read returns nil if it should be called again at once.
+// read follows one stream until it ends. It returns nil if it should be called again at once.
 func (r *reader) read() error {
 	c, err := r.describe(r.life)
 	if err != nil {
@@ -96,7 +97,8 @@ func (r *reader) read() error {
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	id, err := conn.Send(wire.StreamFetch, streamRequest(r.partition, r.next, r.maxBytes, r.options.consumerID)...)
-	for r.Stall(r, nil); err == nil; {
+	r.Stall(r, nil)
+	for err == nil {
 		var streamID int32
 		var d delivery
 		streamID, d, err = r.receive(conn.Receive(id))
@@ -126,8 +128,8 @@ func (r *reader) receive(answer *wire.Reader) (streamID int32, d delivery, err e
 	return got.streamID, delivery{r.partition, got.batches, r.next}, err
 }
 
-// locate settles where to read from. A start without a stored offset is stored at once, or a
-// restart would decide on the end anew and skip what came meanwhile.
+// locate decides where to read from. A start without a stored offset is stored at once, as a
+// restart would otherwise pick a later end and skip the records between.
 func (r *reader) locate(ctx context.Context, c *cluster) error {
 	if _, exists := c.leaders[r.partition]; !exists {
 		return errors.New("it does not exist any more")

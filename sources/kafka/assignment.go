@@ -27,9 +27,9 @@ type assignment struct {
 
 	mu       sync.Mutex
 	waiting  []record.Message
-	bytes    int           // of those waiting, and those in the claims' channels
-	lastPoll int           // its length, as a guess at the next
-	arrived  chan struct{} // of capacity 1
+	bytes    int           // of the waiting messages, and of those in the claims' channels
+	lastPoll int           // the last poll's length, as a guess at the next one's
+	arrived  chan struct{} // holds a token while waiting is not empty
 	room     chan struct{} // if not nil, closed by the next Poll
 
 	positionsMu sync.Mutex
@@ -44,15 +44,15 @@ type partition struct {
 // A position is how far a partition is done.
 type position struct {
 	partition
-	claim     sarama.ConsumerGroupClaim
-	next      int64
-	note      string // made of the next two
-	unsettled time.Duration
-	epoch     *leaderEpoch
-	committed bool // whether the group has an offset here, or is about to
+	claim      sarama.ConsumerGroupClaim
+	next       int64
+	metadata   string // of the next commit, made of lateWindow and epoch
+	lateWindow time.Duration
+	epoch      *leaderEpoch
+	committed  bool // whether the group has an offset here, or is about to
 
-	// For passUnreadable: next at its last look, and the log's end when it last asked.
-	seen, askedAtEnd int64
+	// These are passUnreadable's: next as it was a second ago, and the log's end when it last asked the broker.
+	previousNext, askedAtEnd int64
 }
 
 func newAssignment(session sarama.ConsumerGroupSession, starts map[partition]start, epochs *epochs, maxRecords int) *assignment {
@@ -78,7 +78,7 @@ func (a *assignment) lockWhenRoom(full func() bool) bool {
 	return true
 }
 
-// reserve holds a message back, before it enters its claim's channel, until its bytes fit.
+// reserve waits until a message's bytes fit the limit, and counts them. It runs before the message enters its claim's channel.
 func (a *assignment) reserve(m *sarama.ConsumerMessage) {
 	if a.lockWhenRoom(func() bool { return a.bytes >= maxPollBytes }) {
 		a.bytes += len(m.Key) + len(m.Value)
@@ -86,7 +86,7 @@ func (a *assignment) reserve(m *sarama.ConsumerMessage) {
 	}
 }
 
-// add takes a reserved message, and reports false if the session ends first.
+// add makes a reserved message wait for the next Poll. It reports false if the session ends first.
 func (a *assignment) add(m record.Message) bool {
 	if !a.lockWhenRoom(func() bool { return len(a.waiting) >= a.maxRecords }) {
 		return false
@@ -142,53 +142,54 @@ func (a *assignment) advance(p partition, next int64) {
 	at := a.positions[p]
 	at.next, at.committed = max(at.next, next), true
 	if a.epochs.before(p, at.next) != at.epoch {
-		a.renote(at, at.unsettled)
+		a.updateMetadata(at, at.lateWindow)
 	}
-	a.session.MarkOffset(p.topic, p.index, next, at.note)
+	a.session.MarkOffset(p.topic, p.index, next, at.metadata)
 }
 
-// renote makes the note for a position's next commits.
-func (a *assignment) renote(at *position, unsettled time.Duration) {
-	at.unsettled, at.epoch = unsettled, a.epochs.before(at.partition, at.next)
-	at.note = a.starts[at.partition].shape.noteAt(unsettled, at.epoch)
+// updateMetadata sets the metadata of a position's next commits.
+func (a *assignment) updateMetadata(at *position, lateWindow time.Duration) {
+	at.lateWindow, at.epoch = lateWindow, a.epochs.before(at.partition, at.next)
+	at.metadata = a.starts[at.partition].identity.metadata(lateWindow, at.epoch)
 }
 
-// track starts a partition's position.
+// track gives a partition its position, at the first offset that sarama reads.
 func (a *assignment) track(claim sarama.ConsumerGroupClaim, next int64) {
 	p := partition{claim.Topic(), claim.Partition()}
 	s := a.starts[p]
-	at := &position{partition: p, claim: claim, next: next, seen: -1}
-	a.renote(at, s.unsettled)
-	// The newest offset is decided once, or a restart would skip what came meanwhile.
-	// And an old one past the log's end would hold back every commit.
+	at := &position{partition: p, claim: claim, next: next, previousNext: -1}
+	a.updateMetadata(at, s.lateWindow)
+	// Two starts are committed before any record is done. One is the log's end, as a restart would
+	// otherwise pick a later end and skip the records between. The other replaces an offset that was
+	// out of range, as sarama would ignore every commit that is lower than that one.
 	at.committed = s.committed >= 0 || claim.InitialOffset() == sarama.OffsetNewest
 	if at.committed && next != s.committed {
-		place(a.session, p, next, at.note)
+		setOffset(a.session, p, next, at.metadata)
 	}
 	a.positionsMu.Lock()
 	defer a.positionsMu.Unlock()
 	a.positions[p] = at
 }
 
-// annotate changes the note of a partition's commits, and returns the next commit.
-func (a *assignment) annotate(p partition, unsettled time.Duration) (next int64, note string) {
+// setLateWindow changes the metadata of a partition's commits, and returns the next commit.
+func (a *assignment) setLateWindow(p partition, lateWindow time.Duration) (next int64, metadata string) {
 	a.positionsMu.Lock()
 	defer a.positionsMu.Unlock()
 	at := a.positions[p]
-	a.renote(at, unsettled)
+	a.updateMetadata(at, lateWindow)
 	at.committed = true
-	place(a.session, p, at.next, at.note)
-	return at.next, at.note
+	setOffset(a.session, p, at.next, at.metadata)
+	return at.next, at.metadata
 }
 
-// leave writes the notes for the session's last commit.
-func (a *assignment) leave(unsettled time.Duration) {
+// handOver tells the partitions' next owners, through the session's last commit, how long to expect late writes.
+func (a *assignment) handOver(lateWindow time.Duration) {
 	a.positionsMu.Lock()
 	defer a.positionsMu.Unlock()
 	for p, at := range a.positions {
-		a.renote(at, unsettled)
+		a.updateMetadata(at, lateWindow)
 		if at.committed {
-			place(a.session, p, at.next, at.note)
+			setOffset(a.session, p, at.next, at.metadata)
 		}
 	}
 }
@@ -197,24 +198,26 @@ func (a *assignment) leave(unsettled time.Duration) {
 // read. Without it, the lag on a transactional topic would never reach zero.
 func (a *assignment) passUnreadable(ctx context.Context, client *kafkaclient.Client) {
 	for kafkaclient.Sleep(ctx, time.Second) {
-		for _, p := range a.resting() {
-			if next, err := client.SkipUnreadable(ctx, p.topic, p.index, p.seen); err != nil {
-				p.askedAtEnd = 0
-			} else if next > p.seen {
+		for _, p := range a.stoppedShort() {
+			next, err := client.SkipUnreadable(ctx, p.topic, p.index, p.previousNext)
+			if err != nil {
+				p.askedAtEnd = 0 // so that it is asked again
+			} else if next > p.previousNext {
 				a.advance(p.partition, next)
 			}
 		}
 	}
 }
 
-// resting returns the positions that have stopped short of their log's end.
-func (a *assignment) resting() []*position {
+// stoppedShort returns the positions that have not moved since the last call, although their log
+// goes on. It returns each only once for one end of the log.
+func (a *assignment) stoppedShort() []*position {
 	a.positionsMu.Lock()
 	defer a.positionsMu.Unlock()
 	return slices.DeleteFunc(slices.Collect(maps.Values(a.positions)), func(p *position) bool {
 		end := p.claim.HighWaterMarkOffset()
-		if p.next != p.seen {
-			p.seen, p.askedAtEnd = p.next, 0
+		if p.next != p.previousNext {
+			p.previousNext, p.askedAtEnd = p.next, 0
 			return true
 		}
 		asked := p.askedAtEnd == end

@@ -11,16 +11,16 @@ import (
 	"vecsink/internal/source"
 )
 
-func (s topicShape) checkpoint(p partition, next int64) source.Checkpoint {
+func (s topicIdentity) checkpoint(p partition, next int64) source.Checkpoint {
 	return source.Checkpoint{Topic: p.topic, Partition: p.index, Next: next, Cluster: s.Cluster, TopicID: s.ID, Partitions: s.Partitions}
 }
 
-func shapeIn(c source.Checkpoint) topicShape {
-	return topicShape{Cluster: c.Cluster, ID: c.TopicID, Partitions: c.Partitions}
+func identityIn(c source.Checkpoint) topicIdentity {
+	return topicIdentity{Cluster: c.Cluster, ID: c.TopicID, Partitions: c.Partitions}
 }
 
 // restore adds to commits what the checkpoints say of the claimed partitions that have no offset.
-// It leaves out those that are read whole anyway, so that deleting the group still replays a topic.
+// It leaves out a partition if reading it from its start loses nothing, so that deleting the group still replays a topic.
 func (m *member) restore(session sarama.ConsumerGroupSession, commits map[partition]commit) error {
 	var unknown []partition
 	for topic, claimed := range session.Claims() {
@@ -38,8 +38,8 @@ func (m *member) restore(session sarama.ConsumerGroupSession, commits map[partit
 		return err
 	}
 	for _, p := range unknown {
-		shape := m.subscribed[p.topic]
-		saved, found := checkpointOf(checkpoints, p, shape)
+		identity := m.subscribed[p.topic]
+		saved, found := checkpointOf(checkpoints, p, identity)
 		if !found {
 			continue
 		}
@@ -47,25 +47,25 @@ func (m *member) restore(session sarama.ConsumerGroupSession, commits map[partit
 		if err != nil {
 			return err
 		}
-		replays := m.client.Config().Consumer.Offsets.Initial == sarama.OffsetOldest && oldest <= saved.Next
-		if replays && !shape.replaces(shapeIn(saved)) {
+		replays := m.Kafka.FromStart && oldest <= saved.Next
+		if replays && !identity.replaces(identityIn(saved)) {
 			continue
 		}
-		commits[p] = commit{saved.Next, note{topicShape: shapeIn(saved)}}
-		place(session, p, saved.Next, shapeIn(saved).note(0))
+		commits[p] = commit{saved.Next, commitMetadata{topicIdentity: identityIn(saved)}}
+		setOffset(session, p, saved.Next, identityIn(saved).metadata(0, nil))
 	}
 	return nil
 }
 
-// checkpointOf gives a partition that was added after its topic's checkpoints the offset 0.
-func checkpointOf(checkpoints []source.Checkpoint, p partition, shape topicShape) (saved source.Checkpoint, found bool) {
+// checkpointOf finds a partition's checkpoint. One that was added after its topic's checkpoints were saved gets the offset 0.
+func checkpointOf(checkpoints []source.Checkpoint, p partition, identity topicIdentity) (saved source.Checkpoint, found bool) {
 	for _, c := range checkpoints {
 		switch {
-		case c.Topic != p.topic || c.Cluster != "" && c.Cluster != shape.Cluster:
+		case c.Topic != p.topic || c.Cluster != "" && c.Cluster != identity.Cluster:
 		case c.Partition == p.index:
 			return c, true
 		case c.Partitions > 0 && int(p.index) >= c.Partitions:
-			saved, found = shapeIn(c).checkpoint(p, 0), true
+			saved, found = identityIn(c).checkpoint(p, 0), true
 		}
 	}
 	return saved, found
@@ -73,18 +73,18 @@ func checkpointOf(checkpoints []source.Checkpoint, p partition, shape topicShape
 
 // saveCheckpoints saves soon after a session starts, and then ever less often.
 func (m *member) saveCheckpoints(ctx context.Context, a *assignment) {
-	const longestPause = 5 * time.Minute
-	for pause := 250 * time.Millisecond; kafkaclient.Sleep(ctx, pause); pause = min(2*pause, longestPause) {
+	const maxPause = 5 * time.Minute
+	for pause := 250 * time.Millisecond; kafkaclient.Sleep(ctx, pause); pause = min(2*pause, maxPause) {
 		m.checkpoint(ctx, a)
 	}
 }
 
-// checkpoint only warns of a failure, as the group has the offsets too.
+// checkpoint saves the positions. It only warns of a failure, as the group has the offsets too.
 func (m *member) checkpoint(ctx context.Context, a *assignment) {
 	if m.Checkpoints == nil {
 		return
 	}
-	within, cancel := context.WithTimeout(ctx, farewell/2)
+	within, cancel := context.WithTimeout(ctx, stopTimeout/2)
 	defer cancel()
 	if err := m.Checkpoints.Save(within, a.checkpoints()); err != nil && ctx.Err() == nil {
 		m.Log.Warn("cannot save a copy of the offsets", "cause", err)
@@ -100,7 +100,7 @@ func (a *assignment) checkpoints() []source.Checkpoint {
 		if at := a.positions[p]; at != nil {
 			next = at.next
 		}
-		all = append(all, s.shape.checkpoint(p, next))
+		all = append(all, s.identity.checkpoint(p, next))
 	}
 	return slices.DeleteFunc(all, func(c source.Checkpoint) bool { return c.Next < 0 })
 }
@@ -119,8 +119,8 @@ func (c *client) ReplaysAll(ctx context.Context, checkpoints []source.Checkpoint
 		if saved.Next == 0 {
 			continue
 		}
-		shape, exists := topics[saved.Topic]
-		if !exists || shape.replaces(shapeIn(saved)) || !c.fromStart {
+		identity, exists := topics[saved.Topic]
+		if !exists || identity.replaces(identityIn(saved)) || !c.fromStart {
 			return false, nil
 		}
 		held, err := c.Range(ctx, source.Partition{Topic: saved.Topic, Index: saved.Partition})

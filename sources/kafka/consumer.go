@@ -24,8 +24,8 @@ type consumer struct {
 
 const (
 	retryPause = 500 * time.Millisecond
-	// farewell is the time for the last commit and for leaving the group.
-	farewell = 5 * time.Second
+	// stopTimeout is the time for the last commit and for leaving the group.
+	stopTimeout = 5 * time.Second
 )
 
 // Consume implements [source.Consumer].
@@ -39,13 +39,13 @@ func (s *consumer) Consume(ctx context.Context, handle func(context.Context, sou
 		return err
 	}
 	defer client.Close()
-	m.aside, err = kafkaclient.Open(s.Kafka.Options, s.ClientID, func(c *sarama.Config) {
+	m.control, err = kafkaclient.Open(s.Kafka.Options, s.ClientID, func(c *sarama.Config) {
 		c.Net.ReadTimeout = min(c.Net.ReadTimeout, s.Kafka.SessionTimeout) // a later answer would come too late
 	})
 	if err != nil {
 		return err
 	}
-	defer m.aside.Close()
+	defer m.control.Close()
 	group, err := sarama.NewConsumerGroupFromClient(s.Group, client.Client)
 	if err != nil {
 		return connector.Fatal.Mark(err)
@@ -59,7 +59,7 @@ func (s *consumer) Consume(ctx context.Context, handle func(context.Context, sou
 		fail(nil)
 	}
 	go m.watchErrors(group.Errors())
-	go m.hangUpAfterFarewell(ctx)
+	go m.hangUpAfterStop(ctx)
 
 	for ctx.Err() == nil {
 		err := m.consumeOnce(ctx, group)
@@ -88,10 +88,10 @@ func (m *member) consumeOnce(ctx context.Context, group sarama.ConsumerGroup) er
 	}
 	if len(subscribed) == 0 {
 		m.recovered()
-		if !m.saidWaiting {
+		if !m.loggedWaiting {
 			m.Log.Info("waiting for a topic to read: none of the configured ones exists yet")
 		}
-		m.saidWaiting = true
+		m.loggedWaiting = true
 		kafkaclient.Sleep(ctx, min(retryPause, m.Kafka.MetadataMaxAge))
 		return nil
 	}
@@ -116,24 +116,24 @@ func (m *member) consumeOnce(ctx context.Context, group sarama.ConsumerGroup) er
 }
 
 // subscribedTopics returns each topic to read that exists.
-func subscribedTopics(ctx context.Context, client *kafkaclient.Client, s source.Subscription) (map[string]topicShape, error) {
+func subscribedTopics(ctx context.Context, client *kafkaclient.Client, s source.Subscription) (map[string]topicIdentity, error) {
 	cluster, err := browse.Subscribed(ctx, client, s)
 	if err != nil {
 		return nil, err
 	}
-	topics := map[string]topicShape{}
+	topics := map[string]topicIdentity{}
 	for _, t := range cluster.Topics {
-		topics[t.Name] = shapeOf(cluster, t)
+		topics[t.Name] = identityOf(cluster, t)
 	}
 	return topics, nil
 }
 
-// watchErrors shows the errors that sarama retries by itself. It says nothing when a
+// watchErrors shows the errors that sarama retries by itself. sarama says nothing when a
 // retry works, so an error counts as over when no other has followed it for a while.
 func (m *member) watchErrors(errs <-chan error) {
-	const over = 5 * time.Second
+	const quietPeriod = 5 * time.Second
 	var quiet <-chan time.Time
-	failing := streak{gap: max(over, 2*m.CommitInterval)}
+	failing := errorStreak{gap: max(quietPeriod, 2*m.CommitInterval)}
 	for {
 		select {
 		case err, open := <-errs:
@@ -147,7 +147,7 @@ func (m *member) watchErrors(errs <-chan error) {
 			case errors.Is(err, sarama.ErrRebalanceInProgress): // the commit is made again at the session's end
 			case failing.lasts(err, time.Now()):
 				m.Stall(errs, err)
-				quiet = time.After(over)
+				quiet = time.After(quietPeriod)
 			}
 		case <-quiet:
 			m.Stall(errs, nil)
@@ -155,10 +155,9 @@ func (m *member) watchErrors(errs <-chan error) {
 	}
 }
 
-// hangUpAfterFarewell keeps a silent broker from holding up a task that has stopped.
-func (m *member) hangUpAfterFarewell(ctx context.Context) {
+// hangUpAfterStop keeps a silent broker from holding up a task that has stopped.
+func (m *member) hangUpAfterStop(ctx context.Context) {
 	<-ctx.Done()
-	<-m.idle
-	m.idle <- struct{}{}
-	time.AfterFunc(farewell, m.client.HangUp)
+	m.awaitIdle()
+	time.AfterFunc(stopTimeout, m.client.HangUp)
 }

@@ -14,14 +14,14 @@ import (
 // to new ones. Reading on would skip those. So each fetch and each commit carries the leader epoch
 // of the last record, by which the broker tells where its log departs from the one that was read.
 
-// A leaderEpoch is the time of one leader in a partition's log.
+// A leaderEpoch is the part of a partition's log that one leader wrote.
 type leaderEpoch struct {
 	Number int32 `json:"number"`
 	// Start is the first of its offsets that was fetched.
 	Start int64 `json:"start"`
 }
 
-// epochs are those that one session has met. It implements fetchconn.Epochs.
+// epochs holds the leader epochs that one session has seen. It implements fetchconn.Epochs.
 type epochs struct {
 	onDivergence func(partition)
 
@@ -63,8 +63,8 @@ func (e *epochs) Diverged(topic string, index int32) {
 	}
 }
 
-// followEpochs moves back the starts whose logs have diverged, and has a later divergence end the session.
-// Only a new session can move back: it starts when all writes have ended, and it asks the leader.
+// followEpochs moves back the starts whose logs have diverged, and makes a later divergence end the session.
+// An offset can move back only at a session's start, when no write is in flight.
 func (m *member) followEpochs(session sarama.ConsumerGroupSession, starts map[partition]start) (*epochs, error) {
 	known := map[partition][]*leaderEpoch{}
 	for p, s := range starts {
@@ -73,12 +73,12 @@ func (m *member) followEpochs(session sarama.ConsumerGroupSession, starts map[pa
 		}
 	}
 	checked := &epochs{seen: known}
-	m.aside.FollowEpochs(checked)
-	defer m.aside.FollowEpochs(nil)
+	m.control.FollowEpochs(checked)
+	defer m.control.FollowEpochs(nil)
 
-	const atOnce = 16
+	const maxConcurrent = 16
 	var checks errgroup.Group
-	checks.SetLimit(atOnce)
+	checks.SetLimit(maxConcurrent)
 	var moved sync.Map
 	for p, s := range starts {
 		if s.epoch != nil {
@@ -105,7 +105,7 @@ func (m *member) followEpochs(session sarama.ConsumerGroupSession, starts map[pa
 		if next, ok := moved.Load(p); ok {
 			s.committed = next.(int64)
 			starts[p] = s
-			place(session, p, s.committed, s.shape.note(s.unsettled))
+			setOffset(session, p, s.committed, s.identity.metadata(s.lateWindow, nil))
 		} else if s.epoch != nil {
 			followed.seen[p] = []*leaderEpoch{s.epoch}
 		}
@@ -116,19 +116,20 @@ func (m *member) followEpochs(session sarama.ConsumerGroupSession, starts map[pa
 
 // checkEpoch reports whether the log still holds what was read before the start, and else where to go on.
 func (m *member) checkEpoch(session sarama.ConsumerGroupSession, p partition, s start) (next int64, holds bool, err error) {
-	// The first fetch tells it too, unless the log has become so short that sarama makes none.
-	if _, suspected := m.diverged.Load(p); !suspected {
-		end, err := m.aside.GetOffset(p.topic, p.index, sarama.OffsetNewest)
+	// The session's first fetch would report a divergence by itself. So the leader is asked only if
+	// a fetch has done that, or if the offset is past the end, where sarama makes no fetch.
+	if _, reported := m.diverged.Load(p); !reported {
+		end, err := m.control.GetOffset(p.topic, p.index, sarama.OffsetNewest)
 		if err != nil || s.committed <= end {
 			return s.committed, true, err
 		}
 	}
-	shared, err := m.aside.Divergence(session.Context(), p.topic, p.index, s.committed)
+	shared, err := m.control.Divergence(session.Context(), p.topic, p.index, s.committed)
 	switch {
 	case errors.Is(err, sarama.ErrOffsetOutOfRange):
 		return s.committed, false, nil
 	case err != nil:
-		_ = m.aside.RefreshMetadata(p.topic) // for the next attempt
+		_ = m.control.RefreshMetadata(p.topic) // for the next attempt
 		return s.committed, true, err
 	case shared == nil:
 		return s.committed, true, nil

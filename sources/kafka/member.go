@@ -17,30 +17,38 @@ import (
 // A member is a consumer in its group. It turns each of sarama's sessions into one call of handle.
 type member struct {
 	*consumer
-	client *kafkaclient.Client
-	aside  *kafkaclient.Client // for requests that must not wait behind a fetch
-	handle func(context.Context, source.Assignment) error
+	client  *kafkaclient.Client
+	control *kafkaclient.Client // for heartbeats, commits and whatever else must not wait behind a fetch
+	handle  func(context.Context, source.Assignment) error
 
 	fail     func(error)
 	failure  atomic.Pointer[error]
-	idle     chan struct{}  // holds a token while handle is not running
-	saving   sync.WaitGroup // of checkpoints
+	idle     chan struct{}  // has a token while handle is not running
+	saving   sync.WaitGroup // for the goroutine that saves checkpoints
 	diverged sync.Map       // the set of partitions whose divergence has ended a session
 
 	// These change only between sessions.
-	subscribed  map[string]topicShape
-	endSession  context.CancelCauseFunc
-	current     *assignment
-	sessionEnd  error
-	saidWaiting bool
-	failing     streak
+	subscribed    map[string]topicIdentity
+	endSession    context.CancelCauseFunc
+	current       *assignment
+	sessionEnd    error
+	loggedWaiting bool
+	failing       errorStreak
 }
 
+// awaitIdle returns once handle is not running.
+func (m *member) awaitIdle() {
+	<-m.idle
+	m.idle <- struct{}{}
+}
+
+// recovered says that the errors which kept the member out of its group are over.
 func (m *member) recovered() {
 	m.failing.end()
 	m.Stall(m, nil)
 }
 
+// Setup runs when a session has got its partitions. It starts handle, and the goroutines that last as long as the session.
 func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	m.current = nil
 	group, joined := m.client.Config().Consumer.Group, time.Now()
@@ -54,13 +62,14 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	}
 	m.recovered()
 	m.Log.Info("reading", "partitions", session.Claims())
-	// This first lease is a guess, but nothing is written before a commit has shown it to be right.
-	t := &lease{window: cmp.Or(m.LateWindow, 2*group.Session.Timeout), until: joined.Add(group.Session.Timeout)}
+	// The coordinator may have started the session some time before this. That is safe, as nothing
+	// is written before a commit has shown that the member is still in its group.
+	held := &lease{window: cmp.Or(m.LateWindow, 2*group.Session.Timeout), until: joined.Add(group.Session.Timeout)}
 	for _, s := range starts {
-		t.inherited = max(t.inherited, s.unsettled)
+		held.inherited = max(held.inherited, s.lateWindow)
 	}
 	a := newAssignment(session, starts, epochs, m.Kafka.MaxPollRecords)
-	a.lease = t
+	a.lease = held
 	m.current = a
 
 	ctx, end := context.WithCancelCause(context.Background())
@@ -68,7 +77,7 @@ func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	go a.passUnreadable(ctx, m.client)
 	m.saving.Go(func() { m.saveCheckpoints(ctx, a) })
 	handling, handled := context.WithCancel(context.Background())
-	go m.keep(handling, t, session, m.endSession)
+	go m.renewLease(handling, held, session, m.endSession)
 	<-m.idle
 	go func() {
 		defer func() { m.idle <- struct{}{} }()
@@ -92,9 +101,9 @@ func handOverCause(cause error) error {
 
 // Cleanup holds back the last commit and the next join until handle has returned.
 func (m *member) Cleanup(session sarama.ConsumerGroupSession) error {
-	m.idle <- <-m.idle
+	m.awaitIdle()
 	if m.current != nil {
-		m.current.leave(m.current.lease.handover())
+		m.current.handOver(m.current.lease.handover())
 		m.saving.Wait()
 		m.checkpoint(context.Background(), m.current)
 	}
@@ -106,6 +115,7 @@ func (m *member) Cleanup(session sarama.ConsumerGroupSession) error {
 // channels in bytes; their own bound is a count, for each partition.
 func (m *member) OnConsume(message *sarama.ConsumerMessage) { m.current.reserve(message) }
 
+// ConsumeClaim runs for each partition of a session, and passes its messages to the assignment.
 func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	err := m.read(session, claim)
 	if kafkaclient.IsFatal(err) {
@@ -119,7 +129,7 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 func (m *member) read(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) (err error) {
 	a, p, next := m.current, partition{claim.Topic(), claim.Partition()}, claim.InitialOffset()
 	if next < 0 {
-		next, err = m.reset(claim, a.starts[p].committed)
+		next, err = m.afterReset(claim, a.starts[p].committed)
 		if err != nil {
 			return err
 		}
@@ -128,9 +138,10 @@ func (m *member) read(session sarama.ConsumerGroupSession, claim sarama.Consumer
 	announced := false
 	partitioning := newPartitioningCheck(p, m.subscribed[p.topic].Partitions)
 	for message := range claim.Messages() {
-		if !announced { // so that the next owner knows of writes under way, should this one die
-			next, note := a.annotate(p, max(a.lease.window, a.lease.inherited))
-			if err := m.commitNow(session, p, next, note); err != nil {
+		// Before the first write, commit a whole late window. The next owner needs it if this one dies.
+		if !announced {
+			next, metadata := a.setLateWindow(p, max(a.lease.window, a.lease.inherited))
+			if err := m.commitNow(session, p, next, metadata); err != nil {
 				return err
 			}
 			announced = true

@@ -12,28 +12,28 @@ import (
 
 // A start is what is known of a partition before it is read.
 type start struct {
-	shape     topicShape
-	committed int64 // -1 for none
-	unsettled time.Duration
-	epoch     *leaderEpoch // of the record before committed, if known
+	identity   topicIdentity
+	committed  int64         // -1 for none
+	lateWindow time.Duration // for which the earlier owner's writes may still reach the store
+	epoch      *leaderEpoch  // of the record before committed, if known
 }
 
-// starts reads the earlier owners' notes, and moves the offsets that a change to a topic has made wrong.
+// starts reads the earlier owners' commits, and moves the offsets that a change to a topic has made wrong.
 func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]start, error) {
 	if len(session.Claims()) == 0 {
 		return nil, nil
 	}
-	whole := map[string][]int32{}
+	all := map[string][]int32{}
 	for topic, claimed := range session.Claims() {
 		count := int32(m.subscribed[topic].Partitions)
 		for _, index := range claimed {
 			count = max(count, index+1)
 		}
 		for index := range count {
-			whole[topic] = append(whole[topic], index)
+			all[topic] = append(all[topic], index)
 		}
 	}
-	commits, err := m.commits(session.Context(), whole)
+	commits, err := m.commits(session.Context(), all)
 	if err != nil {
 		return nil, err
 	}
@@ -42,46 +42,51 @@ func (m *member) starts(session sarama.ConsumerGroupSession) (map[partition]star
 	}
 	starts := map[partition]start{}
 	for topic, claimed := range session.Claims() {
-		shape := m.subscribed[topic]
-		for _, index := range whole[topic] {
-			if old := commits[partition{topic, index}].topicShape; old.Partitions > 0 && !shape.replaces(old) {
-				shape.Partitions = min(shape.Partitions, old.Partitions)
+		// The count stays what it was when the group first read the topic, which tells the partitions that were added since.
+		identity := m.subscribed[topic]
+		for _, index := range all[topic] {
+			if old := commits[partition{topic, index}].topicIdentity; old.Partitions > 0 && !identity.replaces(old) {
+				identity.Partitions = min(identity.Partitions, old.Partitions)
 			}
 		}
 		for _, index := range claimed {
 			p := partition{topic, index}
-			last, found := commits[p]
-			s := start{shape: shape, committed: -1, unsettled: last.unsettled()}
-			recreated := shape.replaces(last.topicShape)
-			if recreated {
-				if err := m.logChanged(p, "the topic was deleted and created again", last.offset); err != nil {
-					return nil, err
-				}
+			starts[p], err = m.startOf(session, p, identity, commits)
+			if err != nil {
+				return nil, err
 			}
-			// With auto.offset.reset=latest, what came to a new partition before it was noticed would be skipped.
-			added := !found && int(index) >= shape.Partitions && m.client.Config().Consumer.Offsets.Initial == sarama.OffsetNewest
-			if recreated || added {
-				s.committed, err = m.client.GetOffset(topic, index, sarama.OffsetOldest)
-				if err != nil {
-					return nil, err
-				}
-				place(session, p, s.committed, shape.note(s.unsettled))
-			} else if found {
-				s.committed, err = m.passRemovedMarker(session.Context(), p, last)
-				if err != nil {
-					return nil, err
-				}
-				if s.committed != last.offset {
-					place(session, p, s.committed, shape.note(s.unsettled))
-				}
-			}
-			if found && shape.isSame(last.topicShape) {
-				s.epoch = last.Epoch
-			}
-			starts[p] = s
 		}
 	}
 	return starts, nil
+}
+
+// startOf returns one partition's start. If that is not its committed offset, the session commits it.
+func (m *member) startOf(session sarama.ConsumerGroupSession, p partition, identity topicIdentity, commits map[partition]commit) (s start, err error) {
+	last, found := commits[p]
+	s = start{identity: identity, committed: -1, lateWindow: last.lateWindow()}
+	if found && identity.isSame(last.topicIdentity) {
+		s.epoch = last.Epoch
+	}
+	recreated := identity.replaces(last.topicIdentity)
+	if recreated {
+		if err := m.logChanged(p, "the topic was deleted and created again", last.offset); err != nil {
+			return s, err
+		}
+	}
+	// With auto.offset.reset=latest, what came to a new partition before it was noticed would be skipped.
+	added := !found && int(p.index) >= identity.Partitions && !m.Kafka.FromStart
+	switch {
+	case recreated || added:
+		s.committed, err = m.client.GetOffset(p.topic, p.index, sarama.OffsetOldest)
+	case found:
+		s.committed, err = m.passRemovedMarker(session.Context(), p, last)
+	default:
+		return s, nil
+	}
+	if err == nil && (recreated || added || s.committed != last.offset) {
+		setOffset(session, p, s.committed, identity.metadata(s.lateWindow, nil))
+	}
+	return s, err
 }
 
 // logChanged applies lost.records.policy to a partition that no longer has records that were read
@@ -102,27 +107,28 @@ func (m *member) passRemovedMarker(ctx context.Context, p partition, last commit
 	if last.Version > 0 { // our own commits move past markers
 		return last.offset, nil
 	}
-	oldest, err := m.aside.GetOffset(p.topic, p.index, sarama.OffsetOldest)
+	oldest, err := m.control.GetOffset(p.topic, p.index, sarama.OffsetOldest)
 	if err != nil || last.offset != oldest-1 {
 		return last.offset, err
 	}
-	marker, err := m.aside.RemovedMarker(ctx, p.topic, p.index, oldest)
+	marker, err := m.control.RemovedMarker(ctx, p.topic, p.index, oldest)
 	if err != nil || !marker {
 		return last.offset, err
 	}
 	return oldest, nil
 }
 
-// place sets what the session commits next. Each of sarama's calls moves an offset one way only.
-func place(session sarama.ConsumerGroupSession, p partition, offset int64, note string) {
-	session.MarkOffset(p.topic, p.index, offset, note)
-	session.ResetOffset(p.topic, p.index, offset, note)
+// setOffset sets what the session commits next. Each of sarama's calls moves an offset one way only.
+func setOffset(session sarama.ConsumerGroupSession, p partition, offset int64, metadata string) {
+	session.MarkOffset(p.topic, p.index, offset, metadata)
+	session.ResetOffset(p.topic, p.index, offset, metadata)
 }
 
-// reset returns where sarama began to read a partition that had no valid offset. A gap fails the task.
-func (m *member) reset(claim sarama.ConsumerGroupClaim, committed int64) (int64, error) {
+// afterReset returns where sarama began to read a partition that had no valid offset.
+// If the partition had an invalid one, it applies lost.records.policy.
+func (m *member) afterReset(claim sarama.ConsumerGroupClaim, committed int64) (int64, error) {
 	topic, index := claim.Topic(), claim.Partition()
-	oldest, err := m.aside.GetOffset(topic, index, sarama.OffsetOldest)
+	oldest, err := m.control.GetOffset(topic, index, sarama.OffsetOldest)
 	if err != nil {
 		return 0, err
 	}

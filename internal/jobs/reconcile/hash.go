@@ -7,7 +7,7 @@ import (
 	"vecsink/record"
 )
 
-// seed is chosen anew in each process, so no hash here may outlive a job.
+// seed is different in each process, so no hash here may outlive a job.
 var seed = maphash.MakeSeed()
 
 func hash(text string) int64 { return int64(maphash.String(seed, text)) }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// mostRuns is how many runs are merged at once, each through a buffer of runBuffer bytes.
-	mostRuns  = 128
+	// maxRuns is how many runs are merged at once, each through a buffer of runBuffer bytes.
+	maxRuns   = 128
 	runBuffer = 32 << 10
 )
 
@@ -34,7 +34,7 @@ type Sorter struct {
 // A pair is a place in data.
 type pair struct{ start, middle, end int }
 
-// New returns a sorter that holds about so many bytes in memory.
+// New returns a sorter that holds about that many bytes in memory.
 func New(memory int) *Sorter { return &Sorter{memory: memory} }
 
 // Add copies the pair.
@@ -64,9 +64,9 @@ func (s *Sorter) Drain(visit Visitor) error {
 		return err
 	}
 	s.data, s.pairs = nil, nil
-	for len(s.runs) > mostRuns {
-		first := s.runs[:mostRuns]
-		s.runs = s.runs[mostRuns:]
+	for len(s.runs) > maxRuns {
+		first := s.runs[:maxRuns]
+		s.runs = s.runs[maxRuns:]
 		if err := s.writeRun(func(write Visitor) error { return merge(first, write) }); err != nil {
 			return err
 		}
@@ -147,7 +147,7 @@ func (c *cursor) advance() error {
 
 func (c *cursor) key() []byte { return c.pair[:c.middle] }
 
-// cursors is a heap with the least key on top.
+// cursors is a heap with the smallest key on top.
 type cursors []*cursor
 
 func (h cursors) Len() int           { return len(h) }
@@ -161,7 +161,7 @@ func (h *cursors) Pop() any {
 	return last
 }
 
-// merge needs runs that are not empty.
+// merge passes the pairs of the runs to visit in order. No run may be empty.
 func merge(runs []*io.SectionReader, visit Visitor) error {
 	var open cursors
 	for _, run := range runs {
@@ -172,11 +172,11 @@ func merge(runs []*io.SectionReader, visit Visitor) error {
 		heap.Push(&open, c)
 	}
 	for len(open) > 0 {
-		least := open[0]
-		if err := visit(least.key(), least.pair[least.middle:]); err != nil {
+		smallest := open[0]
+		if err := visit(smallest.key(), smallest.pair[smallest.middle:]); err != nil {
 			return err
 		}
-		switch err := least.advance(); {
+		switch err := smallest.advance(); {
 		case errors.Is(err, io.EOF):
 			heap.Pop(&open)
 		case err != nil:

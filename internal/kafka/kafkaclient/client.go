@@ -24,7 +24,7 @@ func init() {
 	sarama.MaxDecompressedBatchSize = limits.MaxBatchBytes
 }
 
-// A Client is a sarama client whose calls can be given up on. It has one connection to
+// A Client is a sarama client whose calls can be cancelled. It has one connection to
 // each broker, on which requests wait their turn, so a long poll needs a Client of its own.
 type Client struct {
 	sarama.Client
@@ -99,6 +99,7 @@ type tlsConn struct{ *tls.Conn }
 
 func (c tlsConn) SetWriteDeadline(t time.Time) error { return c.SetDeadline(t) }
 
+// A boundConn is closed when its dialer's context ends.
 type boundConn struct {
 	net.Conn
 	unbind func() bool
@@ -109,7 +110,7 @@ func (c boundConn) Close() error {
 	return c.Conn.Close()
 }
 
-// Call runs a blocking sarama call, and leaves it behind if ctx ends first.
+// Call runs a blocking sarama call. If ctx ends first, Call returns and the call goes on in the background.
 func Call[T any](ctx context.Context, c *Client, call func() (T, error)) (T, error) {
 	type result struct {
 		value T
@@ -135,8 +136,8 @@ func (c *Client) Do(ctx context.Context, call func() error) error {
 	return err
 }
 
-// lasting are the errors that only a person can mend.
-var lasting = []error{
+// fatalErrors are those that only a person can fix.
+var fatalErrors = []error{
 	sarama.ErrTopicAuthorizationFailed, sarama.ErrGroupAuthorizationFailed, sarama.ErrClusterAuthorizationFailed,
 	sarama.ErrInconsistentGroupProtocol, sarama.ErrInvalidSessionTimeout, sarama.ErrInvalidGroupId, sarama.ErrFencedInstancedId,
 	sarama.ErrInvalidTopic, sarama.ErrInvalidReplicationFactor, sarama.ErrInvalidConfig,
@@ -149,7 +150,7 @@ func (c *Client) Explain(err error) error {
 		return nil
 	}
 	err = fmt.Errorf("Kafka at %s: %w", c.options.Brokers(), explainRefusal(err))
-	for _, cause := range lasting {
+	for _, cause := range fatalErrors {
 		if errors.Is(err, cause) {
 			return connector.Fatal.Mark(err)
 		}
@@ -157,7 +158,7 @@ func (c *Client) Explain(err error) error {
 	return err
 }
 
-// IsFatal reports whether Explain found err to last.
+// IsFatal reports whether err is marked as fatal, as Explain does with those that no retry can help.
 func IsFatal(err error) bool { return connector.ClassOf(err, connector.Transient) == connector.Fatal }
 
 // Code returns a reply's error code as an error, or nil if there is none.

@@ -11,7 +11,7 @@ import (
 	"vecsink/record"
 )
 
-// A Page is what one fetch brought from a partition.
+// A Page is what one fetch brought from a partition. It converts to a source.Page.
 type Page struct {
 	// Messages are those that a consumer with the client's isolation level would get.
 	Messages []record.Message
@@ -34,7 +34,7 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int32, from 
 			block.AbortedTransactions = nil
 		}
 		page.Next, _ = skipBlock(block, from)
-		ended := map[int64]int64{}
+		ended := map[int64]int64{} // for each producer, the last marker seen
 		for _, records := range block.RecordsSet {
 			batch := records.RecordBatch
 			if batch == nil || batch.PartialTrailingRecord {
@@ -49,21 +49,29 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int32, from 
 			if batch.Control {
 				ended[batch.ProducerID] = batch.LastOffset()
 			} else if !isAborted(batch, block.AbortedTransactions, ended) {
-				for _, r := range batch.Records {
-					if offset := batch.FirstOffset + r.OffsetDelta; offset >= from {
-						timestamp := batch.FirstTimestamp.Add(r.TimestampDelta)
-						if batch.LogAppendTime {
-							timestamp = batch.MaxTimestamp
-						}
-						page.Messages = append(page.Messages, Message(&sarama.ConsumerMessage{
-							Topic: topic, Partition: partition, Offset: offset, Timestamp: timestamp, Key: r.Key, Value: r.Value, Headers: r.Headers,
-						}))
-					}
-				}
+				page.Messages = appendMessages(page.Messages, topic, partition, batch, from)
 			}
 		}
 		return page, nil
 	})
+}
+
+// appendMessages appends a batch's records from an offset on.
+func appendMessages(messages []record.Message, topic string, partition int32, batch *sarama.RecordBatch, from int64) []record.Message {
+	for _, r := range batch.Records {
+		offset := batch.FirstOffset + r.OffsetDelta
+		if offset < from {
+			continue
+		}
+		timestamp := batch.FirstTimestamp.Add(r.TimestampDelta)
+		if batch.LogAppendTime {
+			timestamp = batch.MaxTimestamp
+		}
+		messages = append(messages, Message(&sarama.ConsumerMessage{
+			Topic: topic, Partition: partition, Offset: offset, Timestamp: timestamp, Key: r.Key, Value: r.Value, Headers: r.Headers,
+		}))
+	}
+	return messages
 }
 
 // endOf returns where the records end that the client may read.
@@ -80,8 +88,8 @@ var errWithheld = errors.New("the broker holds back records that it has, as it d
 
 // fetchBlock asks again while the broker withholds records, for up to the request timeout.
 func (c *Client) fetchBlock(ctx context.Context, topic string, partition int32, from int64, maxBytes int32) (*sarama.FetchResponseBlock, error) {
-	patience := c.Config().Net.ReadTimeout
-	giveUp := time.Now().Add(patience)
+	timeout := c.Config().Net.ReadTimeout
+	deadline := time.Now().Add(timeout)
 	var wait time.Duration // none at first, as the offset may be the log's end
 	for {
 		block, err := c.fetchOnce(topic, partition, from, maxBytes, wait)
@@ -93,10 +101,10 @@ func (c *Client) fetchBlock(ctx context.Context, topic string, partition int32, 
 		if !errors.Is(err, errWithheld) {
 			return block, err
 		}
-		if time.Now().After(giveUp) || !Sleep(ctx, c.Config().Consumer.Retry.Backoff) {
+		if time.Now().After(deadline) || !Sleep(ctx, c.Config().Consumer.Retry.Backoff) {
 			return nil, fmt.Errorf("partition %d at offset %d: %w", partition, from, err)
 		}
-		wait = patience / 2
+		wait = timeout / 2
 	}
 }
 

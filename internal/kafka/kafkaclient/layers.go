@@ -29,8 +29,8 @@ func (s Settings) SameBrokers(other Settings) bool {
 	return slices.Equal(brokers(s), brokers(other))
 }
 
-// Diversion returns a key by which other would send a login elsewhere than s does, or
-// protect it differently, or "" if there is none.
+// Diversion returns a key whose value in other would send a login to another server than s
+// does, or protect it differently. It returns "" if there is none.
 func (s Settings) Diversion(other Settings) string {
 	if !s.SameBrokers(other) {
 		return BootstrapKey

@@ -8,13 +8,16 @@ import (
 
 // RemovedMarker reports whether the offset just before oldest, the partition's first, held a transaction's
 // marker and so no record. Kafka keeps nothing of a removed offset, so this is inferred: the topic's producers
-// use transactions, and none of their transactions in this partition runs on from the removed part.
+// use transactions, and none of their transactions in this partition began in the removed part and is continued.
 // Where nothing shows how the topic is written, the answer is no.
 func (c *Client) RemovedMarker(ctx context.Context, topic string, partition int32, oldest int64) (bool, error) {
 	return Call(ctx, c, func() (bool, error) {
-		own, err := c.writesOf(ctx, topic, partition, oldest)
-		if err != nil || own.plain || own.cut || own.transactional {
-			return own.transactional && !own.plain && !own.cut, about(topic, err)
+		own, err := c.evidenceOf(ctx, topic, partition, oldest)
+		if err != nil || own.plain || own.cut {
+			return false, about(topic, err)
+		}
+		if own.transactional {
+			return true, nil
 		}
 		// Brokers forget a producer after a day, but the topic's other partitions may still show one.
 		partitions, err := c.Partitions(topic)
@@ -27,7 +30,7 @@ func (c *Client) RemovedMarker(ctx context.Context, topic string, partition int3
 			if err != nil {
 				return false, about(topic, err)
 			}
-			seen, err := c.writesOf(ctx, topic, other, first)
+			seen, err := c.evidenceOf(ctx, topic, other, first)
 			if err != nil || seen.plain {
 				return false, about(topic, err)
 			}
@@ -37,13 +40,13 @@ func (c *Client) RemovedMarker(ctx context.Context, topic string, partition int3
 	})
 }
 
-// writes is what a partition's first batches and its known producers show.
-type writes struct {
+// producerEvidence is what a partition's first batches and its known producers show of how it is written.
+type producerEvidence struct {
 	transactional, plain bool // whether any producer uses transactions, and any does not
 	cut                  bool // whether a transaction may have begun before the first offset
 }
 
-func (c *Client) writesOf(ctx context.Context, topic string, partition int32, oldest int64) (seen writes, err error) {
+func (c *Client) evidenceOf(ctx context.Context, topic string, partition int32, oldest int64) (seen producerEvidence, err error) {
 	block, err := c.fetchBlock(ctx, topic, partition, oldest, MaxBatchBytes)
 	if err != nil {
 		return seen, err
@@ -56,7 +59,8 @@ func (c *Client) writesOf(ctx context.Context, topic string, partition int32, ol
 		case batch == nil || !batch.IsTransactional:
 			seen.plain = true
 		case !met[batch.ProducerID]:
-			met[batch.ProducerID], seen.transactional = true, true
+			met[batch.ProducerID] = true
+			seen.transactional = true
 			seen.cut = seen.cut || batch.Control || batch.FirstSequence != 0 || batch.FirstOffset < oldest
 		}
 	}

@@ -11,15 +11,15 @@ const RowStatePrefix = "vecsink-rows-"
 
 var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
 
-// LegalName returns a name that fits a topic's, with room for a prefix. One that has to be altered
-// gets the hash, to stay its own. Existing topics depend on this.
+// LegalName returns a name that fits a topic's, with room for a prefix. A name that has to be altered
+// gets the hash as a suffix, so that it stays unique. Existing topics depend on this.
 func LegalName(name string, hash []byte) string {
-	const longest = 200
+	const maxLength = 200
 	legal := notInTopicNames.ReplaceAllString(name, "_")
-	if legal == name && len(name) <= longest {
+	if legal == name && len(name) <= maxLength {
 		return name
 	}
-	return fmt.Sprintf("%.*s-%x", longest, legal, hash)
+	return fmt.Sprintf("%.*s-%x", maxLength, legal, hash)
 }
 
 // RowStateTopic returns the default name of a connector's row state topic.

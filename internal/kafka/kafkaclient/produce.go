@@ -24,10 +24,10 @@ func (c *Client) requestBytes() int {
 	return max(1, cmp.Or(c.options.config.Int(requestSizeKey), byDefault)-headers)
 }
 
-// BatchBytes returns the most that a batch of several messages may hold, by [BatchedSize].
+// BatchBytes returns the maximum size of a batch of several messages, by [BatchedSize].
 func (c *Client) BatchBytes() int { return min(MaxBatchBytes, c.requestBytes()-batchFraming) }
 
-// batchFraming is above what a batch and its partition take in a request, besides the records.
+// batchFraming is an upper bound on the bytes that a batch and its partition take in a request, besides the records.
 const batchFraming = 100
 
 // BatchedSize returns about how many bytes the message takes in a batch.
@@ -56,7 +56,7 @@ type partitioner struct {
 	message sarama.ProducerMessage
 }
 
-// Making one seeds a random generator, which costs more than all else that a record needs.
+// partitioners are reused, as making one seeds a random generator, which costs more than all else that a record needs.
 var partitioners = sync.Pool{New: func() any { return &partitioner{Partitioner: sarama.NewMurmur2Partitioner("")} }}
 
 // Produce appends the messages to the topic, each to the partition that Java's clients
@@ -148,14 +148,16 @@ func (c *Client) plan(topic string, batches map[int32][]record.Message, failed m
 		r := filling[leader]
 		if r == nil || r.bytes+size > limit {
 			r = &produceRequest{leader: leader}
-			filling[leader], requests = r, append(requests, r)
+			filling[leader] = r
+			requests = append(requests, r)
 		}
-		r.partitions, r.bytes = append(r.partitions, partition), r.bytes+size
+		r.partitions = append(r.partitions, partition)
+		r.bytes += size
 	}
 	return requests
 }
 
-// appendAll sends its requests all at once.
+// appendAll appends one batch to each partition, in concurrent requests, and returns the errors by partition.
 func (c *Client) appendAll(topic string, batches map[int32][]record.Message, codec sarama.CompressionCodec) map[int32]error {
 	failed := map[int32]error{}
 	// The broker must answer before the client gives up. Event Hubs asks for more than 20 s.

@@ -17,8 +17,8 @@ import (
 	"vecsink/internal/limits"
 )
 
-// explainRefusal says which keys to look at if err came from TLS or SASL, and marks it
-// fatal if it will last. sarama reports most of these as having run out of brokers.
+// explainRefusal says which keys to check if err came from TLS or SASL, and marks it
+// fatal if no retry can help. sarama reports most of these as having run out of brokers.
 func explainRefusal(err error) error {
 	fatal := func(cause error, advice string) error {
 		return connector.Fatal.Mark(fmt.Errorf("%s: %w", advice, cause))

@@ -42,7 +42,7 @@ func usesSASL(protocol string) bool { return strings.HasPrefix(protocol, "SASL_"
 
 func (s security) usesTLS() bool { return strings.HasSuffix(s.config.String(ProtocolKey), "SSL") }
 
-// apply reads the key stores anew, so a restarted task has the current certificates.
+// apply reads the key stores each time, so a restarted task has the current certificates.
 func (s security) apply(c *sarama.Config) (err error) {
 	if s.usesTLS() {
 		c.Net.TLS.Enable = true

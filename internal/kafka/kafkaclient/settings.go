@@ -1,5 +1,5 @@
 // Package kafkaclient makes sarama clients from Kafka's own config keys, and holds the
-// calls that the worker and the Kafka source both need.
+// calls that the worker, the Kafka source and the Kafka sink share.
 package kafkaclient
 
 import (
@@ -33,7 +33,7 @@ var Keys = slices.Concat([]connector.Key{
 	{Name: "request.timeout.ms", Type: connector.Int, Default: "30000", Check: Positive, Doc: "Time for a broker to answer."},
 	{
 		Name: requestSizeKey, Type: connector.Int, Check: Positive,
-		Doc: "Most bytes in a request to produce; a larger record is refused. Unset, requests keep to 1,000,000 and a larger record goes alone.",
+		Doc: "Maximum bytes in a request to produce; a larger record is refused. Unset, requests keep to 1,000,000 and a larger record goes alone.",
 	},
 }, securityKeys)
 

@@ -7,8 +7,8 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// SkipUnreadable returns the first offset at or after from where a consumer would, or
-// one day may, get a record. It passes transaction markers, aborted records and what
+// SkipUnreadable returns the first offset at or after from that holds a record for a consumer,
+// or may yet hold one. It passes transaction markers, aborted records and what
 // compaction removed: a consumer never hears of those, so it cannot tell by itself
 // that it has read everything. It does not wait for records that the broker withholds, as that
 // would hold up a consumer on the same connection.

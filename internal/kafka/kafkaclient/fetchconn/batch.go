@@ -13,14 +13,14 @@ type batch []byte
 
 // Where a record batch has its fields. The old format has the length and the magic byte in the same places.
 const (
-	lengthAt      = 8
-	epochAt       = 12
-	magicAt       = 16
-	checksumAt    = 17
-	attributesAt  = 21
-	codecAt       = 22
-	recordsAt     = 61
-	legacyCodecAt = 17
+	lengthAt     = 8
+	epochAt      = 12
+	magicAt      = 16
+	checksumAt   = 17
+	attributesAt = 21
+	codecAt      = 22
+	recordsAt    = 61
+	oldCodecAt   = 17
 
 	codecMask = 0b111
 )
@@ -42,9 +42,9 @@ func partitions(response *kmsg.FetchResponse) iter.Seq2[string, *kmsg.FetchRespo
 // batches leaves out the last one if the broker has cut it off.
 func batches(data []byte) iter.Seq[batch] {
 	return func(yield func(batch) bool) {
-		for len(data) > legacyCodecAt {
+		for len(data) > oldCodecAt {
 			size := epochAt + int64(binary.BigEndian.Uint32(data[lengthAt:]))
-			if size <= legacyCodecAt || size > int64(len(data)) || !yield(data[:size]) {
+			if size <= oldCodecAt || size > int64(len(data)) || !yield(data[:size]) {
 				return
 			}
 			data = data[size:]
@@ -52,20 +52,20 @@ func batches(data []byte) iter.Seq[batch] {
 	}
 }
 
-func (b batch) isLegacy() bool { return b[magicAt] != 2 || len(b) < recordsAt }
+func (b batch) isOldFormat() bool { return b[magicAt] != 2 || len(b) < recordsAt }
 
 func (b batch) firstOffset() int64 { return int64(binary.BigEndian.Uint64(b)) }
 
 func (b batch) leaderEpoch() int32 {
-	if b.isLegacy() {
+	if b.isOldFormat() {
 		return -1
 	}
 	return int32(binary.BigEndian.Uint32(b[epochAt:]))
 }
 
 func (b batch) codec() byte {
-	if b.isLegacy() {
-		return b[legacyCodecAt] & codecMask
+	if b.isOldFormat() {
+		return b[oldCodecAt] & codecMask
 	}
 	return b[codecAt] & codecMask
 }
@@ -79,7 +79,7 @@ func (b batch) appendPlain(dst []byte) (_ []byte, ok bool) {
 	if b.codec() == codecNone && len(b) <= len(room) {
 		return append(dst, b...), true
 	}
-	if b.isLegacy() || len(room) < recordsAt || b.checksum() != binary.BigEndian.Uint32(b[checksumAt:]) {
+	if b.isOldFormat() || len(room) < recordsAt || b.checksum() != binary.BigEndian.Uint32(b[checksumAt:]) {
 		return dst, false
 	}
 	n, ok := decompress(b.codec(), room[recordsAt:], b[recordsAt:])

@@ -44,11 +44,11 @@ type Conn struct {
 
 	mu      sync.Mutex
 	fetches map[int32]fetch // unanswered ones, by correlation ID
-	ratio   float64         // how much the last records grew
+	ratio   float64         // the factor by which decompression enlarged the last answer
 
-	// Read's own: what it has yet to hand on, from a buffer and then straight from the connection.
+	// Only Read uses these. It returns unread, and then passing bytes straight from the connection.
 	unread  []byte
-	buffer  *[]byte
+	buffer  *[]byte // the pooled buffer that unread points into, if any
 	passing int
 }
 
@@ -108,7 +108,7 @@ func (c *Conn) edit(id int32, request *kmsg.FetchRequest) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.fetches[id] = f
-	// What does not fit the budget would be fetched again, so ask for no more than is likely to.
+	// What does not fit the budget would be fetched again, so ask for no more than is likely to fit.
 	if c.ratio > 1 {
 		const margin = 0.9
 		request.MaxBytes = int32(min(float64(request.MaxBytes), 1+margin*float64(f.budget)/c.ratio))
@@ -165,7 +165,7 @@ func (c *Conn) readResponse() error {
 		return err
 	}
 	f.report(&response)
-	compressed, empty := survey(&response)
+	compressed, empty := classify(&response)
 	if !compressed {
 		if !empty {
 			c.setRatio(1)

@@ -13,13 +13,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// budgetOf returns how many bytes a fetch of maxBytes may come to.
+// budgetOf returns how many bytes a fetch of maxBytes may take once it is decompressed.
 func budgetOf(maxBytes int32) int {
-	const least, most = 1 << 20, 64 << 20
-	return min(max(2*int(maxBytes), least), most)
+	const minBudget, maxBudget = 1 << 20, 64 << 20
+	return min(max(2*int(maxBytes), minBudget), maxBudget)
 }
 
-func survey(response *kmsg.FetchResponse) (compressed, empty bool) {
+// classify reports whether any of the answer's batches is compressed, and whether it has none at all.
+func classify(response *kmsg.FetchResponse) (compressed, empty bool) {
 	empty = true
 	for _, p := range partitions(response) {
 		for b := range batches(p.RecordBatches) {

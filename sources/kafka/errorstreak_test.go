@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestOnlyLastingTroubleIsShown(t *testing.T) {
+func TestOnlyLastingErrorsAreShown(t *testing.T) {
 	loading := fmt.Errorf("Kafka: %w", &sarama.ConsumerError{Err: sarama.ErrOffsetsLoadInProgress})
 	for name, c := range map[string]struct {
 		err     error
@@ -24,7 +24,7 @@ func TestOnlyLastingTroubleIsShown(t *testing.T) {
 		"connections that drop":      {io.EOF, []int{0, 0, 60, 120}, []bool{false, false, false, false}},
 		"a broker that says nothing": {os.ErrDeadlineExceeded, []int{0}, []bool{true}},
 	} {
-		s, start := streak{gap: 10 * time.Second}, time.Now()
+		s, start := errorStreak{gap: 10 * time.Second}, time.Now()
 		var shown []bool
 		for _, second := range c.seconds {
 			shown = append(shown, s.lasts(c.err, start.Add(time.Duration(second)*time.Second)))
