@@ -14,11 +14,11 @@ const (
 	// Transient errors are retried with backoff and never become dead letters.
 	// One that wraps context.DeadlineExceeded counts as a timeout.
 	Transient Class = iota + 1
-	// BadRecord errors belong to one record; errors.tolerance decides its fate.
+	// BadRecord errors belong to one record; errors.tolerance decides what happens to it.
 	BadRecord
 	// Fatal errors need a person, and fail the task.
 	Fatal
-	// Dropped errors are bad records that a plugin's own keys say to pass over,
+	// Dropped errors are bad records that a plugin's own keys say to skip,
 	// whatever errors.tolerance is. They are logged and counted.
 	Dropped
 )
@@ -41,7 +41,7 @@ func (c Class) Mark(err error) error {
 	return classified{err, c}
 }
 
-// ClassOf returns err's outermost mark, or unmarked if it has none.
+// ClassOf returns err's outermost mark, or the class unmarked if it has none.
 func ClassOf(err error, unmarked Class) Class {
 	if marked, ok := errors.AsType[classified](err); ok {
 		return marked.class

@@ -32,12 +32,12 @@ type Key struct {
 
 	// Choices lists the allowed values. Letter case does not matter.
 	Choices []string
-	// Check tests a non-empty value that has the right type. A Password's must not quote it.
+	// Check tests a non-empty value that has the right type. For a Password, its error must not quote the value.
 	Check func(value string) error
-	// Address marks a key that says where secrets are sent. While it changes,
-	// a masked secret does not stand for the stored one.
+	// Address marks a key that says where secrets are sent. An update that changes it must
+	// give the secrets again, so that nobody can send a stored one to another server.
 	Address bool
-	// Prominent marks a key that most users set.
+	// Prominent marks a key that most users set. The REST API gives it the importance HIGH.
 	Prominent bool
 
 	// Affects says what the key decides about stored objects. Unset, a sink's key, a Password

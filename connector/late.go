@@ -13,8 +13,9 @@ type finished struct{ error }
 
 func (e finished) Unwrap() error { return e.error }
 
-// Finished marks an error of a Write, or of one document, as leaving nothing under way: the store has answered, or was
-// not asked. After any other, the task takes it that the write may land later. Nil stays nil.
+// Finished marks an error of a Write, or of one document, to say that nothing is still in flight: the store
+// has answered, or was never asked. After any other error, the task assumes that the write may still be
+// applied later. It returns nil for nil.
 func Finished(err error) error {
 	if err == nil {
 		return nil

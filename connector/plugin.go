@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A Plugin describes one class that a config can name.
+// A Plugin describes one class that a config can name. T is the kind of plugin, such as [Sink].
 type Plugin[T any] struct {
 	// Class is the full name. The part after its last dot works too.
 	Class string

@@ -13,7 +13,7 @@ import (
 	"vecsink/record"
 )
 
-// SearchByScan is Search for a store without an index. It looks at every object, and ranks by cosine.
+// SearchByScan is Search for a store without an index. It reads every object, and ranks by cosine similarity.
 func SearchByScan(ctx context.Context, s Scanner, q Query) ([]Hit, error) {
 	if q.Vector.Dense == nil {
 		return nil, BadRecord.Mark(errors.New("this store can only be searched by a vector, and this connector makes none from text"))
@@ -49,7 +49,7 @@ func passes(o *Object, f Filter) bool {
 
 var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 
-// compare reads the wanted value as the stored one's type.
+// compare reads the wanted value as the stored one's type. ordered is false if that is not possible.
 func compare(stored, wanted record.Value) (order int, ordered bool) {
 	text := wanted.Literal()
 	switch {

@@ -1,10 +1,8 @@
-// Package connector is the contract between the worker and its plugins: sinks,
-// converters, transforms and strategies, their config keys and their errors.
 package connector
 
 import "context"
 
-// A Sink delivers documents to one store. The task owns batching, order, retries,
+// A Sink delivers documents to one store. The task takes care of batching, order, retries,
 // dead letters and offsets. A sink's unmarked errors count as [Transient].
 type Sink interface {
 	// Open connects and checks that the store is usable. It is called again after a
@@ -15,10 +13,11 @@ type Sink interface {
 	// Success lets the task commit offsets, so it must mean stored, not buffered.
 	//
 	// If err is nil, failed maps batch indexes to their errors and every other
-	// document is stored. Otherwise any may or may not be. Either way documents come
-	// again, so writing one twice must be harmless.
+	// document is stored. Otherwise any document may or may not be stored. Retries and
+	// replays bring documents again, so writing one twice must be harmless.
 	//
-	// Writes overlap, but no object is in two of them, or twice in one without Append.
+	// Calls run concurrently, but no object is in two of them at a time. An object is in a
+	// batch only once, unless Prepare has set Append in its [Scheduling].
 	Write(ctx context.Context, batch []*Document) (failed map[int]error, err error)
 
 	// Close releases connections. It is safe when Open failed or never ran.
@@ -36,11 +35,11 @@ type Preparer interface {
 	// Prepare refuses what the store cannot hold and makes the target ready for the
 	// rest. It sees every document in log order, also those that a later one overwrites
 	// before they are written. So neither the target's types nor the dead letters depend
-	// on how batches fall. Documents that are made just before a Write, such as chunks,
-	// are prepared then, so calls may overlap. Preparing a delete changes nothing.
+	// on where batches begin and end. Documents that are made just before a Write, such as chunks,
+	// are prepared then, so calls may overlap. Preparing a delete must not change the store.
 	//
-	// ctx has no deadline, as most calls need no I/O; bound those that do. It may set
-	// Name, Prepared and [Scheduling], and respell Collection as the store does.
+	// Prepare may set Name, Prepared and [Scheduling], and respell Collection as the store does.
+	// ctx has no deadline, since most calls need no I/O. Add a timeout to those that do.
 	Prepare(ctx context.Context, doc *Document) error
 }
 

@@ -31,7 +31,7 @@ func (p Part) Of(m *record.Message) []byte {
 
 // A Converter turns bytes into a value.
 type Converter interface {
-	// Convert reads one part of m, which is never nil. The value may point into
+	// Convert reads one part of m. It is not called for a part that is nil. The value may point into
 	// m's bytes, but must share no fields or items with another record.
 	Convert(ctx context.Context, m *record.Message, part Part) (record.Value, error)
 }
@@ -42,24 +42,34 @@ type Transform interface {
 	Apply(ctx context.Context, r *record.Record) (keep bool, err error)
 }
 
-// A BatchTransform waits on something outside, so the task gives it all the records at
-// hand and does not call Apply.
+// An Opener is a Transform that holds state or connections.
+type Opener interface {
+	// Open is called before the first record, and again after a [Transient] error. Its unmarked
+	// errors count as transient. ctx ends when the task stops; it has no deadline.
+	Open(ctx context.Context) error
+	// Close is safe when Open failed or never ran.
+	Close() error
+}
+
+// A BatchTransform is a Transform that waits for a service. The task gives it all the records
+// that it has fetched in one call, and does not call Apply.
 type BatchTransform interface {
 	Transform
 	// ApplyAll returns Apply's result for each record. Only those with a [Transient]
-	// error come again; the ones after them wait, so later stages still see log order.
+	// error are passed again. The ones after them wait, so later stages still see log order.
 	ApplyAll(ctx context.Context, records []*record.Record) []Verdict
 }
 
-// A Verdict is what a transform made of one record.
+// A Verdict is the result of a transform for one record, as Apply would return it.
 type Verdict struct {
 	Keep bool
 	Err  error
 }
 
-// A Rekeyer is a transform that may change a record's key. If it does and fails, the
-// record names no object, so a retracted one deletes nothing.
+// A Rekeyer is a Transform that may change a record's key. When such a transform fails, the record's
+// final key is unknown. The task then deletes no object for it, even if a filter has retracted it.
 type Rekeyer interface {
+	// Rekeys reports whether this instance changes keys.
 	Rekeys() bool
 }
 

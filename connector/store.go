@@ -11,7 +11,8 @@ import (
 // These interfaces are optional for a sink; see [Capabilities]. Their methods may be called while Writes run.
 // Collections are named as in a config or as the store spells them; either works.
 
-// A Reader reads objects back. Chunk clean-up, unchanged texts and unchanged columns need it.
+// A Reader reads objects back. Embedding needs it to remove a document's old chunks and to reuse the
+// vectors of unchanged text. Verify needs it too.
 type Reader interface {
 	// Read returns what the store holds for each prepared document, or nil. It sees every
 	// Write that has returned, whoever made it. A missing collection or tenant holds nothing.
@@ -27,7 +28,7 @@ type Scanner interface {
 	Scan(ctx context.Context, collection, tenant string, visit func([]Object) error) error
 }
 
-// A Previewer shows what a write would do. With [Host.DryRun] it is how a config is tried.
+// A Previewer shows what a write would do. `vecsink try` uses it, with [Host.DryRun] set.
 type Previewer interface {
 	// Preview returns what Read would return once the prepared document is written.
 	// It leaves out the vectors that it would have to compute.
@@ -45,7 +46,7 @@ type Column struct {
 // A Searcher finds the objects nearest to a query.
 type Searcher interface {
 	// Search returns at most q.Limit hits, best first. A query that the store cannot
-	// answer as it is put gets a [BadRecord] error.
+	// answer as it stands gets a [BadRecord] error.
 	Search(ctx context.Context, q Query) ([]Hit, error)
 }
 

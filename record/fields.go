@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// A FieldError is a fault in one field of a record.
+// A FieldError is an error in one field of a record.
 type FieldError struct {
 	Path string // such as "items[2].price"
 	Err  error
@@ -19,7 +19,7 @@ func (e *FieldError) Error() string { return fmt.Sprintf("field %q: %v", e.Path,
 
 func (e *FieldError) Unwrap() error { return e.Err }
 
-// InField places err in the named field. Calls nest, from the inside out.
+// InField returns err as a [FieldError] of the named field. If err is one already, the name goes before its path.
 func InField(name string, err error) error {
 	var inner *FieldError
 	switch {
@@ -32,7 +32,7 @@ func InField(name string, err error) error {
 	}
 }
 
-// InItem places err in a list's item.
+// InItem is [InField] for a list's item.
 func InItem(index int, err error) error { return InField("["+strconv.Itoa(index)+"]", err) }
 
 // Lookup returns the field with that name or, failing that, the nested field that
@@ -68,7 +68,8 @@ func Take(fields []Field, name string) (taken Value, rest []Field) {
 func Distinct(fields []Field) []Field {
 	// An open-addressed table of positions plus one. A map would cost more than parsing the fields did.
 	var table []int32
-	switch size := 2 << bits.Len(uint(len(fields))); { // constant sizes stay on the stack
+	size := 2 << bits.Len(uint(len(fields)))
+	switch { // constant sizes stay on the stack
 	case size <= 32:
 		table = make([]int32, 32)
 	case size <= 512:

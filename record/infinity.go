@@ -32,7 +32,7 @@ func (v Value) InfinitySign() int {
 	}
 }
 
-// signOfDays knows the dates of 3.7.1, then those that earlier releases stream, and last the
+// signOfDays lists the dates of Debezium 3.7.1, then those that earlier releases stream, and last the
 // driver's numbers cut to 32 bits, as a snapshot gives them in either half of the time zones.
 func signOfDays(days int64) int {
 	switch days {

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// Logical is the meaning of a value that travels as a plain number, text or bytes.
+// Logical is the meaning of a value that is serialized as a plain number, text or bytes.
 type Logical uint8
 
-// The logical types, each with the form it travels in.
+// The logical types, each with its serialized form.
 const (
 	LogicalNone            Logical = iota
 	LogicalDecimal                 // two's complement bytes and the schema's Scale
@@ -26,8 +26,8 @@ const (
 )
 
 var logicals = [...]struct {
-	travelsAs, kind Kind
-	unit            time.Duration
+	serialized, kind Kind
+	unit             time.Duration
 }{
 	LogicalDecimal:         {KindBytes, KindDecimal, 0},
 	LogicalVariableDecimal: {KindStruct, KindDecimal, 0},
@@ -76,15 +76,15 @@ func LogicalNamed(schemaName string) Logical { return logicalNames[schemaName] }
 // printing one grows faster than its length.
 const MaxDecimalDigits = 20_000
 
-// Interpret gives a value as it travels the meaning that s declares, and attaches s.
+// Interpret gives a value in its serialized form the meaning that s declares, and attaches s.
 // A null, or a value that already has the logical kind, only gets the schema. So does
-// text that is no timestamp, such as MySQL's zero date: it is judged if it is ever stored.
+// text that is no timestamp, such as MySQL's zero date: a sink refuses it if it is ever stored as one.
 func (s *Schema) Interpret(v Value) (Value, error) {
 	logical := logicals[s.Logical]
 	if s.Logical == LogicalNone || v.IsNull() || v.kind == logical.kind {
 		return v.WithSchema(s), nil
 	}
-	if v.kind != logical.travelsAs {
+	if v.kind != logical.serialized {
 		return Value{}, fmt.Errorf("%s cannot be read as the %s that its schema declares", v.Describe(), logical.kind)
 	}
 	n := v.Int()
@@ -129,7 +129,7 @@ func (s *Schema) interpretDecimal(v Value) (Value, error) {
 	return unscaledDecimal(v.Bytes(), int(scale)).WithSchema(s), nil
 }
 
-// Ticks returns the number that a date, time or timestamp travels as: days for a
+// Ticks returns the number that a date, time or timestamp is serialized as: days for a
 // date, otherwise the unit of its schema, or milliseconds without one.
 func (v Value) Ticks() int64 {
 	unit := time.Millisecond

@@ -29,7 +29,7 @@ func Number(literal string) Value {
 	return v
 }
 
-// exactPowers are of ten, and a float64 holds them exactly.
+// exactPowers are the powers of ten that shortNumber can need. A float64 holds them exactly.
 var exactPowers = [...]float64{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
 // shortNumber reads up to 15 digits without an exponent. decimals is -1 if there is no point.

@@ -1,5 +1,13 @@
 // Package record holds a message as it was fetched and the typed values that
-// converters make of it. It imports nothing else of vecsink.
+// converters make of it.
+//
+// A [Message] is the bytes from the log. Converters turn it into a [Record], whose key and value are each
+// a [Value]: null, a scalar, a list, or a struct of [Field]s. [Value.Kind] tells which, and methods such as
+// [Value.Str], [Value.Int] and [Value.Fields] give the content. [Value.Text] gives any value as text, and a
+// struct or list as JSON. A value from Avro, Protobuf or a JSON envelope also has a [Schema].
+//
+// Values point into the message's bytes and are never copied on the way. A string that you keep would keep
+// the whole fetch in memory, so copy it with strings.Clone, or a value with [Value.Detach].
 package record
 
 import "time"
@@ -53,16 +61,16 @@ type Record struct {
 	Value     Value    // null for a tombstone
 	Headers   []Header // may be shared with Origin: replace the slice, never write into it
 
-	// Before is the row that a tombstone removes, where a change event told it.
+	// Before is the row that a tombstone removes, if a change event included it.
 	Before Value
 
 	// HasAllFields says that Value is a table's row, which has every column even without a schema.
-	// So a field that it lacks is no column, where plain JSON may just have left it out.
+	// So a field that it lacks is not a column of the table, whereas plain JSON may just have left it out.
 	HasAllFields bool
 
-	// Retracted is set, by a filter or for a truncate, on a record that must not stay in the
-	// store from an earlier version. Without deletes it is dropped. With them it passes the other transforms,
-	// which may yet change its key or topic, and becomes a tombstone.
+	// Retracted is set, by a filter or for a truncate, on a record whose earlier version must not stay
+	// in the store. If deletes are disabled, the record is dropped. Otherwise it passes the remaining transforms,
+	// which may still change its key or topic, and then becomes a tombstone.
 	Retracted bool
 }
 

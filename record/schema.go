@@ -45,8 +45,8 @@ var typeKinds = [...]Kind{
 // A Schema says what a value cannot show by itself: the type of a null, the items
 // of an empty list, an integer's width, a name, a default.
 //
-// Every nested value carries its own schema, and a value's own fields are the
-// truth: Fields and Elem describe only what is null or empty. So a transform moves,
+// Every nested value carries its own schema, and a value's own fields take
+// precedence: Fields and Elem describe only what is null or empty. So a transform moves,
 // adds and drops fields without rebuilding any schema.
 //
 // Schemas are shared between records and never change once in use. They may be recursive.

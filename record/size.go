@@ -1,6 +1,7 @@
 package record
 
-// Size estimates the bytes that a store needs for v. Which fields later chunks repeat depends on it, so it must never change.
+// Size estimates the bytes that a store needs for v. It decides which fields a document's later
+// chunks repeat, so it must never change.
 func (v Value) Size() int {
 	const scalar = 8
 	size := 0

@@ -86,7 +86,7 @@ func (v Value) IsFinite() bool {
 
 // Describe names v for an error message, such as `the text "abc"`, cut short if long.
 func (v Value) Describe() string {
-	const longest = 60
+	const maxLength = 60
 	switch v.kind {
 	case KindNull:
 		return "null"
@@ -101,8 +101,8 @@ func (v Value) Describe() string {
 	if sign := v.InfinitySign(); sign != 0 {
 		text = InfinityText(sign)
 	}
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
+	if len(text) > maxLength {
+		text = strings.ToValidUTF8(text[:maxLength], "") + "…"
 	}
 	if v.kind == KindString {
 		text = strconv.Quote(text)
@@ -118,7 +118,8 @@ func javaDouble(f float64) string {
 		}
 		return digits + ".0"
 	}
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	switch {
 	case math.IsNaN(f):
 		return "NaN"
 	case math.IsInf(f, 1):

@@ -32,11 +32,15 @@ type fixture struct {
 	collection string
 	proxies    map[string]*proxy // by the store's address
 	keys       map[string]bool   // of every document so far
+	skipped    map[string]bool   // parts of the test
 	offset     int64
 }
 
 func newFixture(t *testing.T, target Target) *fixture {
-	f := &fixture{T: t, Target: target, collection: fmt.Sprintf("suite_%x", rand.Uint64()), proxies: map[string]*proxy{}, keys: map[string]bool{}}
+	f := &fixture{
+		T: t, Target: target, collection: fmt.Sprintf("suite_%x", rand.Uint64()),
+		proxies: map[string]*proxy{}, keys: map[string]bool{}, skipped: map[string]bool{},
+	}
 	f.sink = f.open(false, nil)
 	return f
 }
@@ -54,8 +58,9 @@ func (f *fixture) needs(possible bool, otherwise string) {
 // canCheck is needs for a part of a test, which it lists as a skipped subtest. The test goes on.
 func (f *fixture) canCheck(part string, possible bool, otherwise string) bool {
 	f.Helper()
-	if !possible {
+	if !possible && !f.skipped[part] {
 		require.False(f, f.NoSkips, "NoSkips is set, but %s", otherwise)
+		f.skipped[part] = true
 		f.Run(part, func(t *testing.T) { t.Skip(otherwise) })
 	}
 	return possible

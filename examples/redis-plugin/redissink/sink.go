@@ -37,12 +37,12 @@ type sink struct {
 	client     *redis.Client // nil until Open
 
 	mu      sync.Mutex
-	layouts map[string]layout // by collection
+	schemas map[string]schema // by collection
 }
 
 func newSink(config connector.Config) (connector.Sink, error) {
 	options, err := redis.ParseURL(config.String(urlKey))
-	if err != nil { // which would quote the address, password and all
+	if err != nil { // err is not shown, as it would quote the address with its password
 		return nil, connector.Faultf(urlKey, "use an address such as redis://localhost:6379")
 	}
 	if config.Has(passwordKey) {
@@ -50,7 +50,7 @@ func newSink(config connector.Config) (connector.Sink, error) {
 	}
 	// The task retries, and bounds each call through its context.
 	options.MaxRetries, options.ContextTimeoutEnabled, options.ReadTimeout, options.WriteTimeout = -1, true, -1, -1
-	return &sink{options: options, autoCreate: config.Bool(connector.AutoCreate.Name), host: config.Host, layouts: map[string]layout{}}, nil
+	return &sink{options: options, autoCreate: config.Bool(connector.AutoCreate.Name), host: config.Host, schemas: map[string]schema{}}, nil
 }
 
 func (s *sink) Open(ctx context.Context) error {

@@ -40,7 +40,7 @@ func Install(archive, parent string) (m *Manifest, folder string, err error) {
 }
 
 // Unpack makes a folder of an archive's manifest and this platform's executable. No other
-// entry is read, so none can lead anywhere.
+// entry is read, so none can be written outside the folder.
 func Unpack(archive, folder string) (*Manifest, error) {
 	zipped, err := zip.OpenReader(archive)
 	if errors.Is(err, zip.ErrFormat) {

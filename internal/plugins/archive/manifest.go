@@ -96,7 +96,7 @@ func Read(files fs.FS) (*Manifest, error) {
 	return &m, m.check()
 }
 
-// holdsJava knows a jar's own manifest, and jars where Confluent's archives and Connect's folders have them.
+// holdsJava looks for a jar's own manifest, and for jars where Confluent's archives and Connect's folders keep them.
 func holdsJava(files fs.FS) bool {
 	for _, pattern := range []string{"META-INF/MANIFEST.MF", "*.jar", "*/*.jar", "*/*/*.jar"} {
 		if found, _ := fs.Glob(files, pattern); found != nil {

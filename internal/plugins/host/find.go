@@ -24,7 +24,7 @@ var PathKey = connector.Key{
 	Doc: "Folders whose archives and subfolders hold plugins. They are read when the worker starts. Java plugins are skipped.",
 }
 
-// A Found is one entry of a folder in plugin.path.
+// A Found is what Find makes of one entry of a folder in plugin.path.
 type Found struct {
 	Path     string
 	Manifest *archive.Manifest // nil if it has none of ours
@@ -61,7 +61,7 @@ func Find(ctx context.Context, folders []string, builtin []connector.Plugin[conn
 		class := found.Manifest.Class
 		if _, taken := configparser.Lookup(builtin, class); taken {
 			found.Skipped = fmt.Errorf("the class %s is built in", class)
-		} else if rival := newest[class]; rival == nil || found.Manifest.Newer(rival.Manifest) {
+		} else if other := newest[class]; other == nil || found.Manifest.Newer(other.Manifest) {
 			newest[class] = found
 		}
 	}
@@ -130,7 +130,7 @@ func Load(ctx context.Context, plugins connector.Plugins, workerKeys map[string]
 		switch {
 		case found.Skipped == nil:
 			plugins.Sinks = append(slices.Clip(plugins.Sinks), found.Sink())
-		case errors.Is(found.Skipped, archive.ErrForeign) && !strings.EqualFold(filepath.Ext(found.Path), ".zip"): // a README, say
+		case errors.Is(found.Skipped, archive.ErrForeign) && !strings.EqualFold(filepath.Ext(found.Path), ".zip"): // such as a README
 		default:
 			skipped = append(skipped, fmt.Sprintf("skipping %s in %s: %v", found.Path, PathKey.Name, found.Skipped))
 		}

@@ -12,32 +12,33 @@ import (
 	"vecsink/connector"
 )
 
-// A layout has the kind of each field's first value and, under vectorEntry, the vector's length.
-type layout map[string]string
+// A schema has the kind of each field's first value and, under vectorEntry, the vector's length.
+type schema map[string]string
 
 const vectorEntry = "(vector)"
 
-func layoutKey(collection string) string { return "vecsink:layout:" + collection }
+func schemaKey(collection string) string { return "vecsink:layout:" + collection }
 
-// layoutOf needs s.mu.
-func (s *sink) layoutOf(ctx context.Context, collection string) (layout, error) {
-	if known := s.layouts[collection]; len(known) > 0 {
+// schemaOf needs s.mu.
+func (s *sink) schemaOf(ctx context.Context, collection string) (schema, error) {
+	if known := s.schemas[collection]; len(known) > 0 {
 		return known, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute) // Prepare's has no deadline
+	ctx, cancel := context.WithTimeout(ctx, time.Minute) // Prepare's context has no deadline
 	defer cancel()
-	read, err := s.client.HGetAll(ctx, layoutKey(collection)).Result()
+	read, err := s.client.HGetAll(ctx, schemaKey(collection)).Result()
 	if err != nil {
 		return nil, classify(err)
 	}
-	s.layouts[strings.Clone(collection)] = read
+	s.schemas[strings.Clone(collection)] = read
 	return read, nil
 }
 
+// fit adds the document's new fields to its collection's schema, and refuses a vector of another length.
 func (s *sink) fit(ctx context.Context, doc *connector.Document) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known, err := s.layoutOf(ctx, doc.Collection)
+	known, err := s.schemaOf(ctx, doc.Collection)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (s *sink) fit(ctx context.Context, doc *connector.Document) error {
 }
 
 // declare adds an entry unless there is one. Another task may have been faster.
-func (s *sink) declare(ctx context.Context, collection string, known layout, name, kind string) error {
+func (s *sink) declare(ctx context.Context, collection string, known schema, name, kind string) error {
 	if known[name] != "" {
 		return nil
 	}
@@ -70,8 +71,8 @@ func (s *sink) declare(ctx context.Context, collection string, known layout, nam
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		pipe := s.client.Pipeline()
-		pipe.HSetNX(ctx, layoutKey(collection), name, kind)
-		winner := pipe.HGet(ctx, layoutKey(collection), name)
+		pipe.HSetNX(ctx, schemaKey(collection), name, kind)
+		winner := pipe.HGet(ctx, schemaKey(collection), name)
 		if _, err := pipe.Exec(ctx); err != nil {
 			return classify(err)
 		}
@@ -84,7 +85,7 @@ func (s *sink) declare(ctx context.Context, collection string, known layout, nam
 func (s *sink) Layout(ctx context.Context, collection string) (columns []connector.Column, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known, err := s.layoutOf(ctx, collection)
+	known, err := s.schemaOf(ctx, collection)
 	for _, name := range slices.Sorted(maps.Keys(known)) {
 		columns = append(columns, connector.Column{Name: name, Type: known[name]})
 	}
