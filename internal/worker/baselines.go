@@ -26,7 +26,7 @@ type baselineChecker struct {
 
 // describe returns what a valid config decides about stored objects.
 func (c Compiler) describe(of compiled) baseline.Config {
-	from := baseline.Source{Parser: of.parser, References: of.references}
+	from := baseline.Source{Parser: of.parser, Sink: *of.plan.Capabilities(), References: of.references}
 	for _, group := range pipeline.KeyGroups {
 		from.Keys = append(from.Keys, group.Keys...)
 	}

@@ -69,6 +69,8 @@ const (
 // A Source is a config that has been compiled without faults.
 type Source struct {
 	Parser *configparser.Parser
+	// Sink is the one that was built with the parser.
+	Sink connector.Capabilities
 	// Keys are those that belong to no plugin.
 	Keys []connector.Key
 	// Converters holds the worker's, for a connector that names none.
@@ -106,8 +108,7 @@ func Describe(source Source) Config {
 	for _, plugin := range slices.Concat(source.Converters, source.Parser.Built) {
 		r.plugins[plugin.ClassKey] = plugin
 	}
-	sink := connector.CapabilitiesOf(r.plugins[pipeline.ClassKey].Instance.(connector.Sink))
-	r.keyed = sink.Mapper != nil || r.plugins[idStrategyKey].Instance.(connector.IDStrategy).IdentifiesTombstones()
+	r.keyed = source.Sink.Mapper != nil || r.plugins[idStrategyKey].Instance.(connector.IDStrategy).IdentifiesTombstones()
 	vectors := connector.OnVectors
 	if source.Parser.Host.Embeds {
 		vectors = connector.OnChunks
@@ -121,7 +122,7 @@ func Describe(source Source) Config {
 	r.addPlugin(valueConverterKey, connector.OnContent, connector.OnContent)
 	r.addKeyConverter()
 	r.addTransforms()
-	return Config{Settings: r.settings, Accepted: r.common.List(pipeline.AcceptKey), Sink: sink, Store: r.storeDigest(), PassesLostRecords: r.common.String(pipeline.LostRecordsKey) == "continue"}
+	return Config{Settings: r.settings, Accepted: r.common.List(pipeline.AcceptKey), Sink: source.Sink, Store: r.storeDigest(), PassesLostRecords: r.common.String(pipeline.LostRecordsKey) == "continue"}
 }
 
 func (r *reader) storeDigest() string {
