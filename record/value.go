@@ -49,7 +49,7 @@ type tag struct {
 	_       [0]func() // not comparable: == would compare addresses
 	kind    Kind
 	packing packing
-	extra   int32 // a timestamp's nanoseconds, or the length of a float's literal
+	extra   int32 // a timestamp's nanoseconds, the length of a float's literal, or 1 for an ambiguous integer or text
 }
 
 // A Field is a named member of a struct.
@@ -135,6 +135,18 @@ func (v Value) WithSchema(s *Schema) Value {
 	v.schema = s
 	return v
 }
+
+// MarkAmbiguous returns an integer or text with a mark which says that it has lost its schema, and may stand
+// for either of two timestamps or numbers. A sink may store it as it is, but must not guess which.
+func (v Value) MarkAmbiguous() Value {
+	if v.kind == KindInt || v.kind == KindString {
+		v.extra = 1
+	}
+	return v
+}
+
+// IsAmbiguous reports whether v comes from [Value.MarkAmbiguous].
+func (v Value) IsAmbiguous() bool { return v.extra == 1 && (v.kind == KindInt || v.kind == KindString) }
 
 // Bool returns a boolean's value.
 func (v Value) Bool() bool { return v.kind == KindBool && v.bits != 0 }

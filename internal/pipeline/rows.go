@@ -45,6 +45,12 @@ var rowKeys = KeyGroup{"Change events", []connector.Key{
 	},
 	movePolicy,
 	{
+		Name: debezium.AssumeKey, Type: connector.List, Check: checkAssumptions,
+		Doc: "What holds for Debezium's rows that have no schemas. `" + debezium.RecentTimestamps + "`: no timestamp without a zone is from January or " +
+			"February 1970, so milliseconds cannot be mistaken. `" + debezium.StringDecimals + "`: the source has `decimal.handling.mode=string`, " +
+			"so text such as `1234` is not base64. Otherwise such a value is a bad record for a column of dates or numbers.",
+	},
+	{
 		Name: rowTopicKey, Type: connector.String, Check: topicname.Check,
 		Doc: "The compacted topic for the row state, which is created when it is first needed. Unset: `" + kafkaclient.RowStatePrefix + "<connector>`.",
 	},
@@ -53,6 +59,15 @@ var rowKeys = KeyGroup{"Change events", []connector.Key{
 func checkPlaceholder(setting string) error {
 	_, err := debezium.ParsePlaceholder(setting)
 	return err
+}
+
+func checkAssumptions(setting string) error {
+	for _, item := range connector.SplitList(setting) {
+		if item != debezium.RecentTimestamps && item != debezium.StringDecimals {
+			return fmt.Errorf("%q is neither %s nor %s", item, debezium.RecentTimestamps, debezium.StringDecimals)
+		}
+	}
+	return nil
 }
 
 // RowSources are where the columns that change events leave out are found. Without them, only whole rows pass.
@@ -91,6 +106,9 @@ func (plan *Plan) RowConfig(log *slog.Logger) *wholerow.Config {
 		LookAhead:       !plan.toleratesAll(),
 		Convert:         plan.convertRecord, Identity: plan.mapper.rowIdentity, Logger: log,
 	}
+	assumed := plan.config.List(debezium.AssumeKey)
+	config.Assumptions.RecentTimestamps = slices.Contains(assumed, debezium.RecentTimestamps)
+	config.Assumptions.StringDecimals = slices.Contains(assumed, debezium.StringDecimals)
 	if !plan.mapper.deletes || slices.ContainsFunc(plan.transforms, step.readsOutbox) {
 		config.Truncates = wholerow.IgnoreTruncates
 	}

@@ -9,7 +9,10 @@ import (
 	"vecsink/sinks/internal/values"
 )
 
-var integerTypes = []string{"long", "integer"}
+var (
+	integerTypes = []string{"long", "integer"}
+	numberTypes  = []string{"long", "integer", "short", "byte", "unsigned_long", "double", "float", "half_float", "scaled_float"}
+)
 
 // fitDates returns v with its dates and times in the form that their mappings take.
 func (m *mapping) fitDates(v record.Value) (_ record.Value, changed bool, _ error) {
@@ -22,6 +25,8 @@ func (m *mapping) fitDates(v record.Value) (_ record.Value, changed bool, _ erro
 		return m.fitDate(v)
 	case kind >= record.KindDate && kind <= record.KindTimestamp && slices.Contains(integerTypes, m.Type):
 		return record.Int(v.Ticks()), true, nil // in an index that a Java connector has filled
+	case kind == record.KindString && v.IsAmbiguous() && slices.Contains(numberTypes, m.Type):
+		return v, false, values.NotNumber(v) // the server would read its digits
 	case kind == record.KindStruct:
 		return m.fitFields(v)
 	default:
@@ -32,7 +37,7 @@ func (m *mapping) fitDates(v record.Value) (_ record.Value, changed bool, _ erro
 func (m *mapping) fitFields(v record.Value) (_ record.Value, changed bool, _ error) {
 	fields := v.Fields()
 	for i, f := range fields {
-		if kind := f.Value.Kind(); kind < record.KindDate && kind != record.KindInt && values.TypeName(f.Value) == "" {
+		if kind := f.Value.Kind(); kind < record.KindDate && kind != record.KindInt && values.TypeName(f.Value) == "" && !f.Value.IsAmbiguous() {
 			continue
 		}
 		inner, differs, err := m.find(f.Name).fitDates(f.Value)
@@ -92,6 +97,9 @@ func fitEpoch(v record.Value) (_ record.Value, changed bool, _ error) {
 	if unit == time.Second || !plausible || n != 0 && n > -maxDays && n < maxDays {
 		return v, false, errors.New("the date field would read " + v.Describe() + " as milliseconds, which it does not seem to be; " +
 			"have the source send schemas, use the TimestampConverter$Value transform, or give the field a format")
+	}
+	if v.IsAmbiguous() {
+		return v, false, values.ErrAmbiguousTime
 	}
 	return v, false, nil
 }

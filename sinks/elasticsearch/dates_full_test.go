@@ -29,3 +29,12 @@ func TestFullADateFieldTakesNoNumberInTheWrongUnit(t *testing.T) {
 		}
 	})
 }
+
+func TestFullDebeziumsValuesWithTwoReadingsAreRefused(t *testing.T) {
+	onNewIndexes(t, func(t *testing.T, x index) {
+		x.Do(t, http.MethodPut, "/"+x.name, `{"mappings": {"properties": {"at": {"type": "date"}, "price": {"type": "double"}}}}`)
+		c := x.open(nil)
+		require.Regexp(t, `field "at".*early 1970`, c.Refuse(kv("k", `{"at": 86400000000, "__op": "c"}`)))
+		require.Regexp(t, `field "price".*base64`, c.Refuse(kv("k", `{"price": "1234", "__op": "c"}`)))
+	})
+}

@@ -139,6 +139,22 @@ func TestFullDebeziumsTypesInNewAndExistingColumns(t *testing.T) {
 	}
 }
 
+// The numbers are 10 January 1970 in microseconds, and the text is -26588.24 in base64.
+func TestFullDebeziumsValuesWithTwoReadingsAreRefused(t *testing.T) {
+	db := testenv.Postgres(t)
+	db.Query(t, "CREATE TABLE input (id uuid PRIMARY KEY, day date, at timestamptz, times timestamptz[], price numeric, span interval, millis timestamp(3), n bigint, code text)")
+	c := open(t, db, keys{"transforms": "unwrap", "transforms.unwrap.type": "ExtractNewRecordState"})
+	insert := func(row string) record.Message {
+		return kv("k", `{"op": "c", "before": null, "source": {"connector": "postgresql"}, "after": {`+row+`}}`)
+	}
+	for column, value := range map[string]string{"day": "777600000000", "at": "777600000000", "times": "[777600000000]", "price": `"1234"`, "span": `"1234"`} {
+		require.Regexp(t, `field "`+column+`.*send schemas`, c.Refuse(insert(`"`+column+`": `+value)))
+	}
+	c.Store(insert(`"at": 1700000000123456, "millis": 1700000000123, "n": 777600000000, "code": "1234", "price": "12.5"`))
+	require.Equal(t, rows{{"2023-11-14 22:13:20.123456+00", "2023-11-14 22:13:20.123", "777600000000", "1234", "12.5"}},
+		db.Query(t, "SET TIME ZONE 'UTC'; SELECT at, millis, n, code, price FROM input"))
+}
+
 func TestFullIntervalsAreThoseThatPostgresReadsFromTheSameText(t *testing.T) {
 	db := testenv.Postgres(t)
 	db.Query(t, "CREATE TABLE input (id text PRIMARY KEY, v interval)")

@@ -25,6 +25,9 @@ func fitInstant(c *column, v record.Value) (record.Value, error) {
 	if err := checkEpochUnit(c, v); err != nil {
 		return v, err
 	}
+	if c.Base == "timestamp" && v.Kind() == record.KindInt {
+		v = record.Int(v.Int()).WithSchema(v.Schema()) // it is not ambiguous here, as the column's precision gives its unit
+	}
 	v, err := values.Timestamp(v)
 	if err != nil {
 		return v, err
@@ -121,7 +124,7 @@ func parseInstant(v record.Value) record.Value {
 // fitServerParsed passes on text that only the server can parse, such as "1 day". It refuses a number, because
 // the server would read 5400000000 microseconds as seconds, or 123456 as 12:34:56.
 func fitServerParsed(c *column, v record.Value) (record.Value, error) {
-	if values.Numeric(v).IsNumber() {
+	if values.Numeric(v).IsNumber() || v.IsAmbiguous() {
 		return v, errNoUnit
 	}
 	if v.Kind() != record.KindString {

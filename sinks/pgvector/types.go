@@ -147,7 +147,7 @@ func fitInteger(_ *column, v record.Value) (record.Value, error) {
 	if n, whole := values.Numeric(v).Whole(); whole {
 		return record.Int(n), nil
 	}
-	return v, values.ErrMismatch
+	return v, values.NotNumber(v)
 }
 
 func finite(v record.Value) (record.Value, error) {

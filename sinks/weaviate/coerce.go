@@ -83,7 +83,7 @@ func toInt(v record.Value) (record.Value, error) {
 	case v.IsFinite() && math.Abs(v.Float()) >= maxExactInt:
 		return v, errRounded
 	default:
-		return v, errMismatch
+		return v, values.NotNumber(v)
 	}
 }
 

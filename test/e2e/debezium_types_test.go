@@ -44,6 +44,24 @@ func TestDebeziumsTypesInExistingProperties(t *testing.T) {
 	requireCauses(t, map[string]string{"plane": `field "place"`, "never": "no infinite dates"}, s.deadLetters())
 }
 
+func TestValuesWithTwoReadingsNeedASchemaOrAnAssumption(t *testing.T) {
+	s := newStream(t)
+	s.store.CreateCollection(t, `{"class": "`+s.collection+`", "properties": [{"name": "at", "dataType": ["date"]}, {"name": "price", "dataType": ["number"]}]}`)
+	s.connect(byKey, unwrapped, s.tolerant())
+	want := map[string]props{"micros": {"at": "2023-11-14T22:13:20.123456Z"}, "plain": {"at": "2023-11-14T22:13:20.123Z", "price": 1234.0}}
+	requireObjects(t, want, s.settle(
+		event("micros", "c", props{"at": 1700000000123456}), kv("plain", `{"at": 1700000000123, "price": "1234"}`),
+		event("millis", "c", props{"at": 1700000000123}), event("digits", "c", props{"price": "1234"}),
+		kv("nanos", `{"op": "c", "after": {"at": 1700000000123456}, "source": {"connector": "sqlserver"}}`)))
+	const early = "schemaless.assume=recent-timestamps"
+	requireCauses(t, map[string]string{"millis": early, "nanos": early, "digits": "schemaless.assume=string-decimals"}, s.deadLetters())
+
+	s.connect(byKey, unwrapped, s.tolerant(), keys{"schemaless.assume": "recent-timestamps, string-decimals"})
+	s.findings(0, "dlq", "replay")
+	want["millis"], want["digits"], want["nanos"] = props{"at": "2023-11-14T22:13:20.123Z"}, props{"price": 1234.0}, want["micros"]
+	requireObjects(t, want, s.store.Objects(t, s.collection))
+}
+
 func TestAValueIsJudgedOnlyWhenItIsStored(t *testing.T) {
 	s := newStream(t)
 	s.connect(byKey, keys{

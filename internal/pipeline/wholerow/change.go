@@ -56,7 +56,7 @@ func (cfg *Config) parse(r *record.Record, c *change) {
 		c.fields, c.database = r.Value.Fields(), debezium.ConnectorOf(r.Headers)
 		c.fromDebezium = c.database != "" || cfg.AllFromDebezium || debezium.LooksUnwrapped(r)
 	}
-	r.HasAllFields = c.isUnwrappedRow()
+	r.HasAllFields = c.database != "" && c.isUnwrappedRow() // only the header rules MongoDB out
 	if cfg.Placeholder == nil {
 		return
 	}
@@ -103,10 +103,17 @@ func (cfg *Config) readChange(ctx context.Context, m *record.Message) (*change, 
 	return c, nil
 }
 
+// markAmbiguous is the last step for a record whose row is whole.
+func (cfg *Config) markAmbiguous(c *change) {
+	if c.isEvent() || c.isUnwrappedRow() {
+		cfg.Assumptions.MarkAmbiguous(c.fields, c.database)
+	}
+}
+
 // isUnwrappedRow reports whether the record is a table's row that Debezium has unwrapped. MongoDB's
 // documents are not, as they may lack any field. Nor are an outbox's messages, which have the header "id".
 func (c *change) isUnwrappedRow() bool {
-	if c.isEvent() || c.database == "" || c.database == debezium.MongoDB {
+	if c.isEvent() || !c.fromDebezium || c.database == debezium.MongoDB {
 		return false
 	}
 	_, fromOutbox := record.LastHeader(c.record.Headers, "id")

@@ -45,6 +45,7 @@ func (r *Reader) Close() { r.closeIndexes(0) }
 func (r *Reader) Complete(ctx context.Context, rec *record.Record) (outcome Outcome, bytes int, err error) {
 	var c change
 	r.parse(rec, &c)
+	defer r.markAmbiguous(&c)
 	if c.isEvent() && r.Truncates != IgnoreTruncates {
 		truncates, err := r.truncatesOf(ctx, rec.Origin.Topic)
 		if err != nil {

@@ -202,6 +202,7 @@ func (t *Tracker) take(ctx context.Context, c *change) (outcome Outcome, bytes i
 	if isPolled && (err == nil || connector.IsRecordsFault(err)) {
 		p.next = m.Offset + 1
 	}
+	t.markAmbiguous(c)
 	*c = change{} // or it would keep a fetch's buffer alive
 	return outcome, bytes, transient(err)
 }

@@ -60,6 +60,7 @@ type Config struct {
 	Truncates   TruncatePolicy
 	// AllFromDebezium says that every record is a table's row from Debezium, even one that shows no sign of that.
 	AllFromDebezium bool
+	Assumptions     debezium.Assumptions
 	// VectorColumns are known to hold vectors, even in records without a schema.
 	VectorColumns []string
 	// LookAhead skips a record that cannot be made whole if a later one replaces its row,

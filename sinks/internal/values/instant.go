@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"vecsink/internal/pipeline/debezium"
 	"vecsink/record"
 )
 
@@ -27,6 +28,10 @@ var (
 )
 
 const statePattern = "say how to read it with the TimestampConverter$Value transform"
+
+// ErrAmbiguousTime is for an integer that is marked as ambiguous.
+var ErrAmbiguousTime = errors.New("without its schema it may be a recent time, or one from early 1970 in a finer unit; have the source send schemas, " +
+	"set " + debezium.AssumeKey + "=" + debezium.RecentTimestamps + " if the table has no such early times, or " + statePattern)
 
 // Instant is Timestamp for a store that holds the years 0 to 9999. Text keeps its offset from UTC.
 func Instant(v record.Value) (time.Time, error) {
@@ -59,7 +64,10 @@ func read(v record.Value) (time.Time, error) {
 	case v.Kind() == record.KindString:
 		return parseISO(v.Str())
 	case v.IsFinite() && !IsDuration(v):
-		t, _, err := parseEpoch(v)
+		t, unit, err := parseEpoch(v)
+		if unit != 0 && v.IsAmbiguous() {
+			return time.Time{}, ErrAmbiguousTime
+		}
 		return t, err
 	default:
 		return time.Time{}, ErrMismatch

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/segmentio/asm/utf8"
 
+	"vecsink/internal/pipeline/debezium"
 	"vecsink/record"
 )
 
@@ -53,7 +54,7 @@ func Numeric(v record.Value) record.Value {
 	if v.Kind() == record.KindStruct {
 		return schemalessDecimal(v)
 	}
-	if v.Kind() == record.KindString {
+	if v.Kind() == record.KindString && !v.IsAmbiguous() {
 		if text := strings.TrimSpace(v.Str()); numberText.MatchString(text) {
 			return record.Number(strings.TrimPrefix(text, "+"))
 		}
@@ -78,6 +79,10 @@ func NotFinite(v record.Value) (record.Value, bool) {
 
 // NotNumber says why v, which Numeric has not read, does not fit a column of numbers.
 func NotNumber(v record.Value) error {
+	if v.Kind() == record.KindString && v.IsAmbiguous() {
+		return errors.New("without its schema it may be a number's digits, or a decimal in base64; have the source send schemas, " +
+			"or set " + debezium.AssumeKey + "=" + debezium.StringDecimals + " if it has decimal.handling.mode=string")
+	}
 	if _, ok := Base64(v); ok && v.Schema() == nil && strings.HasSuffix(v.Str(), "=") {
 		return errors.New("a decimal in base64 has no scale without its schema; have the source send schemas, or set its decimal.handling.mode=string")
 	}
