@@ -42,7 +42,7 @@ func (t *task) newAssignment(ctx context.Context, rowState *wholerow.State, assi
 	}
 	a.running, a.stop = context.WithCancel(ctx)
 	a.writing, a.abort = context.WithCancel(context.WithoutCancel(ctx))
-	a.rows = wholerow.NewTracker(t.plan.RowConfig(t.env.Log), rowState, t.plan.Rows.Log, assigned, wholerow.Ownership{
+	a.rows = wholerow.NewTracker(t.plan.RowConfig(t.env.Log), rowState, t.plan.Rows.Log, assigned, wholerow.TrackerOptions{
 		Partitions: assigned.Partitions(), Shared: t.plan.Tasks > 1,
 		Window: a.lease.Window(), Inherited: a.lease.Inherited(), Writing: a.writing,
 	})

@@ -41,9 +41,16 @@ const (
 		`{"type":"string","optional":false,"field":"op"},{"type":"int64","optional":true,"field":"ts_ms"}]}`
 )
 
-// topic returns the stream as the default replica identity gives it or, with whole, as the
-// reselect post-processor does. REPLICA IDENTITY FULL would be a slower peer, as it sends the old row too.
-func (c changeStream) topic(t testing.TB, whole bool) *topic {
+// An updateForm is how the source sends an update. Inserts are the same in all three.
+type updateForm int
+
+const (
+	withPlaceholder updateForm = iota // under the default replica identity
+	reselected                        // with the reselect post-processor: the whole new row
+	fullIdentity                      // under REPLICA IDENTITY FULL: the whole old row and the whole new row
+)
+
+func (c changeStream) topic(t testing.TB, form updateForm) *topic {
 	shape := workload.Shape{BodyBytes: c.bodyBytes}
 	tp := &topic{
 		load: load{Shape: shape, records: c.rows + c.updates}, name: testenv.UniqueName(t, "changes"), kafka: testenv.RealKafka(t),
@@ -65,12 +72,14 @@ func (c changeStream) topic(t testing.TB, whole bool) *topic {
 		row := func(body string) string {
 			return fmt.Sprintf(`{"seq":%d,"title":"Item %d","price":%d.5,"available":true,"body":"%s"}`, seq, key, seq%1000, body)
 		}
-		after := row(bodies[key%len(bodies)])
-		if op == "u" && !whole {
+		before, after := "null", row(bodies[key%len(bodies)])
+		if op == "u" && form == withPlaceholder {
 			after = row("__debezium_unavailable_value")
+		} else if op == "u" && form == fullIdentity {
+			before = after // which is as large as the old row
 		}
-		event := fmt.Sprintf(`{"before":null,"after":%s,"source":{"version":"3.7.1.Final","connector":"postgresql","name":"shop","ts_ms":%d,"snapshot":"false",`+
-			`"db":"shop","sequence":null,"ts_us":null,"ts_ns":null,"schema":"public","table":"items","txId":%[2]d,"lsn":%[2]d,"xmin":null},"op":%q,"ts_ms":%[2]d}`, after, seq+1, op)
+		event := fmt.Sprintf(`{"before":%[4]s,"after":%[1]s,"source":{"version":"3.7.1.Final","connector":"postgresql","name":"shop","ts_ms":%d,"snapshot":"false",`+
+			`"db":"shop","sequence":null,"ts_us":null,"ts_ns":null,"schema":"public","table":"items","txId":%[2]d,"lsn":%[2]d,"xmin":null},"op":%q,"ts_ms":%[2]d}`, after, seq+1, op, before)
 		if c.schemas {
 			event = `{"schema":` + eventSchema + `,"payload":` + event + `}`
 		}
@@ -111,9 +120,10 @@ func unwrapping(more ...string) map[string]string {
 	return settings
 }
 
-// BenchmarkRowState compares a stream that needs the row state with the same changes as whole rows and no state.
+// BenchmarkRowState compares a stream that needs the row state with the same changes as whole rows, in both
+// forms that a source can send. The row state is turned off for those, so that their inserts are not saved either.
 func BenchmarkRowState(b *testing.B) {
-	printHead("Row state", "Records/s", "CPU µs/record", "Peak MB", "Peak MB, whole rows", "Rate ÷ whole rows")
+	printHead("Row state", "Records/s", "CPU µs/record", "Peak MB", "CPU µs/record, reselected", "Peak MB, reselected", "Rate ÷ full identity", "Rate ÷ reselected")
 	for _, s := range []struct {
 		name string
 		changeStream
@@ -127,7 +137,7 @@ func BenchmarkRowState(b *testing.B) {
 	} {
 		b.Run(s.name, func(b *testing.B) {
 			w := startWorker(b, withDisk(new(b.TempDir())))
-			gaps, whole := s.topic(b, false), s.topic(b, true)
+			gaps, newRows, bothRows := s.topic(b, withPlaceholder), s.topic(b, reselected), s.topic(b, fullIdentity)
 			run := func(tp *topic, settings map[string]string) sample {
 				var to store
 				if s.real {
@@ -139,15 +149,17 @@ func BenchmarkRowState(b *testing.B) {
 				require.True(b, ok, "the store did not end equal to the topic")
 				return result
 			}
-			var ours, theirs []sample
+			var ours, reselect, full []sample
 			for range *rounds {
 				state := testenv.UniqueName(b, "state")
-				theirs = append(theirs, run(whole, unwrapping("unavailable.value.placeholder", "")))
+				reselect = append(reselect, run(newRows, unwrapping("unavailable.value.placeholder", "")))
+				full = append(full, run(bothRows, unwrapping("unavailable.value.placeholder", "")))
 				ours = append(ours, run(gaps, unwrapping("row.state.topic", state)))
 				deleteTopics(b, gaps.kafka, state)
 			}
-			own := func(of func(sample) float64) string { return rounded(median(column(ours, of)), 3) }
-			printRow(s.name, own(rate), own(cpu), own(memory), rounded(median(column(theirs, memory)), 3), spread(ratios(column(ours, rate), column(theirs, rate)), 2))
+			mid := func(samples []sample, of func(sample) float64) string { return rounded(median(column(samples, of)), 3) }
+			against := func(samples []sample) string { return spread(ratios(column(ours, rate), column(samples, rate)), 2) }
+			printRow(s.name, mid(ours, rate), mid(ours, cpu), mid(ours, memory), mid(reselect, cpu), mid(reselect, memory), against(full), against(reselect))
 		})
 	}
 }
@@ -158,7 +170,7 @@ func BenchmarkRowStateSize(b *testing.B) {
 	for _, rows := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {
 			disk := b.TempDir()
-			w, tp := startWorker(b, withDisk(&disk)), changeStream{rows, rows / 2, 2000, false}.topic(b, false)
+			w, tp := startWorker(b, withDisk(&disk)), changeStream{rows, rows / 2, 2000, false}.topic(b, withPlaceholder)
 			to, state := newStandIn(b, tp, 0), testenv.UniqueName(b, "state")
 			defer to.close(b)
 			route := w.connect(b, tp, to, unwrapping("row.state.topic", state))
@@ -203,5 +215,5 @@ func BenchmarkWithoutRowState(b *testing.B) {
 	}
 	compare("small records", newTopic(b, load{records: 600_000}), nil)
 	compare("JSON 384", newTopic(b, load{Shape: json384, records: 80_000}), nil)
-	compare("small rows from Debezium", changeStream{100_000, 0, 100, true}.topic(b, true), unwrapping())
+	compare("small rows from Debezium", changeStream{100_000, 0, 100, true}.topic(b, reselected), unwrapping())
 }

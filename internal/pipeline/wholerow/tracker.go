@@ -12,8 +12,8 @@ import (
 	"vecsink/record"
 )
 
-// Ownership are what a tracker needs to know about its assignment.
-type Ownership struct {
+// TrackerOptions are what a tracker needs to know about its assignment.
+type TrackerOptions struct {
 	// Partitions lists the assigned partitions with their committed offsets. It is nil if the source cannot tell.
 	Partitions []source.Offset
 	// Shared says that other tasks may have partitions of the same topics.
@@ -38,7 +38,7 @@ type Tracker struct {
 	filler
 	assignment source.Assignment
 	state      *State
-	options    Ownership
+	options    TrackerOptions
 
 	// These are for the poll loop alone.
 	current    *partition // that of the last record
@@ -106,7 +106,7 @@ type partition struct {
 }
 
 // NewTracker returns a tracker for an assignment. log may be nil. The task must call Run, and in the end Close.
-func NewTracker(config *Config, state *State, log Log, assignment source.Assignment, options Ownership) *Tracker {
+func NewTracker(config *Config, state *State, log Log, assignment source.Assignment, options TrackerOptions) *Tracker {
 	t := &Tracker{
 		assignment: assignment, state: state, options: options, lastChores: time.Now(),
 		lateUntil: time.Now().Add(options.Inherited), flushIsDue: make(chan struct{}, 1),
