@@ -42,11 +42,12 @@ var (
 	blockedSeconds = newFamily(counter, "blocked_seconds_total", "Time that tasks stopped polling because their writes were behind.")
 	tasksByState   = newFamily(gauge, "tasks", "This worker's tasks, by state.", "state")
 
-	connectorState   = newFamily(gauge, "connector_state", "1 for the connector's own state, and 0 for the others.", "state")
-	lagKnown         = newFamily(gauge, "lag_known", "Whether the connector's lag has been measured recently.")
-	lagRecords       = newFamily(gauge, "lag_records", "Offsets that the connector has yet to commit.", "topic")
-	partitionCount   = newFamily(gauge, "partitions", "Partitions that the connector reads.", "topic")
-	unverifiedTopics = newFamily(gauge, "unverified_topics", "Topics whose keys may have moved between partitions since the last verify.")
+	connectorState        = newFamily(gauge, "connector_state", "1 for the connector's own state, and 0 for the others.", "state")
+	lagKnown              = newFamily(gauge, "lag_known", "Whether the connector's lag has been measured recently.")
+	lagRecords            = newFamily(gauge, "lag_records", "Offsets that the connector has yet to commit.", "topic")
+	partitionCount        = newFamily(gauge, "partitions", "Partitions that the connector reads.", "topic")
+	unfindableCollections = newFamily(gauge, "unfindable_collections", "Collections in which searches miss objects that the tasks cannot repair.")
+	unverifiedTopics      = newFamily(gauge, "unverified_topics", "Topics whose keys may have moved between partitions since the last verify.")
 
 	// By the names that [metrics.Meters] has for them. All start at 0, so that rate() sees the first event.
 	meterCounters = map[string]family{
@@ -158,6 +159,7 @@ func (s series) putConnector(share *worker.Share) {
 	}
 	s.putEach(lagRecords, lags)
 	s.putEach(partitionCount, partitions)
+	s.put(unfindableCollections, float64(share.Unfindable))
 	s.put(unverifiedTopics, float64(share.Unverified))
 }
 

@@ -77,6 +77,13 @@ groups:
           summary: "{{ $labels.connector }} may have stored old versions of keys that changed partition"
           description: Run `vecsink verify --repair` once it has caught up.
 
+      - alert: VecsinkObjectsUnfindable
+        expr: max by (job, connector) (vecsink_unfindable_collections) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Searches miss objects that {{ $labels.connector }} has stored"
+          description: Run `vecsink verify --search-all --repair`.
+
       - alert: VecsinkBadRecords
         expr: sum by (job, connector) (increase(vecsink_records_total{outcome=~"dead_letter|bad_skipped"}[15m])) > 0
         labels: {severity: warning}

@@ -79,6 +79,8 @@ tests:
       - {series: 'vecsink_lag_known{job="v",connector="blind"}', values: 0+0x30}
       - {series: 'vecsink_connector_state{job="v",connector="blind",state="running"}', values: 1+0x30}
       - {series: 'vecsink_lag_known{job="v",connector="idle"}', values: 1+0x30}
+      - {series: 'vecsink_unfindable_collections{job="v",connector="idle"}', values: 0+0x30}
+      - {series: 'vecsink_unfindable_collections{job="v",connector="crashed"}', values: 1+0x30}
       - {series: 'vecsink_unverified_topics{job="v",connector="idle"}', values: 0+0x30}
       - {series: 'vecsink_unverified_topics{job="v",connector="grown"}', values: 1+0x30}
     alert_rule_test:
@@ -103,6 +105,13 @@ tests:
             exp_annotations:
               summary: "The lag of blind cannot be read"
               description: "The alerts on lag are blind meanwhile. `vecsink status` shows the cause."
+      - alertname: VecsinkObjectsUnfindable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: v, connector: crashed}
+            exp_annotations:
+              summary: "Searches miss objects that crashed has stored"
+              description: "Run `vecsink verify --search-all --repair`."
       - alertname: VecsinkConnectorUnverified
         eval_time: 25m
         exp_alerts:

@@ -35,6 +35,8 @@ type Connector interface {
 	// NoteVerified records that a verify has left no drift. spans has each partition's committed
 	// offset and its end, as they were when the verify began.
 	NoteVerified(ctx context.Context, spans []source.Span) error
+	// NoteAllFound records that such a verify has also searched for every object.
+	NoteAllFound(ctx context.Context) error
 }
 
 // A Suspension keeps a connector's tasks paused, so that a job can write their objects.

@@ -128,7 +128,10 @@ func (e *executor) runTask(ctx context.Context, i *instance, c compiled, log *sl
 	meters := e.meters.of(i.item.Connector)
 	host := c.complete(e.state.clusterID, log)
 	host.Meters = &meters.Meters
-	env := delivery.Env{ID: i.item.Task, Log: log, Counts: &meters.Counts, Newest: e.newest.of(c.plan), Stalls: stalls, Redact: c.redactor.Redact}
+	env := delivery.Env{
+		ID: i.item.Task, Log: log, Counts: &meters.Counts, Newest: e.newest.of(c.plan),
+		Stalls: stalls, OnUnfindable: e.state.baselines.Of(i.item.Connector).NoteUnfindable, Redact: c.redactor.Redact,
+	}
 	env.Source = e.newConsumer(i.item, c, guard, stalls)
 	disconnectRows := c.connectRows(i.item.String())
 	defer disconnectRows()

@@ -65,3 +65,8 @@ func (h Handle) NoteVerified(ctx context.Context, spans []source.Span) error {
 	}
 	return store.NoteVerified(ctx, spans)
 }
+
+// NoteAllFound records that a verify has searched for every object, and has left none that searches miss.
+func (h Handle) NoteAllFound(ctx context.Context) error {
+	return h.sessions.state.baselines.Of(h.c.Name).NoteAllFound(ctx)
+}

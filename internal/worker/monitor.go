@@ -151,6 +151,7 @@ func (m *Monitor) Overviews(ctx context.Context, views ...View) []overview.Conne
 		}
 		m.observePartitions(ctx, v.c, sample)
 		facts.Unverified = m.unverified(v.c.Name, sample)
+		facts.Unfindable = m.state.baselines.Of(v.c.Name).Get().Unfindable()
 		if trace, ok := m.state.statuses.LastTrace(v.c.Name); ok {
 			facts.LastTrace = &trace
 		}
@@ -204,6 +205,8 @@ type Share struct {
 	Backlog *source.Backlog // nil without a recent lag sample
 	// Unverified is the number of topics whose keys have moved since the last verify.
 	Unverified int
+	// Unfindable is the number of collections in which searches miss objects.
+	Unfindable int
 }
 
 // Shares returns the shares by connector, without waiting for Kafka. It may be called before the worker is ready.
@@ -226,6 +229,7 @@ func (m *Monitor) Shares() map[string]*Share {
 			share.Own = &status
 			if sample := share.lag.latest(); sample.err == nil {
 				share.Backlog = &sample.backlog
+				share.Unfindable = len(m.state.baselines.Of(item.Connector).Get().Unfindable())
 				share.Unverified = len(m.unverified(item.Connector, sample))
 			}
 		}

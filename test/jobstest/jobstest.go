@@ -46,6 +46,8 @@ type Connector struct {
 	Suspensions int
 	// Verified holds the spans of the last NoteVerified.
 	Verified []source.Span
+	// AllFound says whether NoteAllFound was called.
+	AllFound bool
 }
 
 // New returns a connector that takes IDs from keys, deletes on tombstones and has a dead letter topic.
@@ -174,6 +176,11 @@ func (c *Connector) Unchanged(context.Context) error {
 
 func (c *Connector) NoteVerified(_ context.Context, spans []source.Span) error {
 	c.Verified = spans
+	return nil
+}
+
+func (c *Connector) NoteAllFound(context.Context) error {
+	c.AllFound = true
 	return nil
 }
 

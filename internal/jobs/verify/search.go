@@ -24,6 +24,8 @@ type searchCheck struct {
 	sample reservoir
 	// unattributed holds the documents that no record accounts for.
 	unattributed reconcile.BloomFilter
+	// complete is set once no object is left to search for.
+	complete bool
 }
 
 // A lostObject is one that a search misses.
@@ -38,6 +40,7 @@ var errNotSearched = errors.New("it was not checked that all objects can be foun
 // run searches for a sample, and for every object if that shows a loss.
 func (s *searchCheck) run(ctx context.Context) (err error) {
 	if s.Session.Capabilities().Indexer == nil {
+		s.complete = true
 		return nil
 	}
 	everything := s.options.SearchAll || s.Report.Objects <= sampleSize
@@ -46,6 +49,7 @@ func (s *searchCheck) run(ctx context.Context) (err error) {
 	}
 	if everything && err == nil {
 		err = s.searchUntilRepaired(ctx)
+		s.complete = err == nil
 	}
 	switch {
 	case errors.Is(err, errNotSearched) && !s.options.SearchAll && ctx.Err() == nil:
@@ -213,6 +217,8 @@ func (s *searchCheck) reindex(ctx context.Context, objects []connector.Object, f
 		switch {
 		case refused[i] != nil:
 			finding.Detail = repairFailed + jobs.Reason(s.Session, refused[i])
+		case missedBy[i] == connector.DeadEnd: // It has landed beside another dead end, and the next pass finds both.
+			finding.Repaired = true
 		case missedBy[i] != "":
 			finding.Detail = repairFailed + missedBy[i] + " still misses it"
 		default:

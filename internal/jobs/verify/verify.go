@@ -41,7 +41,11 @@ func Run(ctx context.Context, c jobs.Connector, options Options, observer jobs.O
 		return nil, session.Redact(err)
 	}
 	if !driftRemains(&job.Report.Result) {
-		if err := c.NoteVerified(ctx, job.Snapshot.Spans()); err != nil {
+		err := c.NoteVerified(ctx, job.Snapshot.Spans())
+		if err == nil && v.searchedAll {
+			err = c.NoteAllFound(ctx)
+		}
+		if err != nil {
 			job.Report.Notef("the result could not be recorded, so the connector's status may still ask for a verify: %v", err)
 		}
 	}
@@ -59,6 +63,7 @@ type verifier struct {
 
 	// notRepeatable counts the objects whose record gives another content each time.
 	notRepeatable int64
+	searchedAll   bool
 }
 
 func (v *verifier) run(ctx context.Context) error {
@@ -103,6 +108,7 @@ func (v *verifier) run(ctx context.Context) error {
 	if err := search.run(ctx); err != nil {
 		return err
 	}
+	v.searchedAll = search.complete
 	v.noteWhatWasNotCompared(index.BadRecords)
 	return nil
 }

@@ -55,11 +55,13 @@ func TestEachKindOfDriftIsFoundAndOnlyARepairWrites(t *testing.T) {
 	require.Equal(t, before, c.Store.Values)
 	require.Zero(t, c.Suspensions)
 	require.Nil(t, c.Verified, "drift is left")
+	require.False(t, c.AllFound)
 
 	result, _ = run(t, c, repair)
 	require.EqualValues(t, 3, result.Repaired)
 	require.Equal(t, byID{"fine": "1", "stale": "2", "missing": "1", "foreign": "1"}, c.Store.Values)
 	require.Equal(t, []source.Span{{Topic: "items", Next: 6, End: 6}}, c.Verified)
+	require.True(t, c.AllFound)
 
 	_, found = run(t, c, verify.Options{Repair: true, Unattributed: true})
 	require.Equal(t, byID{"foreign": "leftover repaired"}, found.Kinds())
@@ -202,7 +204,7 @@ func TestTasksStayPausedOnlyIfAFailedWriteMayStillLand(t *testing.T) {
 		staysPaused bool
 	}{
 		{errors.New("no answer"), true},
-		{connector.Settled(errors.New("read-only")), false},
+		{connector.Finished(errors.New("read-only")), false},
 		{connector.Fatal.Mark(errors.New("forbidden")), false},
 	} {
 		c := jobstest.New()

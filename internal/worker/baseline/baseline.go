@@ -37,6 +37,8 @@ type entry struct {
 	Partitions *partitionCount    `json:"partitions,omitempty"`
 	Move       *Move              `json:"move,omitempty"`
 	Sharing    *sharing           `json:"sharing,omitempty"`
+	// Unfindable names a collection in which searches miss objects.
+	Unfindable *string `json:"unfindable,omitempty"`
 }
 
 // A Head says how the stored objects were made.

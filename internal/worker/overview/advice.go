@@ -48,6 +48,9 @@ func (a *assessment) advise() {
 			a.addAdvice("It keeps up, so it needs no more tasks or partitions.")
 		}
 	}
+	for _, collection := range a.facts.Unfindable {
+		a.addAdvice("Searches miss some objects of the collection %s, probably since the store crashed. Run vecsink verify %s --search-all --repair.", collection, a.Name)
+	}
 	for _, moved := range a.facts.Unverified {
 		a.addAdvice("Keys of the topic %s may have records in several partitions, as after partitions were added, so an older record may have been stored last. "+
 			"Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", moved.Topic, a.Name, pipeline.AcceptKey, moved.Code)

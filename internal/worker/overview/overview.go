@@ -31,6 +31,8 @@ type Facts struct {
 	Metrics map[string]Metrics
 	// Unverified lists the topics whose keys have moved since the store was last verified.
 	Unverified []MovedKeys
+	// Unfindable lists the collections in which a task has seen searches miss objects.
+	Unfindable []string
 }
 
 // MovedKeys names a topic in which a key may have records in several partitions.
@@ -51,7 +53,7 @@ const (
 	Paused     Condition = "paused"
 	Stopped    Condition = "stopped"
 	Unassigned Condition = "unassigned"
-	Unverified Condition = "unverified" // keys have moved, and an older version may have been stored last
+	Unverified Condition = "unverified" // an older version may have been stored last, or searches miss objects
 	Unknown    Condition = "unknown"    // Kafka does not tell the lag
 	Stuck      Condition = "stuck"
 	Retrying   Condition = "retrying"
@@ -271,7 +273,7 @@ func (a *assessment) condition() Condition {
 		return Waiting
 	case a.stuck && *a.Lag > 0 && a.Rate == 0:
 		return Stuck
-	case len(a.facts.Unverified) > 0:
+	case len(a.facts.Unverified) > 0 || len(a.facts.Unfindable) > 0:
 		return Unverified
 	case a.behind():
 		return Behind

@@ -1,0 +1,41 @@
+package baseline
+
+import (
+	"context"
+	"slices"
+)
+
+// A task that finds objects which searches miss, and cannot repair them, records their collection.
+// The connector then counts as unverified until a verify has searched for every object.
+
+// NoteUnfindable records that searches miss some objects of the collection.
+func (s *Store) NoteUnfindable(ctx context.Context, collection string) error {
+	return s.write(ctx, s.Get().epoch, edit{"unfindable." + digest(collection): {Unfindable: &collection}})
+}
+
+// NoteAllFound records that searches have found every object of the connector.
+func (s *Store) NoteAllFound(ctx context.Context) error {
+	b, err := s.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	changes := edit{}
+	for name, e := range b.entries {
+		if e.Unfindable != nil {
+			changes[name] = nil
+		}
+	}
+	return s.write(ctx, b.epoch, changes)
+}
+
+// Unfindable returns the collections in which searches miss objects, in order.
+// A reset of the offsets does not clear them, as writing an object again does not index it again.
+func (b *Baseline) Unfindable() (collections []string) {
+	for _, e := range b.entries {
+		if e.Unfindable != nil {
+			collections = append(collections, *e.Unfindable)
+		}
+	}
+	slices.Sort(collections)
+	return collections
+}
