@@ -24,15 +24,18 @@ import (
 	"vecsink/test/testenv"
 )
 
-// Under this name the test binary is a plugin, with the Weaviate sink or else with echo.
+// Under this name the test binary is a plugin. Its version decides which, and by default it has the Weaviate sink.
 const pluginName = "as-plugin"
 
 func TestMain(m *testing.M) {
+	version := filepath.Base(filepath.Dir(os.Args[0]))
 	switch {
 	case filepath.Base(os.Args[0]) != pluginName:
 		testenv.Main(m)
-	case filepath.Base(filepath.Dir(os.Args[0])) == echoVersion:
+	case version == echoVersion:
 		plugin.Serve(echo)
+	case version == faultyVersion:
+		serveFaulty()
 	default:
 		plugin.Serve(weaviate.Sink)
 	}
