@@ -12,7 +12,7 @@ import (
 // Collections are named as in a config or as the store spells them; either works.
 
 // A Reader reads objects back. Embedding needs it to remove a document's old chunks and to reuse the
-// vectors of unchanged text. Verify needs it too.
+// vectors of unchanged text. Verify needs it too, and so does filling in the columns that a change event leaves out.
 type Reader interface {
 	// Read returns what the store holds for each prepared document, or nil. It sees every
 	// Write that has returned, whoever made it. A missing collection or tenant holds nothing.

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"vecsink/record"
@@ -35,14 +36,6 @@ type SparseVector struct {
 	Values  []float32
 }
 
-// same allows for rounding, as SameVectors does. Either may be nil.
-func (s *SparseVector) same(other *SparseVector) bool {
-	if s == nil || other == nil {
-		return s == other
-	}
-	return slices.Equal(s.Indices, other.Indices) && sameDirection(s.Values, other.Values)
-}
-
 // FindVector returns the index, among the names of a collection's vectors, of the one that a
 // document's vector goes into, or -1. unnamed is what the store calls its default vector: ""
 // if it has an unnamed one, or else a name such as "embedding". The first rule that applies decides:
@@ -63,3 +56,16 @@ func FindVector(stored []string, name, unnamed string) int {
 
 // DefaultVector is the name by which a config refers to the unnamed vector.
 const DefaultVector = "default"
+
+// Cosine returns the cosine of the angle between two vectors of one length, or 0 if one is all zeros.
+func Cosine(a, b []float32) float64 {
+	var dot, squaresA, squaresB float64
+	for i := range a {
+		x, y := float64(a[i]), float64(b[i])
+		dot, squaresA, squaresB = dot+x*y, squaresA+x*x, squaresB+y*y
+	}
+	if dot == 0 {
+		return 0
+	}
+	return dot / math.Sqrt(squaresA*squaresB)
+}

@@ -44,7 +44,7 @@ type Value struct {
 	schema *Schema
 }
 
-// A tag is apart because the compiler keeps only structs of up to four fields in registers.
+// The tag is a struct of its own because the compiler keeps only structs of up to four fields in registers.
 type tag struct {
 	_       [0]func() // not comparable: == would compare addresses
 	kind    Kind
@@ -199,6 +199,7 @@ func (v Value) Instant() time.Time {
 	return v.sentInstant()
 }
 
+// sentInstant is the instant that the source's number stands for, with no special case for infinity.
 func (v Value) sentInstant() time.Time { return time.Unix(int64(v.bits), int64(v.extra)).UTC() }
 
 // SinceMidnight returns a time of day.
@@ -209,7 +210,7 @@ func (v Value) SinceMidnight() time.Duration {
 	return time.Duration(v.bits)
 }
 
-// Fields returns a struct's own fields, not a copy. Appending to them copies.
+// Fields returns a struct's own fields, not a copy. The slice has no spare capacity, so appending to it copies it.
 func (v Value) Fields() []Field {
 	if v.kind != KindStruct {
 		return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/compare"
 	"vecsink/internal/embedding/chunked"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
@@ -83,7 +84,7 @@ func (m *memorySink) apply(doc *connector.Document) {
 func (m *memorySink) contents() map[string]string {
 	all := map[string]string{}
 	for id, o := range m.objects {
-		all[id] = fmt.Sprint(o.Content(), o.Vectors)
+		all[id] = fmt.Sprint(compare.Content(o.Fields), o.Vectors)
 	}
 	return all
 }

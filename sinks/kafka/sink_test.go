@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"vecsink/connector"
+	"vecsink/internal/compare"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
 	"vecsink/test/testenv"
@@ -67,7 +68,7 @@ func (p *pipe) contents() map[string]string {
 		clear(contents)
 		return p.Sink().(connector.Scanner).Scan(p.t.Context(), p.topic, "", func(page []connector.Object) error {
 			for _, o := range page {
-				contents[o.ID] = o.Content()
+				contents[o.ID] = compare.Content(o.Fields)
 			}
 			return nil
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/compare"
 	"vecsink/record"
 	"vecsink/sinks/internal/sessiontest"
 	"vecsink/test/testenv"
@@ -28,7 +29,7 @@ func requireAsPreviewed(t *testing.T, c *sessiontest.Connector, messages ...reco
 		require.NoError(t, err)
 		stored, err := c.Sink().(connector.Reader).Read(t.Context(), []*connector.Document{result.Doc})
 		require.NoError(t, err)
-		require.Equal(t, stored[0].Content(), previewed[0].Content())
+		require.Equal(t, compare.Content(stored[0].Fields), compare.Content(previewed[0].Fields))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/compare"
 	"vecsink/internal/jsonvalue"
 	"vecsink/record"
 	"vecsink/sinks/qdrant"
@@ -37,9 +38,9 @@ func TestTheMessagesOfQdrantsOwnConnector(t *testing.T) {
 	stored, err := p.Sink().(connector.Reader).Read(t.Context(), []*connector.Document{results[0].Doc})
 	require.NoError(t, err)
 	sent := &connector.Object{Vectors: results[0].Doc.Vectors}
-	require.True(t, stored[0].SameVectors(sent))
+	require.True(t, compare.SameVectors(stored[0].Vectors, sent.Vectors))
 	sent.Vectors[1].Sparse.Indices[0]++
-	require.False(t, stored[0].SameVectors(sent))
+	require.False(t, compare.SameVectors(stored[0].Vectors, sent.Vectors))
 
 	tombstone := func(id string) record.Message {
 		return kv(fmt.Sprintf(`{"collection_name": %q, "id": %s}`, p.collection, id), "")

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/connector"
+	"vecsink/internal/compare"
 	"vecsink/test/testenv"
 )
 
@@ -61,7 +62,7 @@ func TestEveryKindOfHealthyObjectIsFound(t *testing.T) {
 			w.reindex(before)
 			for i, key := range []string{"no vector", "0", "1", "2", "3", "4", "5", "6"} {
 				after := w.read(key)
-				require.Equal(t, before[i].Content(), after.Content())
+				require.Equal(t, compare.Content(before[i].Fields), compare.Content(after.Fields))
 				require.Equal(t, before[i].Vectors, after.Vectors)
 			}
 		})

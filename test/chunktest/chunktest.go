@@ -12,6 +12,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
+	"vecsink/internal/compare"
 	"vecsink/internal/embedding/chunked"
 	"vecsink/record"
 	"vecsink/test/embeddingtest"
@@ -60,10 +61,10 @@ func testChunks(f *fixture) {
 		require.Len(f, previewed, len(step.body))
 		stored := map[string]string{}
 		for _, o := range f.scan() {
-			stored[o.ID] = o.Content()
+			stored[o.ID] = compare.Content(o.Fields)
 		}
 		for _, o := range previewed {
-			require.Equal(f, o.Content(), stored[o.ID], step.what)
+			require.Equal(f, compare.Content(o.Fields), stored[o.ID], step.what)
 		}
 	}
 

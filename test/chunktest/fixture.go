@@ -15,6 +15,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/connector/sinktest"
+	"vecsink/internal/compare"
 	"vecsink/internal/embedding"
 	"vecsink/internal/embedding/chunked"
 	"vecsink/record"
@@ -165,7 +166,7 @@ func (f *fixture) chunksOf(key string) (texts []string) {
 		if text != "" {
 			want = []connector.Vector{{Dense: embeddingtest.Vector(text, embeddingtest.DefaultDimensions)}}
 		}
-		require.True(f, (&connector.Object{Vectors: want}).SameVectors(&o), "the vector of %q", text)
+		require.True(f, compare.SameVectors(want, o.Vectors), "the vector of %q", text)
 		texts = append(texts, text)
 	}
 	return texts

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/compare"
 	"vecsink/internal/jobs"
 	"vecsink/record"
 )
@@ -95,7 +96,7 @@ func indexOf(objects []connector.Object, id string) int {
 
 // objectDifference says how a stored object differs from the expected one, or returns "".
 func objectDifference(want, got *connector.Object, needsEmbedding bool) string {
-	if want.Content() != got.Content() {
+	if compare.Content(want.Fields) != compare.Content(got.Fields) {
 		return "it differs in " + strings.Join(differingFields(want, got), ", ")
 	}
 	if needsEmbedding && len(got.Vectors) == 0 {
@@ -104,7 +105,7 @@ func objectDifference(want, got *connector.Object, needsEmbedding bool) string {
 	for _, v := range want.Vectors { // the store may add vectors of its own
 		stored, _ := got.Vector(v.Name)
 		a, b := &connector.Object{Vectors: []connector.Vector{v}}, &connector.Object{Vectors: []connector.Vector{stored}}
-		if !a.SameVectors(b) {
+		if !compare.SameVectors(a.Vectors, b.Vectors) {
 			return "its vector differs"
 		}
 	}
@@ -118,7 +119,7 @@ func differingFields(a, b *connector.Object) (names []string) {
 		if i := record.Index(o.Fields, name); i >= 0 {
 			field.Fields = o.Fields[i : i+1]
 		}
-		return field.Content()
+		return compare.Content(field.Fields)
 	}
 	for _, f := range slices.Concat(a.Fields, b.Fields) {
 		if len(names) < maxNames && !slices.Contains(names, f.Name) && content(a, f.Name) != content(b, f.Name) {

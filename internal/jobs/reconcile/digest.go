@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/compare"
 )
 
 // A digest is a few bytes that stand for an object's fields, or for one of its vectors.
@@ -26,7 +27,7 @@ const (
 func storedDigests(o *connector.Object) []digest {
 	id := uint32(hash(o.ID))
 	digests := make([]digest, 0, 1+len(o.Vectors))
-	digests = append(digests, digest{Object: id, Part: partFields, Sum: hash(o.Content())})
+	digests = append(digests, digest{Object: id, Part: partFields, Sum: hash(compare.Content(o.Fields))})
 	for _, v := range o.Vectors {
 		d := digest{Object: id, Part: uint32(hash(v.Name)) | 2} // which keeps it apart from the two constants
 		d.Sum, d.Sketch = sketch(v)
