@@ -19,11 +19,16 @@ DEPLOY_TOOLS := .tools/deploy
 # The example plugin is a module of its own.
 EXAMPLE_MODULE := examples/redis-plugin
 
-.PHONY: build test test-full test-all test-weaviate weaviate vet lint lint-python lint-console lint-deploy vulncheck docs proto tidy bench chaos sabotage soak recovery snapshot release image
+.PHONY: build test-unit test test-full test-all test-weaviate weaviate vet lint lint-python lint-console lint-deploy vulncheck docs proto tidy bench chaos sabotage soak recovery snapshot release image
 
 # The vecsink binary, in this folder.
 build:
 	go build -o vecsink ./cmd/vecsink
+
+# The quick tests. It leaves out the packages whose tests start Weaviate or build a program.
+SLOW_PACKAGES := vecsink/test/% vecsink/sinks/weaviate vecsink/internal/sandbox vecsink/internal/plugins/scaffold
+test-unit:
+	go test $(filter-out $(SLOW_PACKAGES),$(shell go list ./...))
 
 # The tests that need Go alone.
 test: weaviate
@@ -125,7 +130,7 @@ bench: weaviate
 	go test -run='^$$' -bench='$(BENCH)' -cpu=1 ./sinks/weaviate
 	go test -tags=full -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=3h -v ./test/bench -args -peer='$(PEER)' $(BENCHFLAGS)
 
-# Seeded faults, proof that the harness catches bugs, the soak and recovery times. See docs/reference/guarantees.md.
+# Seeded faults, proof that the harness catches bugs, the soak and recovery times. See docs/internals/testing.md.
 FIRST := 1
 SEEDS := 200
 CHAOS := go test -tags=full -count=1 -timeout=3h -v ./test/chaos
