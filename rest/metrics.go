@@ -47,7 +47,7 @@ var (
 	lagRecords            = newFamily(gauge, "lag_records", "Offsets that the connector has yet to commit.", "topic")
 	partitionCount        = newFamily(gauge, "partitions", "Partitions that the connector reads.", "topic")
 	unfindableCollections = newFamily(gauge, "unfindable_collections", "Collections in which searches miss objects that the tasks cannot repair.")
-	unverifiedTopics      = newFamily(gauge, "unverified_topics", "Topics whose keys may have moved between partitions since the last verify.")
+	unverified            = newFamily(gauge, "unverified", "Whether the store may differ from the topics until a verify has run.")
 
 	// By the names that [metrics.Meters] has for them. All start at 0, so that rate() sees the first event.
 	meterCounters = map[string]family{
@@ -160,7 +160,7 @@ func (s series) putConnector(share *worker.Share) {
 	s.putEach(lagRecords, lags)
 	s.putEach(partitionCount, partitions)
 	s.put(unfindableCollections, float64(share.Unfindable))
-	s.put(unverifiedTopics, float64(share.Unverified))
+	s.put(unverified, oneIf(share.Unverified))
 }
 
 func oneIf(holds bool) float64 {

@@ -70,12 +70,12 @@ groups:
           description: The alerts on lag are blind meanwhile. `vecsink status` shows the cause.
 
       - alert: VecsinkConnectorUnverified
-        expr: max by (job, connector) (vecsink_unverified_topics) > 0
+        expr: max by (job, connector) (vecsink_unverified) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.connector }} may have stored old versions of keys that changed partition"
-          description: Run `vecsink verify --repair` once it has caught up.
+          summary: "{{ $labels.connector }} may have stale objects"
+          description: Run `vecsink verify --repair` once it has caught up. `vecsink status` says why.
 
       - alert: VecsinkObjectsUnfindable
         expr: max by (job, connector) (vecsink_unfindable_collections) > 0

@@ -81,8 +81,8 @@ tests:
       - {series: 'vecsink_lag_known{job="v",connector="idle"}', values: 1+0x30}
       - {series: 'vecsink_unfindable_collections{job="v",connector="idle"}', values: 0+0x30}
       - {series: 'vecsink_unfindable_collections{job="v",connector="crashed"}', values: 1+0x30}
-      - {series: 'vecsink_unverified_topics{job="v",connector="idle"}', values: 0+0x30}
-      - {series: 'vecsink_unverified_topics{job="v",connector="grown"}', values: 1+0x30}
+      - {series: 'vecsink_unverified{job="v",connector="idle"}', values: 0+0x30}
+      - {series: 'vecsink_unverified{job="v",connector="grown"}', values: 1+0x30}
     alert_rule_test:
       - alertname: VecsinkConnectorStuck
         eval_time: 25m
@@ -117,5 +117,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: v, connector: grown}
             exp_annotations:
-              summary: "grown may have stored old versions of keys that changed partition"
-              description: "Run `vecsink verify --repair` once it has caught up."
+              summary: "grown may have stale objects"
+              description: "Run `vecsink verify --repair` once it has caught up. `vecsink status` says why."

@@ -11,6 +11,7 @@ import (
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
+	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
 )
@@ -83,15 +84,10 @@ func (m *Monitor) observePartitions(ctx context.Context, c state.Connector, samp
 	_ = m.state.baselines.Of(c.Name).ObservePartitions(ctx, sample.backlog.Partitions, acceptedCodes(c)) // the next sample repeats it
 }
 
-// unverified returns the topics in a lag sample whose keys have moved since the last verify.
-func (m *Monitor) unverified(name string, sample lagSample) (topics []overview.MovedKeys) {
+// unverified returns the reasons for which the connector's store awaits a verify.
+func (m *Monitor) unverified(name string, sample lagSample) []baseline.Risk {
 	c, _ := m.state.configs.Get(name)
-	for _, move := range m.state.baselines.Of(name).Get().Unverified(acceptedCodes(c)) {
-		if slices.ContainsFunc(sample.backlog.Partitions, func(span source.Span) bool { return span.Topic == move.Topic }) {
-			topics = append(topics, overview.MovedKeys{Topic: move.Topic, Code: move.Code()})
-		}
-	}
-	return topics
+	return m.state.baselines.Of(name).Get().Unverified(sample.backlog.Partitions, acceptedCodes(c))
 }
 
 func acceptedCodes(c state.Connector) []string {
@@ -203,8 +199,8 @@ type Share struct {
 	// Own is the connector's own status. It and Backlog are set on one worker of the cluster.
 	Own     *state.Status
 	Backlog *source.Backlog // nil without a recent lag sample
-	// Unverified is the number of topics whose keys have moved since the last verify.
-	Unverified int
+	// Unverified says that the store may differ from the topics until a verify has run.
+	Unverified bool
 	// Unfindable is the number of collections in which searches miss objects.
 	Unfindable int
 }
@@ -230,7 +226,7 @@ func (m *Monitor) Shares() map[string]*Share {
 			if sample := share.lag.latest(); sample.err == nil {
 				share.Backlog = &sample.backlog
 				share.Unfindable = len(m.state.baselines.Of(item.Connector).Get().Unfindable())
-				share.Unverified = len(m.unverified(item.Connector, sample))
+				share.Unverified = len(m.unverified(item.Connector, sample)) > 0
 			}
 		}
 	}

@@ -248,3 +248,19 @@ func TestKeysThatAProducerPartitionsAsUsualRaiseNothing(t *testing.T) {
 	n.drain(messages...)
 	n.awaitCondition(overview.OK)
 }
+
+func TestAFixForABadRecordLeavesTheConnectorUnverifiedUntilItIsAccepted(t *testing.T) {
+	n := newCluster(t, 1).start()
+	n.put(nil)
+	n.drain(message("a", 1))
+	n.kafka.Produce(t, name, testenv.KV("b", "not JSON"))
+	n.awaitTasks(state.Failed)
+	fix := keys{"value.converter": "StringConverter"}
+	n.put(fix)
+	n.drain()
+	advice := fmt.Sprint(n.awaitCondition(overview.Unverified).Advice)
+	require.Contains(t, advice, "the change to value.converter")
+	fix["accept.changes"] = accepting(t, advice)
+	n.put(fix)
+	n.awaitCondition(overview.OK)
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/require"
 
+	"vecsink/internal/worker/overview"
 	"vecsink/test/embeddingtest"
 	"vecsink/test/testenv"
 )
@@ -229,6 +230,10 @@ func TestOnlyBadRecordsAllowAChangeOfContent(t *testing.T) {
 	s.awaitTasks(s.name, "RUNNING", "")
 	requireObjects(t, map[string]props{"a": {"size": "1"}, "b": {"size": "large"}}, s.settle())
 	s.refused(byKey, castingSizes)
+
+	require.Contains(t, s.command(1, "status", s.name).out, "stored before the change to transforms")
+	s.command(0, "verify", s.name, "--repair")
+	s.awaitOverview(s.name, inCondition(overview.OK))
 }
 
 func TestATaskChecksValuesFromOutsideItsConfig(t *testing.T) {

@@ -98,7 +98,7 @@ func TestAConnectorIsUnverifiedUntilKeysThatMovedToAnAddedPartitionAreRepaired(t
 	requireObjects(t, map[string]props{"k": {"v": "old"}}, s.settle(placed(kv("k", `{"v": "old"}`), 0, 10)))
 
 	require.Contains(t, s.command(1, "status", s.name).out, "vecsink verify "+s.name+" --repair")
-	s.awaitMetric(`vecsink_unverified_topics{connector=%q} 1`, s.name)
+	s.awaitMetric(`vecsink_unverified{connector=%q} 1`, s.name)
 	s.command(1, "verify", s.name)
 	s.redeploy()
 	s.awaitOverview(s.name, inCondition(overview.Unverified))

@@ -36,6 +36,7 @@ type entry struct {
 	LogChange  *logChange         `json:"log_change,omitempty"`
 	Partitions *partitionCount    `json:"partitions,omitempty"`
 	Move       *Move              `json:"move,omitempty"`
+	ConfigFix  *configFix         `json:"config_fix,omitempty"`
 	Sharing    *sharing           `json:"sharing,omitempty"`
 	// Unfindable names a collection in which searches miss objects.
 	Unfindable *string `json:"unfindable,omitempty"`

@@ -50,6 +50,12 @@ func (g *Guard) Admit(ctx context.Context) error {
 	head.Settings = g.config.Settings
 	if verdict.code != "" {
 		head.Used = head.using(verdict.code)
+	} else if verdict.changes != nil {
+		// This goes first: once the head has the new settings, nothing else shows that they differ.
+		fix := b.fixEntry(verdict.changes, g.config.Accepted)
+		if err := g.store.write(ctx, b.epoch, edit{configFixEntry: fix}); err != nil {
+			return err
+		}
 	}
 	changes := edit{headEntry: {Head: &head}}
 	for _, change := range verdict.changes {

@@ -1,7 +1,6 @@
 package baseline
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -109,22 +108,6 @@ func isEmpty(ends map[int32]int64) bool {
 	return true
 }
 
-// NoteVerified resolves the moves that a verify has covered. The verify must have left no drift. spans
-// are all partitions of the connector's topics as they were when it began, as it judges only what was committed by then.
-func (s *Store) NoteVerified(ctx context.Context, spans []source.Span) error {
-	b, err := s.Latest(ctx)
-	if err != nil {
-		return err
-	}
-	ends, changes := endsByTopic(spans), edit{}
-	for _, move := range b.moves {
-		if !move.Resolved && len(ends[move.Topic]) > 0 && move.isCoveredBy(spans) {
-			changes[moveEntry(move.Topic)] = &entry{Move: move.resolved()}
-		}
-	}
-	return s.write(ctx, b.epoch, changes)
-}
-
 func (m Move) isCoveredBy(spans []source.Span) bool {
 	if m.Ends == nil {
 		return false
@@ -136,18 +119,6 @@ func (m Move) isCoveredBy(spans []source.Span) bool {
 		}
 	}
 	return true
-}
-
-// Unverified returns the moves after which the store may hold an older version than the topic's latest, by topic.
-func (b *Baseline) Unverified(accepted []string) []Move {
-	if !b.Stored {
-		return nil
-	}
-	moves := slices.DeleteFunc(slices.Clone(b.moves), func(m Move) bool {
-		return m.Resolved || slices.Contains(accepted, m.Code()) || b.hasOnlyPositionalIDs()
-	})
-	slices.SortFunc(moves, func(x, y Move) int { return cmp.Compare(x.Topic, y.Topic) })
-	return moves
 }
 
 // hasOnlyPositionalIDs reports whether each record has an object of its own, so that order does not matter.

@@ -163,7 +163,7 @@ func (b *Baseline) Review(config Config) Verdict {
 		v.code = code
 	case b.hasBadRecords() && !slices.ContainsFunc(v.changes, func(c Change) bool { return !c.fixesRecords() }):
 		v.Warnings = []string{"this is taken to fix the connector's bad records: " + describe(v.changes) +
-			". vecsink verify --repair brings stored objects up to date"}
+			". The connector is unverified until vecsink verify --repair has brought stored objects up to date"}
 	default:
 		for _, change := range v.changes {
 			v.Faults = append(v.Faults, change.fault())

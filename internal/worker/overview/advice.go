@@ -51,9 +51,8 @@ func (a *assessment) advise() {
 	for _, collection := range a.facts.Unfindable {
 		a.addAdvice("Searches miss some objects of the collection %s, probably since the store crashed. Run vecsink verify %s --search-all --repair.", collection, a.Name)
 	}
-	for _, moved := range a.facts.Unverified {
-		a.addAdvice("Keys of the topic %s may have records in several partitions, as after partitions were added, so an older record may have been stored last. "+
-			"Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", moved.Topic, a.Name, pipeline.AcceptKey, moved.Code)
+	for _, risk := range a.facts.Unverified {
+		a.addAdvice("%s. Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", risk.Reason, a.Name, pipeline.AcceptKey, risk.Code)
 	}
 	if a.facts.BacklogErr != nil && a.Condition != Failed {
 		a.addAdvice("The lag is not known: %v.", a.facts.BacklogErr)

@@ -13,6 +13,7 @@ import (
 	"vecsink/internal/metrics"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
+	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
 
@@ -29,17 +30,10 @@ type Facts struct {
 	CommitInterval time.Duration
 	// Metrics are by worker.
 	Metrics map[string]Metrics
-	// Unverified lists the topics whose keys have moved since the store was last verified.
-	Unverified []MovedKeys
+	// Unverified lists the reasons for which the store awaits a verify.
+	Unverified []baseline.Risk
 	// Unfindable lists the collections in which a task has seen searches miss objects.
 	Unfindable []string
-}
-
-// MovedKeys names a topic in which a key may have records in several partitions.
-type MovedKeys struct {
-	Topic string
-	// Code is the value of accept.changes that accepts the risk.
-	Code string
 }
 
 // A Condition sums a connector up in a word.
@@ -53,7 +47,7 @@ const (
 	Paused     Condition = "paused"
 	Stopped    Condition = "stopped"
 	Unassigned Condition = "unassigned"
-	Unverified Condition = "unverified" // an older version may have been stored last, or searches miss objects
+	Unverified Condition = "unverified" // the store may be wrong until a verify has run
 	Unknown    Condition = "unknown"    // Kafka does not tell the lag
 	Stuck      Condition = "stuck"
 	Retrying   Condition = "retrying"

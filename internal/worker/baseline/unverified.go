@@ -1,0 +1,86 @@
+package baseline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"vecsink/internal/source"
+)
+
+// Some events may leave stored objects wrong, yet are no reason to stop a connector. The
+// baseline records them, and the connector counts as unverified until a verify leaves no drift
+// or the user accepts the risk. They are keys that have moved (see [Move]), and config changes
+// that were let through as the fix for a bad record.
+
+// A configFix records that settings were changed without a code, after a bad record.
+type configFix struct {
+	// Keys are those that have changed since the last verify.
+	Keys []string `json:"keys"`
+	Code string   `json:"code"`
+}
+
+const configFixEntry = "config-fix"
+
+// fixEntry returns the entry that records the changes, with those of earlier fixes that are still unverified.
+func (b *Baseline) fixEntry(changes []Change, accepted []string) *entry {
+	fix := &configFix{Code: b.codeFor(changes)}
+	if earlier := b.entry(configFixEntry).ConfigFix; earlier != nil && !slices.Contains(accepted, earlier.Code) {
+		fix.Keys = slices.Clone(earlier.Keys)
+	}
+	for _, change := range changes {
+		fix.Keys = append(fix.Keys, change.Key)
+	}
+	slices.Sort(fix.Keys)
+	fix.Keys = slices.Compact(fix.Keys)
+	return &entry{ConfigFix: fix}
+}
+
+// A Risk is one reason why the store may differ from the topics.
+type Risk struct {
+	Reason string
+	// Code is the value of accept.changes that accepts the risk without a verify.
+	Code string
+}
+
+// Unverified returns the risks that no verify has ruled out, except those with an accepted code.
+// spans are the partitions of the topics that the connector reads now.
+func (b *Baseline) Unverified(spans []source.Span, accepted []string) (risks []Risk) {
+	if !b.Stored {
+		return nil
+	}
+	if fix := b.entry(configFixEntry).ConfigFix; fix != nil {
+		reason := fmt.Sprintf("Objects that were stored before the change to %s do not have that change", strings.Join(fix.Keys, ", "))
+		risks = append(risks, Risk{reason, fix.Code})
+	}
+	for _, move := range b.moves {
+		isRead := slices.ContainsFunc(spans, func(span source.Span) bool { return span.Topic == move.Topic })
+		if isRead && !move.Resolved && !b.hasOnlyPositionalIDs() {
+			reason := fmt.Sprintf("Keys of the topic %s may have records in several partitions, as after partitions were added, "+
+				"so an older record may have been stored last", move.Topic)
+			risks = append(risks, Risk{reason, move.Code()})
+		}
+	}
+	slices.SortFunc(risks, func(x, y Risk) int { return strings.Compare(x.Reason, y.Reason) })
+	return slices.DeleteFunc(risks, func(r Risk) bool { return slices.Contains(accepted, r.Code) })
+}
+
+// NoteVerified resolves the risks that a verify has covered. The verify must have used the current config, and left
+// no drift. spans are all partitions of the topics as they were when it began, as it judges only what was committed by then.
+func (s *Store) NoteVerified(ctx context.Context, spans []source.Span) error {
+	b, err := s.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	ends, changes := endsByTopic(spans), edit{}
+	if b.entry(configFixEntry).ConfigFix != nil {
+		changes[configFixEntry] = nil
+	}
+	for _, move := range b.moves {
+		if !move.Resolved && len(ends[move.Topic]) > 0 && move.isCoveredBy(spans) {
+			changes[moveEntry(move.Topic)] = &entry{Move: move.resolved()}
+		}
+	}
+	return s.write(ctx, b.epoch, changes)
+}
