@@ -33,8 +33,8 @@ func (s *Session) ReadWholeTopics() { s.rows.ReadWholeTopics() }
 // ShareRows makes the session use what another of its config has read to make rows whole. That one must stay open.
 func (s *Session) ShareRows(other *Session) { s.completer = other.rows }
 
-// Suppose says that the session will be given these messages, which are in no topic; see [wholerow.Reader.UseSamples].
-func (s *Session) Suppose(messages []record.Message) { s.rows.UseSamples(messages) }
+// UseSamples says that the session will be given these messages, which are in no topic; see [wholerow.Reader.UseSamples].
+func (s *Session) UseSamples(messages []record.Message) { s.rows.UseSamples(messages) }
 
 // Open connects the plan's sink. The plan cannot be run afterwards.
 func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {

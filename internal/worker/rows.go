@@ -2,6 +2,7 @@ package worker
 
 import (
 	"vecsink/connector"
+	"vecsink/internal/kafka/changelog"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/pipeline/wholerow"
@@ -20,7 +21,7 @@ func (c compiled) connectRows(clientID string) (disconnect func()) {
 	topics := c.source.Client("connector-history-" + clientID)
 	c.plan.Rows.Changelog = func() (rowstore.Changelog, error) {
 		client, err := state.Get()
-		return &rowstore.Topic{Client: client, Name: c.plan.RowTopic}, err
+		return &changelog.Topic{Client: client, Name: c.plan.RowTopic}, err
 	}
 	c.plan.Rows.Log = wholerow.SourceLog{Log: topics}
 	return func() {

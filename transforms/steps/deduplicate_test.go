@@ -132,7 +132,7 @@ func TestUnchangedColumnsAreNoDuplicates(t *testing.T) {
 	defer session.Close()
 	const placeholder = "__debezium_unavailable_value"
 	messages := r.messages(textLine("a", "x"), textLine("b", "y"), textLine("a", placeholder), textLine("b", placeholder), textLine("c", "x"), textLine("c", placeholder))
-	session.Suppose(messages)
+	session.UseSamples(messages)
 	results, err := session.Documents(t.Context(), messages)
 	require.NoError(t, err)
 	require.Len(t, results, 6)

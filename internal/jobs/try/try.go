@@ -121,7 +121,7 @@ func (t *Trial) run(ctx context.Context, s *jobs.Session, samples Samples) error
 		t.notef("there are no records to try")
 	}
 	if samples.Records != nil {
-		s.Suppose(messages)
+		s.UseSamples(messages)
 	}
 	var collections []string
 	for i := range messages { // one at a time, so that those before a fatal error are shown

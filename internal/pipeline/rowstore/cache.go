@@ -33,8 +33,8 @@ type diskCache struct {
 // positionKey holds next and synced. Entries' keys start with a printable character, so none can collide with it.
 const positionKey = "\x00position"
 
-func openCache(changelog string, logger *slog.Logger) (*diskCache, error) {
-	c := &diskCache{name: fmt.Sprintf("%.12x", sha256.Sum256([]byte(changelog))), logger: logger, writer: make(chan struct{}, 1)}
+func openCache(changelogID string, logger *slog.Logger) (*diskCache, error) {
+	c := &diskCache{name: fmt.Sprintf("%.12x", sha256.Sum256([]byte(changelogID))), logger: logger, writer: make(chan struct{}, 1)}
 	if err := c.open(); err != nil {
 		if err := c.reset(); err != nil {
 			return nil, err
@@ -95,7 +95,7 @@ func (c *diskCache) apply(entries []Entry, next int64) error {
 	// The position is written last, as a crash keeps only a prefix of the writes.
 	err := c.db.Write(entries...)
 	if err == nil {
-		err = c.db.Write(Entry{positionKey, position})
+		err = c.db.Write(Entry{Key: positionKey, Value: position})
 	}
 	if err != nil {
 		c.markBroken(err)

@@ -110,7 +110,7 @@ func (d database) iterate(prefix string, first, next func(*pebble.Iterator) bool
 		if err != nil {
 			return errors.Join(err, it.Close())
 		}
-		if !visit(Entry{string(it.Key()), copyOf(value)}) {
+		if !visit(Entry{Key: string(it.Key()), Value: copyOf(value)}) {
 			break
 		}
 	}

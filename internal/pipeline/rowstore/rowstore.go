@@ -12,19 +12,17 @@ import (
 	"log/slog"
 
 	"vecsink/connector"
+	"vecsink/internal/kafka/changelog"
 	"vecsink/internal/shared"
 )
 
 // An Entry sets a key, or deletes it if Value is nil. Keys start with a printable character.
-type Entry struct {
-	Key   string
-	Value []byte
-}
+type Entry = changelog.Entry
 
 // MaxValueBytes is a size of value that any topic takes.
 const MaxValueBytes = 256 << 10
 
-// A Changelog is a compacted log of one partition.
+// A Changelog is a compacted log of one partition, such as a [changelog.Topic].
 type Changelog interface {
 	// Identify returns an ID that no other log has, not even one that is later created under
 	// the same name. It is empty if the log does not exist and create is false.

@@ -1,4 +1,5 @@
-package rowstore
+// Package changelog keeps the entries of a key-value store in a compacted topic of one partition.
+package changelog
 
 import (
 	"context"
@@ -12,15 +13,21 @@ import (
 	"vecsink/record"
 )
 
-// A Topic is a [Changelog] in Kafka.
+// An Entry sets a key, or deletes it if Value is nil.
+type Entry struct {
+	Key   string
+	Value []byte
+}
+
+// A Topic is a changelog. It is for one goroutine at a time.
 type Topic struct {
 	Client *kafkaclient.Client
 	Name   string
 
-	checked bool // whether its cleanup policy has been looked at
+	checked bool // whether its cleanup policy has been checked
 }
 
-// Identify implements [Changelog].
+// Identify returns an ID that no other topic has, or "" if the topic does not exist and is not to be created.
 func (t *Topic) Identify(ctx context.Context, create bool) (string, error) {
 	if create {
 		topic := kafkaclient.Topic{Name: t.Name, Partitions: 1, Compacted: true}
@@ -57,12 +64,12 @@ func (t *Topic) Identify(ctx context.Context, create bool) (string, error) {
 	return id, nil
 }
 
-// End implements [Changelog].
+// End returns the offset that the next entry will get.
 func (t *Topic) End(ctx context.Context) (int64, error) {
 	return kafkaclient.Call(ctx, t.Client, func() (int64, error) { return t.Client.GetOffset(t.Name, 0, sarama.OffsetNewest) })
 }
 
-// Read implements [Changelog].
+// Read returns some of the entries from an offset below the end on, and the offset after them.
 func (t *Topic) Read(ctx context.Context, from int64) ([]Entry, int64, error) {
 	page, err := t.Client.Fetch(ctx, t.Name, 0, from)
 	if errors.Is(err, sarama.ErrOffsetOutOfRange) {
@@ -83,7 +90,7 @@ func (t *Topic) Read(ctx context.Context, from int64) ([]Entry, int64, error) {
 	return entries, page.Next, nil
 }
 
-// Append implements [Changelog].
+// Append appends as many of the entries as fit one batch, whole or not at all, and returns how many.
 func (t *Topic) Append(ctx context.Context, entries []Entry) (int, error) {
 	var batch []record.Message
 	size := 0
