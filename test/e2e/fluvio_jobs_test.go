@@ -63,3 +63,20 @@ func TestDeadLettersOfFluvioAreReplayed(t *testing.T) {
 	requireObjects(t, map[string]props{"new": {"size": "small"}, "overtaken": {"size": "2"}}, s.store.Objects(t, s.collection))
 	require.Empty(t, s.findings(0, "verify").Findings)
 }
+
+func TestChangeEventsInFluvioAreMadeWholeAndATruncateIsRefused(t *testing.T) {
+	t.Parallel()
+	cluster := fluviotest.Start(t)
+	s := newFluvioStream(t, cluster, cluster.NewTopic(t, 1))
+	s.connect(s.source(), byKey, unwrapped)
+	s.drainFluvio(0, 2, event("k", "c", props{"n": 1, "body": longText("x")}), event("k", "u", props{"n": 2, "body": unavailable}))
+	want := map[string]props{"k": {"n": 2.0, "body": longText("x")}}
+	requireObjects(t, want, s.store.Objects(t, s.collection))
+
+	s.dropObject(idOf("k"))
+	require.Equal(t, 1, s.findings(0, "verify", "--repair").Result.Repaired)
+	requireObjects(t, want, s.store.Objects(t, s.collection))
+
+	cluster.Produce(t, s.name, 0, fluviotest.Plain, event("", "t", nil))
+	s.awaitTasks(s.name, "FAILED", "truncate.policy=ignore")
+}
