@@ -185,7 +185,8 @@ func (p *producer) next() *sarama.ProducerMessage {
 	default:
 		paragraphs := make([]string, 1+p.random.IntN(4))
 		for i := range paragraphs {
-			paragraphs[i] = fmt.Sprintf("This is part %d of the text in version %d.", i, p.count)
+			// No word comes twice. Many chunks with one vector would make even a sound HNSW index miss objects.
+			paragraphs[i] = fmt.Sprintf("First%[1]dv%[2]d second%[1]dv%[2]d third%[1]dv%[2]d last%[1]dv%[2]d.", i, p.count)
 		}
 		body = strings.Join(paragraphs, "\n\n")
 		p.bodies[key] = body

@@ -23,12 +23,34 @@ type sabotage struct {
 }
 
 var sabotages = []sabotage{
-	{"commit before write", "internal/task/ledger.go", "l.open = append(l.open, entries...)", "for _, e := range entries { l.assignment.Done(e.message) }; l.open = append(l.open, entries...)", killWithLateWrites, weaviate},
-	{"unordered batches", "internal/task/intake.go", "maphash.Bytes(in.seed, e.doc.ID[:])", "maphash.Comparable(in.seed, e.message.Offset)", readOnly, weaviate},
-	{"no repair after a failure", "internal/task/lane.go", "l.doubts.add(e, time.Now())", "", lateAfterError, weaviate},
-	{"no repair after a takeover", "internal/task/doubts.go", "inherited > 0", "inherited < 0", killWithLateWrites, weaviate},
-	{"no search after a crash", "internal/task/indexes.go", "store: l.plan.indexer,", "", killStore, weaviate},
-	{"no fence", "internal/task/pipeline.go", "p.plan.Host.Fence.Raise(p.tenure.Held)", "p.plan.Host.Fence.Raise(soleTenure{}.Held)", freezeWithRetries, weaviate},
+	{
+		name: "commit before write", file: "internal/delivery/offsets.go", under: killWithLateWrites, on: pgvector,
+		sound: "t.inFlight = append(t.inFlight, g)", bug: "for _, e := range entries { t.progress.Done(e.Message) }; t.inFlight = append(t.inFlight, g)",
+	},
+	{
+		name: "unordered batches", file: "internal/delivery/admit.go", under: readOnly, on: weaviate,
+		sound: "maphash.Bytes(p.seed, e.Doc.ID[:])", bug: "maphash.Comparable(p.seed, e.Message.Offset)",
+	},
+	{
+		name: "no repair after a failure", file: "internal/delivery/batch.go", under: lateAfterError, on: weaviate,
+		sound: "l.uncertain.add(e, time.Now())",
+	},
+	{
+		name: "no repair after a failed produce request", file: "internal/delivery/batch.go", under: lateAfterError, on: kafkaSink,
+		sound: "l.uncertain.add(e, time.Now())",
+	},
+	{
+		name: "no repair after a takeover", file: "internal/delivery/latewrites.go", under: killWithLateWrites, on: weaviate,
+		sound: "inherited > 0", bug: "inherited < 0",
+	},
+	{
+		name: "no search after a crash", file: "internal/delivery/indexcheck.go", under: killStore, on: weaviate,
+		sound: "store: l.plan.Capabilities().Indexer,",
+	},
+	{
+		name: "no fence", file: "internal/delivery/assignment.go", under: freezeWithRetries, on: weaviate,
+		sound: "Fence.Raise(a.lease.Held)", bug: "Fence.Raise(permanentLease{}.Held)",
+	},
 }
 
 func (s sabotage) source(t *testing.T) (path, text string) {

@@ -99,7 +99,8 @@ func (s *openSearchStore) unfindable() []string {
 	return missedBy(func(vector []float32, limit int) (ids []string) {
 		literal, err := json.Marshal(vector)
 		require.NoError(s.r.t, err)
-		for _, hit := range s.search(fmt.Sprintf(`{"size": %d, "_source": false, "query": {"knn": {"embedding": {"vector": %s, "k": %[1]d}}}}`, limit, literal)) {
+		query := fmt.Sprintf(`{"knn": {"embedding": {"vector": %s, "k": %d, "method_parameters": {"ef_search": 100}}}}`, literal, limit)
+		for _, hit := range s.search(fmt.Sprintf(`{"size": %d, "_source": false, "query": %s}`, limit, query)) {
 			ids = append(ids, uuidOf(hit.ID))
 		}
 		return ids
