@@ -147,7 +147,6 @@ func (m *Monitor) Overviews(ctx context.Context, views ...View) []overview.Conne
 		}
 		m.observePartitions(ctx, v.c, sample)
 		facts.Unverified = m.unverified(v.c.Name, sample)
-		facts.Unfindable = m.state.baselines.Of(v.c.Name).Get().Unfindable()
 		if trace, ok := m.state.statuses.LastTrace(v.c.Name); ok {
 			facts.LastTrace = &trace
 		}
@@ -225,8 +224,12 @@ func (m *Monitor) Shares() map[string]*Share {
 			share.Own = &status
 			if sample := share.lag.latest(); sample.err == nil {
 				share.Backlog = &sample.backlog
-				share.Unfindable = len(m.state.baselines.Of(item.Connector).Get().Unfindable())
-				share.Unverified = len(m.unverified(item.Connector, sample)) > 0
+				for _, risk := range m.unverified(item.Connector, sample) {
+					share.Unverified = true
+					if risk.SearchAll {
+						share.Unfindable++
+					}
+				}
 			}
 		}
 	}

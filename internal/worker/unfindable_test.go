@@ -22,4 +22,8 @@ func TestUnfindableObjectsLeaveTheConnectorUnverifiedUntilAllAreFound(t *testing
 	require.Contains(t, fmt.Sprint(n.awaitCondition(overview.Unverified).Advice), "vecsink verify "+name+" --search-all --repair")
 	require.NoError(t, handle.NoteAllFound(ctx))
 	n.awaitCondition(overview.OK)
+
+	require.NoError(t, handle.NoteUnfindable(ctx, "Items"))
+	n.put(keys{"accept.changes": accepting(t, fmt.Sprint(n.awaitCondition(overview.Unverified).Advice))})
+	n.awaitCondition(overview.OK)
 }

@@ -2,7 +2,7 @@ package baseline
 
 import (
 	"context"
-	"slices"
+	"fmt"
 )
 
 // A task that finds objects which searches miss, and cannot repair them, records their collection.
@@ -28,14 +28,16 @@ func (s *Store) NoteAllFound(ctx context.Context) error {
 	return s.write(ctx, b.epoch, changes)
 }
 
-// Unfindable returns the collections in which searches miss objects, in order.
+// unfindable returns a risk for each collection in which searches miss objects.
 // A reset of the offsets does not clear them, as writing an object again does not index it again.
-func (b *Baseline) Unfindable() (collections []string) {
+func (b *Baseline) unfindable() (risks []Risk) {
 	for _, e := range b.entries {
 		if e.Unfindable != nil {
-			collections = append(collections, *e.Unfindable)
+			risks = append(risks, Risk{
+				Reason: fmt.Sprintf("Searches miss some objects of the collection %s, probably since the store crashed", *e.Unfindable),
+				Code:   digest("unfindable", *e.Unfindable)[:codeLength], SearchAll: true,
+			})
 		}
 	}
-	slices.Sort(collections)
-	return collections
+	return risks
 }

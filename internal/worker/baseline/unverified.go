@@ -11,8 +11,8 @@ import (
 
 // Some events may leave stored objects wrong, yet are no reason to stop a connector. The
 // baseline records them, and the connector counts as unverified until a verify leaves no drift
-// or the user accepts the risk. They are keys that have moved (see [Move]), and config changes
-// that were let through as the fix for a bad record.
+// or the user accepts the risk. They are keys that have moved (see [Move]), config changes
+// that were let through as the fix for a bad record, and objects that searches miss.
 
 // A configFix records that settings were changed without a code, after a bad record.
 type configFix struct {
@@ -42,6 +42,8 @@ type Risk struct {
 	Reason string
 	// Code is the value of accept.changes that accepts the risk without a verify.
 	Code string
+	// SearchAll says that only a verify which searches for every object rules it out.
+	SearchAll bool
 }
 
 // Unverified returns the risks that no verify has ruled out, except those with an accepted code.
@@ -50,16 +52,17 @@ func (b *Baseline) Unverified(spans []source.Span, accepted []string) (risks []R
 	if !b.Stored {
 		return nil
 	}
+	risks = b.unfindable()
 	if fix := b.entry(configFixEntry).ConfigFix; fix != nil {
 		reason := fmt.Sprintf("Objects that were stored before the change to %s do not have that change", strings.Join(fix.Keys, ", "))
-		risks = append(risks, Risk{reason, fix.Code})
+		risks = append(risks, Risk{Reason: reason, Code: fix.Code})
 	}
 	for _, move := range b.moves {
 		isRead := slices.ContainsFunc(spans, func(span source.Span) bool { return span.Topic == move.Topic })
 		if isRead && !move.Resolved && !b.hasOnlyPositionalIDs() {
 			reason := fmt.Sprintf("Keys of the topic %s may have records in several partitions, as after partitions were added, "+
 				"so an older record may have been stored last", move.Topic)
-			risks = append(risks, Risk{reason, move.Code()})
+			risks = append(risks, Risk{Reason: reason, Code: move.Code()})
 		}
 	}
 	slices.SortFunc(risks, func(x, y Risk) int { return strings.Compare(x.Reason, y.Reason) })

@@ -48,11 +48,12 @@ func (a *assessment) advise() {
 			a.addAdvice("It keeps up, so it needs no more tasks or partitions.")
 		}
 	}
-	for _, collection := range a.facts.Unfindable {
-		a.addAdvice("Searches miss some objects of the collection %s, probably since the store crashed. Run vecsink verify %s --search-all --repair.", collection, a.Name)
-	}
 	for _, risk := range a.facts.Unverified {
-		a.addAdvice("%s. Once the connector has caught up, run vecsink verify %s --repair. To go on without that, set %s=%s.", risk.Reason, a.Name, pipeline.AcceptKey, risk.Code)
+		flags := "--repair"
+		if risk.SearchAll {
+			flags = "--search-all --repair"
+		}
+		a.addAdvice("%s. Once the connector has caught up, run vecsink verify %s %s. To go on without that, set %s=%s.", risk.Reason, a.Name, flags, pipeline.AcceptKey, risk.Code)
 	}
 	if a.facts.BacklogErr != nil && a.Condition != Failed {
 		a.addAdvice("The lag is not known: %v.", a.facts.BacklogErr)

@@ -32,8 +32,6 @@ type Facts struct {
 	Metrics map[string]Metrics
 	// Unverified lists the reasons for which the store awaits a verify.
 	Unverified []baseline.Risk
-	// Unfindable lists the collections in which a task has seen searches miss objects.
-	Unfindable []string
 }
 
 // A Condition sums a connector up in a word.
@@ -267,7 +265,7 @@ func (a *assessment) condition() Condition {
 		return Waiting
 	case a.stuck && *a.Lag > 0 && a.Rate == 0:
 		return Stuck
-	case len(a.facts.Unverified) > 0 || len(a.facts.Unfindable) > 0:
+	case len(a.facts.Unverified) > 0:
 		return Unverified
 	case a.behind():
 		return Behind
