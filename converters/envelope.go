@@ -60,7 +60,7 @@ func (r *envelopeReader) open(data []byte) (*record.Schema, []byte, error) {
 	return schema, payload, nil
 }
 
-// split returns the envelope's two members, or nothing.
+// split returns the JSON of the envelope's two members, or nil if data is no envelope.
 func (r *envelopeReader) split(data []byte) (schema, payload []byte) {
 	schema, payload, err := r.splitStrict(data)
 	if err == nil {
@@ -80,7 +80,7 @@ func (r *envelopeReader) split(data []byte) (schema, payload []byte) {
 }
 
 // splitStrict gives up at the first other member, so plain JSON pays almost nothing for it.
-// Its error is about the JSON of the two members.
+// It returns an error only if the JSON of the schema or the payload is invalid.
 func (r *envelopeReader) splitStrict(data []byte) (schema, payload []byte, _ error) {
 	r.tokens.ResetBytes(jsonvalue.TrimByteOrderMark(data))
 	defer r.tokens.ResetBytes(nil)

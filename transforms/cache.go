@@ -6,7 +6,7 @@ import (
 	"vecsink/record"
 )
 
-// A cache that reaches maxCacheEntries starts anew. With maxCachedText, that bounds
+// A cache that reaches maxCacheEntries is emptied. With maxCachedText, that bounds
 // its memory where topics, names or schemas never repeat.
 const (
 	maxCacheEntries = 4096

@@ -12,8 +12,8 @@ import (
 	"vecsink/record"
 )
 
-// unavailableValue stands for a large column that an update left unchanged. The task
-// looks for it after the transforms, so base64 must not hide it.
+// unavailableValue is Debezium's placeholder for an unchanged column. The task refuses one that
+// is left after the transforms, so a cast must not hide it in base64.
 const unavailableValue = "__debezium_unavailable_value"
 
 var intBits = [...]int{record.TypeInt8: 8, record.TypeInt16: 16, record.TypeInt32: 32, record.TypeInt64: 64}

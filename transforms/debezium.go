@@ -25,7 +25,7 @@ type unwrapper struct {
 	// tombstone with another key is kept: compaction has removed its event, so it is all
 	// that is left of the delete.
 	lastDeleted     map[sourcePartition]string
-	fields, headers []eventFact
+	fields, headers []metadataField
 	routeBy         path // nil if unset
 	dropper         fieldDropper
 	nulls           nullPolicy
@@ -42,8 +42,8 @@ type sourcePartition struct {
 // KeepsColumns reports whether each row passes, with its columns as they are.
 func (u *unwrapper) KeepsColumns() bool { return u.dropper.header == "" && u.routeBy == nil }
 
-// isLone reports whether a tombstone must stand in for its delete event.
-func (u *unwrapper) isLone(m *record.Message) bool {
+// lacksDeleteEvent reports whether a tombstone came without its delete event, and so must do the deleting.
+func (u *unwrapper) lacksDeleteEvent(m *record.Message) bool {
 	key, seen := u.lastDeleted[sourcePartition{m.Topic, m.Partition}]
 	return u.lastDeleted != nil && (!seen || key != string(m.Key))
 }
@@ -52,7 +52,7 @@ func (u *unwrapper) Apply(_ context.Context, r *record.Record) (bool, error) {
 	event := r.Value
 	if event.IsNull() {
 		u.addHeaders(r, event)
-		return u.keepTombstones || u.isLone(r.Origin), nil
+		return u.keepTombstones || u.lacksDeleteEvent(r.Origin), nil
 	}
 	if !debezium.IsEvent(event) {
 		return true, nil
@@ -99,14 +99,14 @@ func (u *unwrapper) addHeaders(r *record.Record, event record.Value) {
 	}
 	r.Headers = withRoom(r.Headers, len(u.headers))
 	for i := range u.headers {
-		fact := &u.headers[i]
-		v, found := fact.read(event)
+		meta := &u.headers[i]
+		v, found := meta.read(event)
 		v = u.optionals.apply(v)
-		if event.IsNull() && fact.field == debezium.OpField {
+		if event.IsNull() && meta.field == debezium.OpField {
 			v, found = record.String("d").WithSchema(textSchema), true
 		}
 		if found {
-			r.Headers = append(r.Headers, record.Header{Key: fact.newName.last(), Value: v})
+			r.Headers = append(r.Headers, record.Header{Key: meta.newName.last(), Value: v})
 		}
 	}
 }
@@ -127,7 +127,7 @@ func (u *unwrapper) route(r *record.Record, row record.Value) error {
 	return nil
 }
 
-// addFields adds the delete marker and the event's facts to the row.
+// addFields adds the delete marker and the event's metadata to the row.
 func (u *unwrapper) addFields(row *record.Value, event record.Value, deleted bool) (err error) {
 	rewrite := u.deletes == deleteRewritten
 	if !rewrite && (len(u.fields) == 0 || row.IsNull()) {

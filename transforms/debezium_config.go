@@ -85,10 +85,10 @@ func newUnwrapper(config connector.Config) (connector.Transform, error) {
 		u.routeBy = path{config.String(routeByFieldKey)}
 	}
 	var err error
-	u.fields, err = parseEventFacts(config, addFieldsKey)
+	u.fields, err = parseMetadataFields(config, addFieldsKey)
 	if err != nil {
 		return nil, err
 	}
-	u.headers, err = parseEventFacts(config, addHeadersKey)
+	u.headers, err = parseMetadataFields(config, addHeadersKey)
 	return u, err
 }

@@ -12,7 +12,7 @@ import (
 // whether they are paths. Java takes each for one field, and silently misses a nested one.
 type dottedNames []string
 
-// dottedIn looks in keys that hold names, or pairs that start with one.
+// dottedIn collects the dotted names from config keys whose items are names, or pairs that start with a name.
 func dottedIn(config connector.Config, keys ...string) (names dottedNames) {
 	if config.Given(config.Prefix + syntaxKey.Name) {
 		return nil

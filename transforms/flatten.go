@@ -48,7 +48,7 @@ type flattener struct {
 	// Scratch space for one record.
 	flat      []record.Field
 	taken     map[string]struct{}
-	expanding []*record.Schema // of the null structs being spelt out
+	expanding []*record.Schema // of the null structs being expanded
 }
 
 func (f *flattener) edit(v *record.Value, _ *record.Record) error {

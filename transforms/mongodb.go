@@ -49,7 +49,7 @@ var errPartialUpdate = errors.New("the update lacks the whole document, and its 
 	"set capture.mode=change_streams_update_full on the source or, if it has that and the document was deleted before Debezium looked it up, " +
 	"set this transform's " + skipLookupsKey + "=true")
 
-// A documentUnwrapper makes MongoDB's events like those of a table, which rows then unwraps.
+// A documentUnwrapper gives MongoDB's events the form of a table's, and then has its field rows unwrap them.
 type documentUnwrapper struct {
 	rows                                      connector.Transform
 	flattener                                 *flattener // nil unless flatten.struct
@@ -132,7 +132,7 @@ func (u *documentUnwrapper) parseDocuments(event []record.Field) error {
 	return nil
 }
 
-// parseDocument returns null for null, and with an error.
+// parseDocument returns null if v is null, and also together with an error.
 func (u *documentUnwrapper) parseDocument(text record.Value) (record.Value, error) {
 	if text.IsNull() {
 		return record.Value{}, nil

@@ -19,7 +19,7 @@ func (p path) String() string { return strings.Join(p, ".") }
 
 func (p path) last() string { return p[len(p)-1] }
 
-// fault places err in p's field.
+// fault returns err with the name of p's field.
 func (p path) fault(err error) error { return record.InField(p.String(), err) }
 
 // member returns an object's field. A null object has null fields, of the declared types.
@@ -49,7 +49,7 @@ func (p path) get(v record.Value) (record.Value, error) {
 	return v, nil
 }
 
-// faultAbove places err in the object that step i looks into.
+// faultAbove returns err with the name of the object that holds step i.
 func (p path) faultAbove(i int, err error) error {
 	if i == 0 {
 		return err

@@ -1,6 +1,6 @@
 package transforms
 
-// The transforms that may change a record's topic, as package traits asks them.
+// These methods implement traits.Router for the transforms that may change a record's topic.
 
 func (*byRegex) Routes() bool { return true }
 

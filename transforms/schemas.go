@@ -25,7 +25,7 @@ func optional(s *record.Schema) *record.Schema {
 	return &copied
 }
 
-// retyped returns a function from any schema to one of target's type that is as optional.
+// retyped returns a function that gives any schema target's type, and keeps whether it is optional.
 func retyped(target *record.Schema) func(*record.Schema) *record.Schema {
 	optionalTarget := optional(target)
 	return func(s *record.Schema) *record.Schema {

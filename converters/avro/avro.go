@@ -17,7 +17,7 @@ const (
 	rootUnionKey = "flatten.root.union"
 )
 
-// Converter stands in for Confluent's AvroConverter.
+// Converter is the equivalent of Confluent's AvroConverter.
 var Converter = connector.Plugin[connector.Converter]{
 	Class: registry.AvroClass,
 	Doc:   "Reads Avro with schemas from a Schema Registry.",

@@ -50,7 +50,7 @@ type node struct {
 }
 
 // with returns a copy of n with another schema. A record's copy shares its members,
-// which may still be under way.
+// which may still be being compiled.
 func (n *node) with(s *record.Schema) *node {
 	variant := *n
 	variant.schema = s
@@ -117,8 +117,8 @@ func (c *compiler) document(cache *avro.SchemaCache, text string) (*node, error)
 	return c.node(parsed.Root(), "")
 }
 
-// relax takes out what registries let through, the library refuses and reading does
-// not need: a default of the wrong type, and a decimal's missing or wrong precision.
+// relax removes the parts of a schema that registries accept but the library refuses, and that reading
+// does not need: a default of the wrong type, and a decimal's missing or wrong precision.
 func relax(text string) string {
 	var tree any
 	if json.Unmarshal([]byte(text), &tree) != nil {

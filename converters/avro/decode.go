@@ -118,7 +118,7 @@ func (d *decoder) fixedWidth(n *node) (record.Value, error) {
 	}
 }
 
-// counted reads the scalars that are, or start with, an integer.
+// counted reads a scalar whose encoding is an integer, or starts with one that gives its length.
 func (d *decoder) counted(n *node) (record.Value, error) {
 	number, err := d.long()
 	switch {

@@ -41,14 +41,14 @@ var errTooComplex = errors.New("its allOf, oneOf and $ref combine into too many 
 
 type compiler struct {
 	options
-	library  library
+	refs     refIndex
 	nodes    map[nodeKey]*node
 	steps    unpack.Budget
 	defaults []pendingDefault
 }
 
-// A use is what the place of a value adds to its facets.
-type use struct {
+// A placement is what is known of a value from where it stands, beyond what its own schema says.
+type placement struct {
 	optional bool
 	root     bool
 	only     string // the one of several declared types to compile
@@ -56,7 +56,7 @@ type use struct {
 
 type nodeKey struct {
 	facets string
-	use
+	placement
 }
 
 type pendingDefault struct {
@@ -65,19 +65,19 @@ type pendingDefault struct {
 }
 
 func (o options) compile(schema registry.Schema) (registry.Decoder, error) {
-	c := compiler{options: o, library: library{}, nodes: map[nodeKey]*node{}, steps: maxSteps}
+	c := compiler{options: o, refs: refIndex{}, nodes: map[nodeKey]*node{}, steps: maxSteps}
 	for _, ref := range schema.References {
-		if _, err := c.library.add(ref.Name, ref.Text); err != nil {
+		if _, err := c.refs.add(ref.Name, ref.Text); err != nil {
 			return nil, fmt.Errorf("its reference %q: %w", ref.Name, err)
 		}
 	}
-	document, err := c.library.add("", schema.Text)
+	document, err := c.refs.add("", schema.Text)
 	if err != nil {
 		return nil, err
 	}
 	d := &decoder{options: o}
 	d.json.Python = true
-	d.root, err = c.node(facets{document}, use{optional: true, root: true})
+	d.root, err = c.node(facets{document}, placement{optional: true, root: true})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (o options) compile(schema registry.Schema) (registry.Decoder, error) {
 	return d, nil
 }
 
-func (c *compiler) node(given facets, u use) (*node, error) {
+func (c *compiler) node(given facets, u placement) (*node, error) {
 	fs, err := c.expand(given, nil)
 	if err != nil {
 		return nil, err
@@ -98,8 +98,9 @@ func (c *compiler) node(given facets, u use) (*node, error) {
 	return c.expanded(fs, u)
 }
 
-// expanded registers a node before it compiles what is inside, which may refer back to it.
-func (c *compiler) expanded(fs facets, u use) (*node, error) {
+// expanded compiles facets whose references have been resolved. It registers the node
+// before it compiles the node's children, as those may refer back to it.
+func (c *compiler) expanded(fs facets, u placement) (*node, error) {
 	key := nodeKey{fs.identity(), u}
 	if n, ok := c.nodes[key]; ok {
 		return n, nil
@@ -142,7 +143,7 @@ type alternative struct {
 }
 
 // alternatives returns the branches, apart from null, of a oneOf, an anyOf or a list of several types.
-func (c *compiler) alternatives(fs facets, u use) (alternatives []alternative, nullable bool, err error) {
+func (c *compiler) alternatives(fs facets, u placement) (alternatives []alternative, nullable bool, err error) {
 	types, nullable := fs.types()
 	branches, rest := fs.choice()
 	for _, branch := range branches {
@@ -169,7 +170,7 @@ func (c *compiler) union(n *node, alternatives []alternative, flat bool) error {
 	n.schema.Type = record.TypeStruct
 	var members []record.SchemaField
 	for i, a := range alternatives {
-		branch, err := c.expanded(a.facets, use{optional: true, only: a.only, root: flat})
+		branch, err := c.expanded(a.facets, placement{optional: true, only: a.only, root: flat})
 		if err != nil {
 			return err
 		}
@@ -209,7 +210,7 @@ var plainTypes = map[string]record.Type{
 	"": record.TypeString, // any value, as its text
 }
 
-func (c *compiler) describe(n *node, fs facets, u use) error {
+func (c *compiler) describe(n *node, fs facets, u placement) error {
 	s := n.schema
 	plain, known := plainTypes[n.jsonType]
 	if !known {
@@ -238,7 +239,7 @@ func (c *compiler) describe(n *node, fs facets, u use) error {
 
 // element compiles the type of items or of undeclared properties, which is nil if they may be anything.
 func (c *compiler) element(given facets) (*node, error) {
-	n, err := c.node(given, use{})
+	n, err := c.node(given, placement{})
 	if err != nil || (n.jsonType == "" && n.schema.Type == record.TypeString && n.branches == nil) {
 		return nil, err
 	}
@@ -287,7 +288,7 @@ func (c *compiler) object(n *node, fs facets) (err error) {
 			if _, seen := n.positions[name]; seen {
 				continue
 			}
-			child, err := c.node(fs.children("properties", name), use{optional: !required[name]})
+			child, err := c.node(fs.children("properties", name), placement{optional: !required[name]})
 			if err != nil {
 				return record.InField(name, err)
 			}

@@ -55,7 +55,7 @@ func (d *decoder) value(n *node, v record.Value, depth int) (_ record.Value, err
 	return d.budget.Interpret(n.schema, v)
 }
 
-// keepsItsDigits reports a number that is right as it was written. JSON Schema's
+// keepsItsDigits reports whether a number must be left as it was written. JSON Schema's
 // numbers have no width, so converting a large integer would change it.
 func keepsItsDigits(s *record.Schema, v record.Value) bool {
 	const exactInFloat = 1 << 53

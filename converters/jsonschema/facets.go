@@ -94,7 +94,8 @@ func (fs facets) onlyNull() bool {
 	return nullable && types == nil
 }
 
-// choice returns the branches of the first undecided oneOf or anyOf, and fs with it decided.
+// choice returns the branches of the first oneOf or anyOf from which none has been chosen yet,
+// and a copy of fs in which it is marked as decided.
 func (fs facets) choice() (branches []facet, rest facets) {
 	for i, f := range fs {
 		if f.decided {
@@ -110,7 +111,7 @@ func (fs facets) choice() (branches []facet, rest facets) {
 	return nil, fs
 }
 
-// expand returns the given facets and those they bring in, followed by known, each once.
+// expand returns the given facets, those that they refer to by $ref or allOf, and then known, without repeats.
 func (c *compiler) expand(given, known facets) (facets, error) {
 	all := slices.Clone(given)
 	seen := map[string]bool{}
@@ -129,7 +130,7 @@ func (c *compiler) expand(given, known facets) (facets, error) {
 		seen[f.at] = true
 		distinct = append(distinct, f)
 		if ref := f.get("$ref"); ref.Kind() == record.KindString {
-			target, err := c.library.resolve(f, ref.Str())
+			target, err := c.refs.resolve(f, ref.Str())
 			if err != nil {
 				return nil, err
 			}

@@ -16,7 +16,7 @@ const (
 	extrasField = "__connect_additional_properties__"
 )
 
-// Converter stands in for Confluent's JsonSchemaConverter.
+// Converter is the equivalent of Confluent's JsonSchemaConverter.
 var Converter = connector.Plugin[connector.Converter]{
 	Class: registry.JSONSchemaClass,
 	Doc:   "Reads JSON with a JSON Schema from a Schema Registry.",

@@ -11,7 +11,7 @@ import (
 	"vecsink/record"
 )
 
-// A facet is one schema object. A value answers to several at once, through $ref and allOf.
+// A facet is one schema object. Several may apply to one value, through $ref and allOf.
 type facet struct {
 	value record.Value
 	at    string   // where it stands, which identifies it
@@ -52,10 +52,10 @@ func (f facet) items(keyword string) []facet {
 	return items
 }
 
-// A library finds what a $ref names, among a schema and its registry references. It fetches nothing.
-type library map[string]facet
+// A refIndex finds what a $ref names, among a schema and its registry references. It fetches nothing.
+type refIndex map[string]facet
 
-// address puts a URL in the one form that the library knows it by.
+// address puts a URL in the one form that the index knows it by.
 func address(u *url.URL, fragment string) string {
 	document := *u
 	document.Fragment, document.RawFragment = "", ""
@@ -65,7 +65,7 @@ func address(u *url.URL, fragment string) string {
 var noBase = &url.URL{Path: "/"}
 
 // add indexes a document under its name, and its parts under their $id and $anchor.
-func (l library) add(name, text string) (facet, error) {
+func (l refIndex) add(name, text string) (facet, error) {
 	value, err := new(jsonvalue.Decoder).Decode([]byte(text))
 	if err != nil {
 		return facet{}, jsonvalue.Explain([]byte(text), err)
@@ -80,7 +80,7 @@ func (l library) add(name, text string) (facet, error) {
 	return root, nil
 }
 
-func (l library) index(f facet) {
+func (l refIndex) index(f facet) {
 	if f.get("$id").Kind() == record.KindString {
 		l[address(f.base, f.base.Fragment)] = f
 	}
@@ -101,7 +101,7 @@ func (l library) index(f facet) {
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
-func (l library) resolve(from facet, ref string) (facet, error) {
+func (l refIndex) resolve(from facet, ref string) (facet, error) {
 	// A reference's name is often the $ref as it was written, whatever $id the referrer has.
 	for _, base := range []*url.URL{from.base, noBase} {
 		target, err := base.Parse(ref)

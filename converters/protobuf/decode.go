@@ -19,7 +19,7 @@ import (
 )
 
 // A decoder reads a message in two steps. It first lists the occurrences of its fields,
-// and then makes each value from all of its own: the format lets a list come in pieces,
+// and then makes each field's value from all of that field's occurrences: the format lets a list come in pieces,
 // a later scalar replace an earlier one, and two pieces of a message merge.
 type decoder struct {
 	file linker.File

@@ -35,11 +35,11 @@ type field struct {
 	message  *message
 	enum     protoreflect.EnumValueDescriptors // nil if numbers are wanted
 
-	// group sorts the data into runs of which each gives one value: it is the field's
-	// number, or the first of its oneof.
+	// group is the field's number or, in a oneof, that of the oneof's first field.
+	// All occurrences with one group make one value.
 	group protowire.Number
 	slot  int // in the message's fields
-	// oneof is the struct at that slot in which the field has the place member, or nil.
+	// oneof is the schema of the struct in that slot, and member the field's index in it. It is nil outside a oneof.
 	oneof  *record.Schema
 	member int
 }
@@ -186,7 +186,7 @@ func (p *planner) field(fd protoreflect.FieldDescriptor, asJSON bool) *field {
 	case !f.repeated:
 		f.schema = f.item
 	case isMapEntry(fd.Message()):
-		// The entry's plan may be under way, but that of its value is either done or registered.
+		// The entry's plan may be unfinished, but that of its value is either done or registered.
 		f.schema = &record.Schema{Type: record.TypeMap, Optional: true, Elem: p.field(fd.Message().Fields().Get(1), asJSON).schema}
 	default:
 		f.schema = &record.Schema{Type: record.TypeArray, Optional: true, Elem: f.item}

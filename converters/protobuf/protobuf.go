@@ -20,7 +20,7 @@ const (
 	proto2OptionalKey = "optional.for.proto2"
 )
 
-// Converter stands in for Confluent's ProtobufConverter.
+// Converter is the equivalent of Confluent's ProtobufConverter.
 var Converter = connector.Plugin[connector.Converter]{
 	Class: registry.ProtobufClass,
 	Doc:   "Reads Protobuf with schemas from a Schema Registry.",

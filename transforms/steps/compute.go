@@ -31,8 +31,8 @@ type computeStep struct {
 	field   string
 }
 
-// Apply gives a record that deletes the fields that can be computed, since its key or tenant
-// may be read from one of them, and never fails it.
+// Apply never fails a record that is to be deleted. It gives such a record those fields that
+// can be computed, since its key or tenant may be read from one of them.
 func (c *computeStep) Apply(_ context.Context, r *record.Record) (bool, error) {
 	switch {
 	case !r.Deletes():

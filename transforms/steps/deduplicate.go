@@ -59,11 +59,11 @@ var judges shared.Pool[*dedupe.Judge]
 
 type deduplicateStep struct {
 	filter
-	host    *connector.Host
-	text    *textReader
-	scope   *expression.Program // nil for one scope
-	options dedupe.Options
-	printer dedupe.Printer
+	host          *connector.Host
+	text          *textReader
+	scope         *expression.Program // nil for one scope
+	options       dedupe.Options
+	fingerprinter dedupe.Fingerprinter
 
 	judge   *dedupe.Judge
 	release func()
@@ -75,7 +75,7 @@ func newDeduplicateStep(config connector.Config) (connector.Transform, error) {
 	d.options.Topic = cmp.Or(config.String(stateTopicKey), defaultStateTopic(config.Host.Connector, alias(config)))
 	d.options.Limit = config.Int(maxDocumentsKey)
 	d.options.Similarity, _ = strconv.ParseFloat(cmp.Or(config.String(similarityKey), "1"), 64)
-	d.printer.Near = d.options.Similarity < 1
+	d.fingerprinter.Near = d.options.Similarity < 1
 	var textErr, scopeErr error
 	d.text, textErr = newTextReader(config)
 	if config.Has(scopeKey) {
@@ -98,7 +98,7 @@ func (d *deduplicateStep) Open(ctx context.Context) (err error) {
 		return err
 	}
 	name := fmt.Sprintf("%#v", []any{d.host.Kafka, o.Topic, o.Similarity, o.Limit})
-	if o.DryRun { // its verdicts are nobody else's
+	if o.DryRun { // a dry run must not share its verdicts with tasks
 		name = fmt.Sprintf("%p", d)
 	}
 	d.judge, d.release, err = judges.Acquire(ctx, name, func(ctx context.Context) (*dedupe.Judge, error) { return dedupe.Open(ctx, o) })
@@ -159,8 +159,8 @@ func (d *deduplicateStep) decide(ctx context.Context, records []*record.Record) 
 	return verdicts, nil
 }
 
-// versionOf makes a record that has no name a document of its own, which nothing updates.
-// With an error the version changes nothing.
+// versionOf treats a record without a key or ID as a document of its own, which nothing updates.
+// If it also returns an error, the version leaves its document unchanged.
 func (d *deduplicateStep) versionOf(r *record.Record) (v dedupe.Version, named bool, err error) {
 	m := r.Origin
 	v = dedupe.Version{Source: dedupe.DigestOf(m.Topic, strconv.Itoa(int(m.Partition))), Partition: m.Partition, Offset: m.Offset}
@@ -195,7 +195,7 @@ func (d *deduplicateStep) versionOf(r *record.Record) (v dedupe.Version, named b
 	err = errors.Join(err, textErr)
 	v.Unchanged = err != nil
 	if !v.Unchanged {
-		v.Text = d.printer.Print(dedupe.DigestOf(tenant, scope.Text()), texts)
+		v.Text = d.fingerprinter.Fingerprint(dedupe.DigestOf(tenant, scope.Text()), texts)
 	}
 	return v, named, err
 }

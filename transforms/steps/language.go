@@ -159,7 +159,7 @@ func sampleOf(texts []string) string {
 	return strings.Join(slices.DeleteFunc(strings.Fields(norm.NFC.String(text)), isAddress), " ")
 }
 
-// isAddress tells links and mail addresses, which are in no language.
+// isAddress reports whether a word is a link or a mail address, which are in no language.
 func isAddress(word string) bool {
 	return (strings.Contains(word, "://") || strings.Contains(word, "@")) && utf8.RuneCountInString(word) == len(word)
 }

@@ -91,43 +91,43 @@ func (s *remoteStep) Apply(ctx context.Context, r *record.Record) (bool, error) 
 	return applyOne(ctx, s, r)
 }
 
-// A question is one record's part of a call.
-type question struct {
+// A callItem is one record's part of a call.
+type callItem struct {
 	record  *record.Record
 	body    []byte
 	verdict *connector.Verdict
 }
 
-func (q question) settle(err error) { *q.verdict = connector.Verdict{Keep: err == nil, Err: err} }
+func (item callItem) finish(err error) { *item.verdict = connector.Verdict{Keep: err == nil, Err: err} }
 
 func (s *remoteStep) ApplyAll(ctx context.Context, records []*record.Record) []connector.Verdict {
 	verdicts := make([]connector.Verdict, len(records))
-	var questions []question
+	var items []callItem
 	for i, r := range records {
-		q := question{record: r, verdict: &verdicts[i]}
+		item := callItem{record: r, verdict: &verdicts[i]}
 		var err error
 		if !r.Deletes() {
-			q.body, err = s.encode(r)
+			item.body, err = s.encode(r)
 		}
-		q.settle(err)
-		if q.body != nil {
-			questions = append(questions, q)
+		item.finish(err)
+		if item.body != nil {
+			items = append(items, item)
 		}
 	}
 	var calls errgroup.Group
 	calls.SetLimit(s.concurrency)
-	trouble := brake{patience: s.concurrency}
-	for batch := range slices.Chunk(questions, s.batchSize) {
+	breaker := circuitBreaker{maxFailures: s.concurrency}
+	for batch := range slices.Chunk(items, s.batchSize) {
 		calls.Go(func() error {
-			s.ask(ctx, batch, &trouble)
+			s.ask(ctx, batch, &breaker)
 			return nil
 		})
 	}
 	_ = calls.Wait()
 	// The task sees only the first record's error, so that must carry the longest wait.
-	for _, q := range questions {
-		if err := q.verdict.Err; err != nil {
-			q.settle(connector.After(trouble.wait, err))
+	for _, item := range items {
+		if err := item.verdict.Err; err != nil {
+			item.finish(connector.After(breaker.wait, err))
 		}
 	}
 	return verdicts
@@ -147,33 +147,33 @@ func (s *remoteStep) encode(r *record.Record) ([]byte, error) {
 }
 
 // ask halves a batch that is refused, until the records at fault fail alone.
-func (s *remoteStep) ask(ctx context.Context, batch []question, trouble *brake) {
+func (s *remoteStep) ask(ctx context.Context, batch []callItem, breaker *circuitBreaker) {
 	var answers []record.Value
-	err := trouble.around(func() (err error) {
+	err := breaker.around(func() (err error) {
 		answers, err = s.call(ctx, batch)
 		return err
 	})
 	if connector.ClassOf(err, connector.Transient) == connector.BadRecord && len(batch) > 1 {
-		s.ask(ctx, batch[:len(batch)/2], trouble)
-		s.ask(ctx, batch[len(batch)/2:], trouble)
+		s.ask(ctx, batch[:len(batch)/2], breaker)
+		s.ask(ctx, batch[len(batch)/2:], breaker)
 		return
 	}
-	for i, q := range batch {
+	for i, item := range batch {
 		if err == nil {
-			q.settle(store(&q.record.Value, s.field, s.credentials.hide(answers[i], q.body)))
+			item.finish(store(&item.record.Value, s.field, s.credentials.hide(answers[i], item.body)))
 		} else {
-			q.settle(connector.ClassOf(err, connector.Transient).Mark(err))
+			item.finish(connector.ClassOf(err, connector.Transient).Mark(err))
 		}
 	}
 }
 
-func (s *remoteStep) call(ctx context.Context, batch []question) ([]record.Value, error) {
+func (s *remoteStep) call(ctx context.Context, batch []callItem) ([]record.Value, error) {
 	body := batch[0].body
 	if s.batchSize > 1 {
 		var e jx.Encoder
 		e.ArrStart()
-		for _, q := range batch {
-			e.Raw(q.body)
+		for _, item := range batch {
+			e.Raw(item.body)
 		}
 		e.ArrEnd()
 		body = e.Bytes()
@@ -222,9 +222,9 @@ func (s *remoteStep) read(answer webclient.Answer, count int) ([]record.Value, e
 	return answers, nil
 }
 
-// A brake ends a round of calls once the service asks for a pause, or has failed many in a row.
-type brake struct {
-	patience int
+// A circuitBreaker ends a round of calls once the service asks for a pause, or has failed many in a row.
+type circuitBreaker struct {
+	maxFailures int
 
 	mu       sync.Mutex
 	failures int
@@ -232,7 +232,7 @@ type brake struct {
 	wait     time.Duration
 }
 
-func (b *brake) around(call func() error) error {
+func (b *circuitBreaker) around(call func() error) error {
 	b.mu.Lock()
 	err := b.cause
 	b.mu.Unlock()
@@ -249,7 +249,7 @@ func (b *brake) around(call func() error) error {
 	}
 	b.wait = max(b.wait, connector.WaitOf(err))
 	b.failures++
-	if b.failures >= b.patience || b.wait > 0 || class == connector.Fatal {
+	if b.failures >= b.maxFailures || b.wait > 0 || class == connector.Fatal {
 		b.cause = err
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 )
 
 // credentials are what a call logs in with, longest first. A service that echoes them would
-// put them into records, and so into the store and before whoever tries a config.
+// put them into records, and so into the store and into the output of try.
 type credentials []string
 
 // Other headers, such as a tenant's name, may well be part of an answer.

@@ -41,7 +41,7 @@ type filter struct{ deletes bool }
 
 func newFilter(config connector.Config) filter { return filter{config.Bool(deleteStoredKey.Name)} }
 
-// reject returns what Apply must return for keep.
+// reject drops or retracts the record, and returns the value for Apply's result keep.
 func (f filter) reject(r *record.Record) (keep bool) {
 	r.Retracted = f.deletes
 	return f.deletes

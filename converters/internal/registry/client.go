@@ -30,7 +30,7 @@ type endpoint struct {
 	api *sr.Client
 }
 
-// newClient reads the TLS stores, and so must wait until the first schema is needed.
+// newClient reads the TLS stores from disk, so it is not called until the first schema is needed.
 func newClient(all connector.Config) (*client, error) {
 	config := clientConfig{all}
 	tlsConfig, err := tlsPrefix.New(all)
@@ -62,7 +62,7 @@ func newClient(all connector.Config) (*client, error) {
 	return c, nil
 }
 
-// errNotFound is the registry's own word that it has no such schema.
+// errNotFound means that the registry itself, and not a proxy, has said that it has no such schema.
 var errNotFound = errors.New("the registry does not have it")
 
 // ask returns nil, errNotFound, or a Transient or Fatal error. It is Fatal only if every URL's is.
@@ -117,8 +117,8 @@ func explain(err error) error {
 	}
 }
 
-// A registered is a schema as the registry describes it. sr's types lack the encoding rules.
-type registered struct {
+// A registeredSchema is a schema as the registry describes it. sr's types lack the encoding rules.
+type registeredSchema struct {
 	sr.Schema
 	// Subject starts with the schema's context, unless that is the default one.
 	Subject string `json:"subject"`
@@ -130,13 +130,13 @@ type registered struct {
 
 // schema looks for a number under the subject, if there is one. Numbers repeat between
 // contexts, and the registry searches them all for the one in which the subject has it.
-func (c *client) schema(ctx context.Context, id schemaID, subject string) (found registered, err error) {
+func (c *client) schema(ctx context.Context, id schemaID, subject string) (found registeredSchema, err error) {
 	path := "/schemas/ids/" + id.String()
 	if id.guid != "" {
 		path = "/schemas/guids/" + id.guid
 	}
 	err = c.ask(func(api *sr.Client) error {
-		found = registered{}
+		found = registeredSchema{}
 		err := api.Do(sr.WithParams(ctx, sr.Subject(subject)), http.MethodGet, path, nil, &found)
 		return orEmpty(err, found.Schema)
 	})
@@ -157,7 +157,8 @@ func inContextOf(parent, subject string) string {
 	return mark + name + ":" + subject
 }
 
-// orEmpty keeps another service's 200 from passing as a schema that no record fits.
+// orEmpty returns an error for an answer without a schema. Otherwise a 200 from some
+// other service would be taken for a schema that no record fits.
 func orEmpty(err error, schema sr.Schema) error {
 	if err == nil && schema.Schema == "" {
 		return fmt.Errorf("its answer holds no schema; check %s", urlKey)
@@ -165,8 +166,8 @@ func orEmpty(err error, schema sr.Schema) error {
 	return err
 }
 
-// A walk gathers one schema's references.
-type walk struct {
+// A referenceWalk gathers one schema's references.
+type referenceWalk struct {
 	seen  map[sr.SchemaReference]bool
 	bytes int // of the texts so far
 }
@@ -176,7 +177,7 @@ const maxReferences = 1000
 var errTooManyReferences = fmt.Errorf("the schema refers to more than %d others; use a smaller one", maxReferences)
 
 // references returns all that a schema refers to, directly or not, each after its own references.
-func (c *client) references(ctx context.Context, parent string, direct []sr.SchemaReference, w *walk) ([]Reference, error) {
+func (c *client) references(ctx context.Context, parent string, direct []sr.SchemaReference, w *referenceWalk) ([]Reference, error) {
 	if w.bytes > limits.MaxSchemaBytes {
 		return nil, limits.ErrSchemaTooLarge
 	}

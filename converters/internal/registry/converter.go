@@ -42,7 +42,7 @@ func NewConverter(config connector.Config, format sr.SchemaType, compile func(Sc
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	return &converter{config: config, format: format, compile: compile, cache: map[use]compiled{}}, nil
+	return &converter{config: config, format: format, compile: compile, cache: map[schemaUse]compiled{}}, nil
 }
 
 type converter struct {
@@ -51,26 +51,27 @@ type converter struct {
 	compile func(Schema) (Decoder, error)
 
 	client *client // nil until the first fetch
-	cache  map[use]compiled
+	cache  map[schemaUse]compiled
 }
 
-// A use is a schema ID in one part of a topic's messages. Elsewhere the same number may be another context's.
-type use struct {
+// A schemaUse is a schema ID in the keys or values of one topic. In another topic the same number
+// may name a schema of another context.
+type schemaUse struct {
 	id    schemaID
 	topic string
 	part  connector.Part
 }
 
-// subject returns the one to look the ID up under, or "" if the ID must do by itself.
-func (c *converter) subject(u use) string {
+// subject returns the subject under which to look the ID up, or "" to look it up by number alone.
+func (c *converter) subject(u schemaUse) string {
 	if u.id.guid != "" || u.topic == "" || strings.HasSuffix(c.config.String(subjectKeys[u.part]), "RecordNameStrategy") {
 		return ""
 	}
 	return fmt.Sprintf("%s-%s", u.topic, u.part)
 }
 
-// compiled is all there is to know about a schema, which never changes. An ID that the
-// registry lacks is not kept, since it may be given out later.
+// compiled is the cached result of fetching and compiling a schema, which never changes. An ID that
+// the registry lacks is not cached, since it may be assigned later.
 type compiled struct {
 	format  sr.SchemaType
 	decoder Decoder // nil for another format, or with err
@@ -82,7 +83,7 @@ func (c *converter) Convert(ctx context.Context, m *record.Message, part connect
 	if !ok {
 		return record.Value{}, f.errUnframed(part)
 	}
-	schema, err := c.lookup(ctx, use{f.id, m.Topic, part})
+	schema, err := c.lookup(ctx, schemaUse{f.id, m.Topic, part})
 	switch {
 	case errors.Is(err, errNotFound):
 		return record.Value{}, fmt.Errorf("schema ID %s: %w; either %s is not the producer's registry, or the %s only looks framed and %s",
@@ -99,7 +100,7 @@ func (c *converter) Convert(ctx context.Context, m *record.Message, part connect
 	}
 	v, err := schema.decoder.Decode(payload, indexes)
 	if errors.Is(err, limits.ErrTooDeep) {
-		err = limits.ErrTooDeep // without a path of a hundred names
+		err = limits.ErrTooDeep // the error's path would be a hundred field names long
 	}
 	if err != nil {
 		return record.Value{}, fmt.Errorf("%s with schema ID %s: %w", formats[c.format].name, f.id, err)
@@ -107,7 +108,7 @@ func (c *converter) Convert(ctx context.Context, m *record.Message, part connect
 	return v, nil
 }
 
-func (c *converter) lookup(ctx context.Context, u use) (compiled, error) {
+func (c *converter) lookup(ctx context.Context, u schemaUse) (compiled, error) {
 	schema, ok := c.cache[u]
 	if ok {
 		return schema, schema.err
@@ -126,7 +127,7 @@ func (c *converter) lookup(ctx context.Context, u use) (compiled, error) {
 	return schema, schema.err
 }
 
-func (c *converter) fetch(ctx context.Context, u use) (schema compiled, err error) {
+func (c *converter) fetch(ctx context.Context, u schemaUse) (schema compiled, err error) {
 	if c.client == nil {
 		c.client, err = newClient(c.config)
 		if err != nil {
@@ -141,7 +142,7 @@ func (c *converter) fetch(ctx context.Context, u use) (schema compiled, err erro
 	if err := checkRules(slices.Concat(found.Rules.Encoding, found.Rules.Domain)); err != nil {
 		return schema, err
 	}
-	references, err := c.client.references(ctx, found.Subject, found.References, &walk{seen: map[sr.SchemaReference]bool{}, bytes: len(found.Schema.Schema)})
+	references, err := c.client.references(ctx, found.Subject, found.References, &referenceWalk{seen: map[sr.SchemaReference]bool{}, bytes: len(found.Schema.Schema)})
 	if errors.Is(err, limits.ErrSchemaTooLarge) || errors.Is(err, errTooManyReferences) {
 		schema.err = err
 		return schema, nil

@@ -115,7 +115,7 @@ func (f frame) errUnframed(part connector.Part) error {
 	}
 }
 
-// plainConverterFor guesses at bytes that no registry serializer wrote.
+// plainConverterFor guesses which converter would read bytes that no registry serializer wrote.
 func plainConverterFor(data []byte) string {
 	const prefix = "org.apache.kafka.connect."
 	switch text := bytes.TrimSpace(data); {

@@ -31,7 +31,7 @@ func (b *Budget) Spend(n int) error {
 	return nil
 }
 
-// Interpret is s.Interpret, and also pays for a decimal's digits, which its scale alone can make many.
+// Interpret calls s.Interpret, and charges the budget for a decimal's digits, as a large scale alone can make many.
 func (b *Budget) Interpret(s *record.Schema, v record.Value) (record.Value, error) {
 	v, err := s.Interpret(v)
 	if v.Kind() == record.KindDecimal {

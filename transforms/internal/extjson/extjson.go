@@ -33,7 +33,7 @@ func (d *Decoder) Decode(text []byte) (record.Value, error) {
 	return resolve(v)
 }
 
-// resolve works in place.
+// resolve replaces each Extended JSON object within a value by what it stands for, in place.
 func resolve(v record.Value) (record.Value, error) {
 	fields := v.Fields()
 	if len(fields) == 1 || len(fields) == 2 {

@@ -22,8 +22,8 @@ var (
 	errBadZone = errors.New("the zone is not an offset in the pattern's form; of zone names only UTC and GMT are read")
 )
 
-// A reading is a time that is being parsed.
-type reading struct {
+// A parser holds the rest of a text, and the fields of the time that it has read so far.
+type parser struct {
 	rest string
 
 	year, month, day, yearDay   int
@@ -38,7 +38,7 @@ func (p *Pattern) Parse(text string) (time.Time, error) {
 	if p.unreadable != nil {
 		return time.Time{}, p.unreadable
 	}
-	r := reading{rest: text, year: 1970, month: 1, day: 1}
+	r := parser{rest: text, year: 1970, month: 1, day: 1}
 	for i, part := range p.parts {
 		abutting := i+1 < len(p.parts) && p.parts[i+1].isNumber()
 		if err := r.read(part, abutting); err != nil {
@@ -55,7 +55,7 @@ func (p *Pattern) Parse(text string) (time.Time, error) {
 	return r.time()
 }
 
-func (r *reading) time() (time.Time, error) {
+func (r *parser) time() (time.Time, error) {
 	day := max(r.day, r.yearDay)
 	t := time.Date(r.year, time.Month(r.month), day, 0, 0, 0, 0, time.UTC)
 	var err error
@@ -70,7 +70,7 @@ func (r *reading) time() (time.Time, error) {
 }
 
 // read takes one part. A number that abuts the next has as many digits as its letter repeats.
-func (r *reading) read(p part, abutting bool) (err error) {
+func (r *parser) read(p part, abutting bool) (err error) {
 	if p.letter == 0 {
 		if !r.skip(p.text) {
 			return r.expected(strconv.Quote(p.text))
@@ -99,7 +99,7 @@ func (r *reading) read(p part, abutting bool) (err error) {
 	return err
 }
 
-func (r *reading) readNumber(p part, width int) error {
+func (r *parser) readNumber(p part, width int) error {
 	n, digits := r.digits(width)
 	if digits == 0 {
 		return r.expected("a number")
@@ -136,7 +136,7 @@ func (r *reading) readNumber(p part, width int) error {
 	return nil
 }
 
-func (r *reading) readZone(p part) error {
+func (r *parser) readZone(p part) error {
 	iso := p.letter == 'X'
 	if iso && r.skip("Z") || !iso && (r.skipFold("UTC") || r.skipFold("Coordinated Universal Time")) {
 		return r.endZone()
@@ -167,7 +167,7 @@ func (r *reading) readZone(p part) error {
 }
 
 // endZone refuses the rest of an offset, which Java would ignore: the ":30" that X leaves of "+05:30".
-func (r *reading) endZone() error {
+func (r *parser) endZone() error {
 	if r.rest != "" && strings.ContainsAny(r.rest[:1], "+-:0123456789") {
 		return errBadZone
 	}
@@ -175,7 +175,7 @@ func (r *reading) endZone() error {
 }
 
 // digits takes up to width digits. A number too long for any field stops growing.
-func (r *reading) digits(width int) (n, count int) {
+func (r *parser) digits(width int) (n, count int) {
 	const tooLarge = 100_000_000
 	for count < min(width, len(r.rest)) && r.rest[count]-'0' <= 9 {
 		if n < tooLarge {
@@ -188,7 +188,7 @@ func (r *reading) digits(width int) (n, count int) {
 }
 
 // name takes one of names, whole or by its first three letters.
-func (r *reading) name(names []string, what string) (int, error) {
+func (r *parser) name(names []string, what string) (int, error) {
 	for i, name := range names {
 		if r.skipFold(name) || r.skipFold(name[:min(3, len(name))]) {
 			return i, nil
@@ -197,16 +197,16 @@ func (r *reading) name(names []string, what string) (int, error) {
 	return 0, r.expected(what)
 }
 
-func (r *reading) skip(prefix string) (found bool) {
+func (r *parser) skip(prefix string) (found bool) {
 	r.rest, found = strings.CutPrefix(r.rest, prefix)
 	return found
 }
 
-func (r *reading) skipFold(prefix string) bool {
+func (r *parser) skipFold(prefix string) bool {
 	return len(r.rest) >= len(prefix) && strings.EqualFold(r.rest[:len(prefix)], prefix) && r.skip(r.rest[:len(prefix)])
 }
 
-func (r *reading) expected(what string) error {
+func (r *parser) expected(what string) error {
 	if r.rest == "" {
 		return fmt.Errorf("it ends where %s should be", what)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	// token matches the pieces of an expression that need a look, or else one character.
+	// token matches the pieces of an expression that may need translating, or else one character.
 	token = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|\z)|\\[pPx]\{[^}]*\}|\\.|\(\?[a-zA-Z-]+|\{\d+(?:,\d*)?\}|&&|.`)
 	// category matches the Unicode categories, which mean the same in both syntaxes.
 	category = regexp.MustCompile(`^[CLMNPSZ][a-z]?$`)

@@ -70,7 +70,7 @@ func calm() error { return nil }
 func versionOf(doc string, partition int32, offset int64, text string) Version {
 	return Version{
 		ID: DigestOf(doc), Owner: DigestOf(doc), Source: DigestOf(fmt.Sprint(partition)), Partition: partition, Offset: offset, Time: offset,
-		Text: (&Printer{Near: true}).Print(Digest{}, []string{text}),
+		Text: (&Fingerprinter{Near: true}).Fingerprint(Digest{}, []string{text}),
 	}
 }
 
@@ -198,7 +198,7 @@ func TestTheOldestAreForgottenAtTheLimit(t *testing.T) {
 }
 
 func TestNearDuplicatesAreFoundAboveTheThresholdAndNotBelow(t *testing.T) {
-	random, printer := rand.New(rand.NewPCG(1, 2)), Printer{Near: true}
+	random, fingerprinter := rand.New(rand.NewPCG(1, 2)), Fingerprinter{Near: true}
 	for _, threshold := range []float64{0.6, 0.7, 0.8, 0.9} {
 		for _, runs := range []int{20, 400} {
 			x := newIndex(threshold)
@@ -216,8 +216,8 @@ func TestNearDuplicatesAreFoundAboveTheThresholdAndNotBelow(t *testing.T) {
 					// Of all the runs, that share is common, and only one of the two has the rest.
 					common := int(similarity*float64(runs) + 0.5)
 					start := text(common + shingleWords - 1)
-					x.add(*printer.Print(Digest{}, []string{start}), 0, 0)
-					if x.has(*printer.Print(Digest{}, []string{start, text(runs - common)}), func(slot, *holder) bool { return true }) {
+					x.add(*fingerprinter.Fingerprint(Digest{}, []string{start}), 0, 0)
+					if x.has(*fingerprinter.Fingerprint(Digest{}, []string{start, text(runs - common)}), func(slot, *holder) bool { return true }) {
 						found[similarity-threshold]++
 					}
 				}
@@ -236,7 +236,7 @@ func TestNearDuplicatesAreFoundAboveTheThresholdAndNotBelow(t *testing.T) {
 }
 
 func FuzzAnyStateRecordIsReadOrRefused(f *testing.F) {
-	text := (&Printer{Near: true}).Print(Digest{}, []string{"a b c d"})
+	text := (&Fingerprinter{Near: true}).Fingerprint(Digest{}, []string{"a b c d"})
 	f.Add(true, encodeDocument(1, history{flips: []int64{3}}, text))
 	f.Add(false, appendClaim(nil, 1, text))
 	f.Fuzz(func(t *testing.T, isDocument bool, value []byte) {

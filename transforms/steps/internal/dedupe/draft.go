@@ -17,7 +17,7 @@ type Version struct {
 	Partition    int32
 	Offset, Time int64
 	// Text is nil for a version that is blank or deleted.
-	Text *Print
+	Text *Fingerprint
 	// Unchanged marks a version whose text cannot be read, and which so changes nothing.
 	Unchanged bool
 }
@@ -41,7 +41,7 @@ type draft struct {
 type change struct {
 	history
 	last *Version
-	text *Print
+	text *Fingerprint
 	slot slot // in ownTexts
 }
 
@@ -69,7 +69,7 @@ func (d *draft) rank(source Digest) int64 {
 	return math.MaxInt64
 }
 
-func (d *draft) current(id Digest) (h history, text *Print, known bool) {
+func (d *draft) current(id Digest) (h history, text *Fingerprint, known bool) {
 	if c := d.changes[id]; c != nil {
 		return c.history, c.text, true
 	}
@@ -80,7 +80,7 @@ func (d *draft) current(id Digest) (h history, text *Print, known bool) {
 	case doc.text == 0:
 		return doc.history, nil, true
 	}
-	return doc.history, new(d.texts.print(doc.text)), true
+	return doc.history, new(d.texts.fingerprint(doc.text)), true
 }
 
 func (d *draft) decide(v *Version) (dropped bool) {
@@ -110,7 +110,7 @@ func (d *draft) isTaken(v *Version) bool {
 		d.claimed.has(*v.Text, func(_ slot, h *holder) bool { return h.owner != owner && h.rank < rank && !d.ownRanks[h.rank] })
 }
 
-func (d *draft) change(v *Version, h history, text *Print) {
+func (d *draft) change(v *Version, h history, text *Fingerprint) {
 	c := d.changes[v.ID]
 	if c == nil {
 		c = new(change)

@@ -34,7 +34,7 @@ func decodeKey(key []byte) (kind byte, id Digest, err error) {
 	return key[1], Digest(key[2:]), nil
 }
 
-func appendPrint(b []byte, p *Print) []byte {
+func appendFingerprint(b []byte, p *Fingerprint) []byte {
 	switch {
 	case p == nil:
 		return append(b, 0)
@@ -45,7 +45,7 @@ func appendPrint(b []byte, p *Print) []byte {
 	}
 }
 
-func encodeDocument(owner uint64, h history, p *Print) []byte {
+func encodeDocument(owner uint64, h history, p *Fingerprint) []byte {
 	b := order.AppendUint64(make([]byte, 0, 192), owner)
 	b = order.AppendUint32(b, uint32(h.partition))
 	b = order.AppendUint64(b, uint64(h.offset))
@@ -54,11 +54,11 @@ func encodeDocument(owner uint64, h history, p *Print) []byte {
 	for _, offset := range h.flips {
 		b = order.AppendUint64(b, uint64(offset))
 	}
-	return appendPrint(b, p)
+	return appendFingerprint(b, p)
 }
 
-func appendClaim(b []byte, owner uint64, p *Print) []byte {
-	return appendPrint(order.AppendUint64(b, owner), p)
+func appendClaim(b []byte, owner uint64, p *Fingerprint) []byte {
+	return appendFingerprint(order.AppendUint64(b, owner), p)
 }
 
 // A decoder reads zeros past the end, and remembers that.
@@ -79,14 +79,14 @@ func (d *decoder) take(n int) []byte {
 
 func (d *decoder) uint64() uint64 { return order.Uint64(d.take(8)) }
 
-// print points into the record.
-func (d *decoder) print() *Print {
+// fingerprint points into the record.
+func (d *decoder) fingerprint() *Fingerprint {
 	form := d.take(1)[0]
 	if form == 0 || form > 2 {
 		d.bad = d.bad || form > 2
 		return nil
 	}
-	p := &Print{digest: Digest(d.take(len(Digest{})))}
+	p := &Fingerprint{digest: Digest(d.take(len(Digest{})))}
 	if form == 2 {
 		p.sketch = (*sketch)(d.take(bins))
 	}

@@ -2,7 +2,7 @@ package dedupe
 
 import "vecsink/transforms/steps/internal/words"
 
-// An index finds the prints that are like a given one. It cuts each sketch into bands, and
+// An index finds similar fingerprints by locality-sensitive hashing. It cuts each sketch into bands, and
 // compares only those that have a whole band in common. The digest is band 0.
 //
 // It holds no pointers for the collector to follow, and grows by pages, so never by a copy.
@@ -19,12 +19,12 @@ type index struct {
 	used     slot
 }
 
-// A slot is a print's place, from 1.
+// A slot is a fingerprint's place, from 1.
 type slot int32
 
 type holder struct {
 	digest   Digest
-	owner    uint64 // prints with one owner are never duplicates of each other
+	owner    uint64 // fingerprints with one owner are never duplicates of each other
 	rank     int64
 	sketched bool
 	live     bool
@@ -75,22 +75,22 @@ func (x *index) withBuckets(count int) *index {
 	return x
 }
 
-func (x *index) print(s slot) Print {
+func (x *index) fingerprint(s slot) Fingerprint {
 	h := x.holders.at(int(s))
 	if h.sketched {
-		return Print{h.digest, x.sketches.at(int(s))}
+		return Fingerprint{h.digest, x.sketches.at(int(s))}
 	}
-	return Print{digest: h.digest}
+	return Fingerprint{digest: h.digest}
 }
 
-func (x *index) bandsOf(p Print) int {
+func (x *index) bandsOf(p Fingerprint) int {
 	if p.sketch == nil {
 		return 1
 	}
 	return x.bands
 }
 
-func (x *index) head(p Print, band int) *slot {
+func (x *index) head(p Fingerprint, band int) *slot {
 	key := order.Uint64(p.digest[:])
 	if band > 0 {
 		var bytes [8]byte
@@ -103,7 +103,7 @@ func (x *index) head(p Print, band int) *slot {
 
 func (x *index) link(s slot, band int) *link { return x.links.at(int(s)*x.bands + band) }
 
-func (x *index) add(p Print, owner uint64, rank int64) slot {
+func (x *index) add(p Fingerprint, owner uint64, rank int64) slot {
 	if len(x.free) == 0 {
 		if buckets := len(x.heads) / x.bands; int(x.used) >= buckets {
 			x.withBuckets(2 * buckets)
@@ -126,7 +126,7 @@ func (x *index) add(p Print, owner uint64, rank int64) slot {
 }
 
 func (x *index) chain(s slot) {
-	p := x.print(s)
+	p := x.fingerprint(s)
 	for band := range x.bandsOf(p) {
 		head := x.head(p, band)
 		*x.link(s, band) = (link{next: *head})
@@ -138,7 +138,7 @@ func (x *index) chain(s slot) {
 }
 
 func (x *index) remove(s slot) {
-	p := x.print(s)
+	p := x.fingerprint(s)
 	for band := range x.bandsOf(p) {
 		l := *x.link(s, band)
 		if l.previous == 0 {
@@ -154,16 +154,16 @@ func (x *index) remove(s slot) {
 	x.free = append(x.free, s)
 }
 
-func (x *index) alike(a, b Print) bool {
+func (x *index) alike(a, b Fingerprint) bool {
 	return a.digest == b.digest || x.bands > 1 && a.sketch != nil && b.sketch != nil && a.sketch.shared(b.sketch) >= x.agreeing
 }
 
-// mostCompared bounds a search in one band. Texts that share boilerplate share the bands that
+// maxCompared bounds a search in one band. Texts that share boilerplate share the bands that
 // come from it, whereas true duplicates also share others.
-const mostCompared = 16
+const maxCompared = 16
 
-// has reports whether a print like p is in a slot that counts.
-func (x *index) has(p Print, counts func(slot, *holder) bool) bool {
+// has reports whether a fingerprint similar to p is in a slot for which counts returns true.
+func (x *index) has(p Fingerprint, counts func(slot, *holder) bool) bool {
 	for s := *x.head(p, 0); s != 0; s = x.link(s, 0).next {
 		if h := x.holders.at(int(s)); h.digest == p.digest && counts(s, h) {
 			return true
@@ -175,7 +175,7 @@ func (x *index) has(p Print, counts func(slot, *holder) bool) bool {
 	for band := 1; band < bands; band++ {
 		chains[band] = *x.head(p, band)
 	}
-	for depth, more := 0, true; more && depth < mostCompared; depth++ {
+	for depth, more := 0, true; more && depth < maxCompared; depth++ {
 		more = false
 		for band, s := range chains[:bands] {
 			if s == 0 {

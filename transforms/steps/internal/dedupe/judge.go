@@ -58,7 +58,7 @@ func Open(ctx context.Context, o Options) (*Judge, error) {
 		if err == nil {
 			topic.Close()
 		}
-		// What it reads anew must not push out the verdicts that it has yet to repeat.
+		// Raise the limit, so that documents which the dry run adds do not evict the stored verdicts that it must repeat.
 		j.log, j.limit = &privateLog{apply: j.apply, next: 1 << 62}, o.Limit+len(j.state.documents)
 	}
 	if _, err := j.draft(nil); err != nil {
@@ -91,8 +91,8 @@ func (j *Judge) Decide(ctx context.Context, batch []Version) (Outcome, error) {
 	if err := j.log.Sync(ctx); err != nil {
 		return Outcome{}, err
 	}
-	const mostRounds = 20 // two are usual, and more are needed only where texts are freed meanwhile
-	for range mostRounds {
+	const maxRounds = 20 // two are usual, and more are needed only where texts are freed meanwhile
+	for range maxRounds {
 		next, err := j.draft(batch)
 		if err == nil && len(next.records) > 0 {
 			err = j.log.Write(ctx, next.records)
@@ -104,25 +104,25 @@ func (j *Judge) Decide(ctx context.Context, batch []Version) (Outcome, error) {
 	return Outcome{}, errors.New("what is written there does not come back; if the topic was deleted, restart the connector")
 }
 
-// A move is the next write for a batch: its claims or, if final, its verdicts.
-type move struct {
+// A stateWrite is the next write for a batch: its claims or, if final, its verdicts.
+type stateWrite struct {
 	Outcome
 	records []record.Message
 	final   bool
 }
 
-func (j *Judge) draft(batch []Version) (move, error) {
+func (j *Judge) draft(batch []Version) (stateWrite, error) {
 	j.mu.RLock()
 	defer j.mu.RUnlock()
 	if j.fault != nil {
-		return move{}, j.fault
+		return stateWrite{}, j.fault
 	}
 	d := j.state.draft(batch)
 	if claims := d.missingClaims(); claims != nil {
-		return move{records: claims}, nil
+		return stateWrite{records: claims}, nil
 	}
 	records := d.records(j.limit)
-	return move{d.Outcome, records, true}, nil
+	return stateWrite{d.Outcome, records, true}, nil
 }
 
 // Close stops following the topic.

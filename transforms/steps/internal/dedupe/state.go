@@ -11,7 +11,7 @@ type state struct {
 	similarity float64
 
 	documents map[Digest]*document
-	ring      document // its newer is the document written longest ago
+	ring      document // the head of a circular list in order of writing; ring.newer is the oldest document
 	texts     *index   // of the documents that are kept
 
 	claims  map[Digest]claim // by source partition
@@ -68,7 +68,7 @@ func (s *state) applyDocument(id Digest, value []byte) error {
 		return nil
 	}
 	d := decoder{rest: value}
-	owner, h, text := d.uint64(), d.history(), d.print()
+	owner, h, text := d.uint64(), d.history(), d.fingerprint()
 	if err := d.end(); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s *state) applyClaim(source Digest, offset int64, value []byte) error {
 	}
 	c, d := claim{rank: offset, texts: map[Digest]bool{}}, decoder{rest: value}
 	for len(d.rest) > 0 {
-		if owner, text := d.uint64(), d.print(); text != nil {
+		if owner, text := d.uint64(), d.fingerprint(); text != nil {
 			c.texts[text.digest], c.slots = true, append(c.slots, s.claimed.add(*text, owner, offset))
 		}
 	}

@@ -17,7 +17,7 @@ type compiler struct {
 	scope  []variable
 	slots  int
 	nodes  int
-	// expectsNil is set within a part for whose being nil the expression provides.
+	// expectsNil is set while compiling a part whose nil the expression handles, as the left side of ??.
 	expectsNil bool
 }
 

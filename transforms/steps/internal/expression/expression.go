@@ -110,7 +110,7 @@ func failAt(at file.Location, format string, args ...any) {
 
 func (r *run) fail(format string, args ...any) { failAt(r.at, format, args...) }
 
-// pay must come before the work that it is for.
+// pay charges the run's budget, and fails the run if that is spent. Call it before doing the work.
 func (r *run) pay(cost int) {
 	r.left -= cost
 	if r.left < 0 {
@@ -119,7 +119,7 @@ func (r *run) pay(cost int) {
 	}
 }
 
-// weigh pays for a walk through v. Lists may share their items, so a value that was cheap
+// weigh charges the budget for a walk through v. Lists may share their items, so a value that was cheap
 // to make can be vast.
 func (r *run) weigh(v record.Value) record.Value {
 	r.weighAt(v, 0)

@@ -19,16 +19,16 @@ import (
 type function func(r *run, args []record.Value) record.Value
 
 type signature struct {
-	least, most int // arguments
-	call        function
+	minArgs, maxArgs int
+	call             function
 	// prepare makes call from the arguments as they are written.
 	prepare func([]ast.Node) function
 	// takesNil is unset for a function that gives nil where its first argument is nil.
 	takesNil bool
 }
 
-func takes(least, most int, call function) signature {
-	return signature{least: least, most: most, call: call}
+func takes(minArgs, maxArgs int, call function) signature {
+	return signature{minArgs: minArgs, maxArgs: maxArgs, call: call}
 }
 
 func (s signature) alsoNil() signature {
@@ -69,8 +69,8 @@ var functions = map[string]signature{
 	"replace":        takes(3, 3, replace),
 	"repeat":         takes(2, 2, repeat),
 	"join":           takes(1, 2, join).alsoNil(),
-	"extract":        {least: 2, most: 2, prepare: extract},
-	"replaceMatches": {least: 3, most: 3, prepare: replaceMatches},
+	"extract":        {minArgs: 2, maxArgs: 2, prepare: extract},
+	"replaceMatches": {minArgs: 3, maxArgs: 3, prepare: replaceMatches},
 
 	"first":   takes(1, 1, func(r *run, a []record.Value) record.Value { return r.member(a[0], record.Int(0)) }),
 	"last":    takes(1, 1, func(r *run, a []record.Value) record.Value { return r.member(a[0], record.Int(-1)) }),
@@ -118,10 +118,10 @@ func (c *compiler) call(n ast.Node, name string, written []ast.Node) node {
 		}
 		failAt(n.Location(), "there is no function %s; use one of: %s", name, strings.Join(Functions(), " "))
 	}
-	if receivers := strings.Count(name, "."); len(written) < f.least {
-		failAt(n.Location(), "%s has too few arguments: it needs %d", name, f.least-receivers)
-	} else if len(written) > f.most {
-		failAt(n.Location(), "%s has too many arguments: it takes %d", name, f.most-receivers)
+	if receivers := strings.Count(name, "."); len(written) < f.minArgs {
+		failAt(n.Location(), "%s has too few arguments: it needs %d", name, f.minArgs-receivers)
+	} else if len(written) > f.maxArgs {
+		failAt(n.Location(), "%s has too many arguments: it takes %d", name, f.maxArgs-receivers)
 	}
 	if f.prepare != nil {
 		f.call = f.prepare(written)
@@ -207,12 +207,12 @@ func position(index func(text, part string) int) function {
 }
 
 func split(r *run, args []record.Value) record.Value {
-	text, separator, most := r.text(args[0]), r.text(args[1]), -1
+	text, separator, limit := r.text(args[0]), r.text(args[1]), -1
 	if len(args) > 2 {
-		most = r.integer(args[2])
+		limit = r.integer(args[2])
 	}
 	r.pay(strings.Count(text, separator) * 2 * stepCost)
-	parts := strings.SplitN(text, separator, min(most, strings.Count(text, separator)+1))
+	parts := strings.SplitN(text, separator, min(limit, strings.Count(text, separator)+1))
 	items := make([]record.Value, len(parts))
 	for i, part := range parts {
 		items[i] = record.String(part)

@@ -8,7 +8,7 @@ import (
 	"vecsink/record"
 )
 
-// A missing field is nil. But a name that is misspelt, or a column that was renamed, would so
+// A missing field is nil. But a name that is misspelt, or a column that was renamed, would then
 // make a filter delete every row. Where the record shows that to be the case, the run fails
 // unless the expression provides for nil: with ?., ?? or get, or by comparing with nil.
 

@@ -22,7 +22,7 @@ func (r *run) need(ok bool, wanted string, v record.Value) {
 	}
 }
 
-// truth takes nil for false.
+// truth returns a boolean's value, and false for nil.
 func (r *run) truth(v record.Value) bool {
 	if v.Kind() != record.KindBool && !v.IsNull() {
 		r.fail("true or false is needed, but this is of type %s; compare it with something", v.Kind())
@@ -34,7 +34,7 @@ func isText(v record.Value) bool {
 	return v.Kind() == record.KindString || v.Kind() == record.KindBytes
 }
 
-// text pays for one pass over it.
+// text returns v's text, and charges the budget for one pass over it.
 func (r *run) text(v record.Value) string {
 	r.need(isText(v), "text", v)
 	r.pay(v.Len())
@@ -43,7 +43,7 @@ func (r *run) text(v record.Value) string {
 
 // format returns any value's text.
 func (r *run) format(v record.Value) string {
-	const mostEscaped = 6 // bytes of JSON for one of text
+	const maxEscaped = 6 // bytes of JSON for one of text
 	switch {
 	case isText(v):
 		return r.text(v)
@@ -53,7 +53,7 @@ func (r *run) format(v record.Value) string {
 	}
 	before := r.left
 	r.weigh(v)
-	r.pay((before - r.left) * (mostEscaped - 1))
+	r.pay((before - r.left) * (maxEscaped - 1))
 	return v.Text()
 }
 
@@ -67,7 +67,7 @@ func (r *run) integer(v record.Value) int {
 	return int(n)
 }
 
-// items pays for one pass over them, and takes nil for an empty list. They must not be changed.
+// items returns a list's items, or none for nil, and charges the budget for one pass over them. They must not be changed.
 func (r *run) items(v record.Value) []record.Value {
 	r.need(v.Kind() == record.KindList || v.IsNull(), "a list", v)
 	r.pay(v.Len() * stepCost)

@@ -68,7 +68,7 @@ func cell(v record.Value) string {
 	return strings.Clone(strings.TrimSpace(v.Literal()))
 }
 
-// parse gives an entry without an ID its key or else its name as one.
+// parse reads one entry. If that has no ID, its key is the ID or, without a key, its name.
 func (p *parser) parse(key, value []byte) (*Entry, error) {
 	value = jsonvalue.TrimByteOrderMark(value)
 	row, err := p.decoder.Decode(value)

@@ -29,7 +29,7 @@ type File struct {
 	Folders folders.Allowed
 	Path    string
 	Rules   Rules
-	// Interval is the time between looks for a change.
+	// Interval is the time between checks for a change.
 	Interval time.Duration
 	// Warn is told of each new version that cannot be read. The one before stays in use.
 	Warn func(error)
@@ -48,7 +48,7 @@ func (f File) Follow(ctx context.Context) (*List, error) {
 	return list, nil
 }
 
-// watch reads a version once it has stayed for an interval, so never one that is half written.
+// watch reads the file once it has stayed the same for an interval, so that it never reads one that is half written.
 func (f File) watch(ctx context.Context, list *List, tried os.FileInfo) {
 	for seen := tried; ; {
 		select {
@@ -57,7 +57,7 @@ func (f File) watch(ctx context.Context, list *List, tried os.FileInfo) {
 		case <-time.After(f.Interval):
 		}
 		before := seen
-		seen = f.look()
+		seen = f.stat()
 		if !sameVersion(seen, before) || sameVersion(seen, tried) {
 			continue
 		}
@@ -73,8 +73,8 @@ func (f File) watch(ctx context.Context, list *List, tried os.FileInfo) {
 	}
 }
 
-// look returns nil for a file that cannot be opened.
-func (f File) look() os.FileInfo {
+// stat returns nil for a file that cannot be opened.
+func (f File) stat() os.FileInfo {
 	file, err := f.Folders.Open(f.Path)
 	if err != nil {
 		return nil
@@ -109,7 +109,7 @@ func (f File) read(ctx context.Context) (*Matcher, os.FileInfo, error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, nil, ctx.Err()
-	case !sameVersion(info, f.look()):
+	case !sameVersion(info, f.stat()):
 		err = ErrChanging
 	case err == nil:
 		return matcher, info, nil

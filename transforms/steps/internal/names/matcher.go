@@ -183,7 +183,7 @@ func (m *Matcher) report(s *Search, n node) {
 		slices.SortFunc(s.Found[start:], compareEntries)
 		return
 	}
-	// A name beats an alias. A phrase that fits two entities tells of neither.
+	// A name beats an alias. A phrase that fits two entities matches neither.
 	list := n.names
 	if list == nil {
 		list = n.aliases

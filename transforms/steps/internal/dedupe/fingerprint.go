@@ -15,12 +15,12 @@ import (
 	"vecsink/transforms/steps/internal/words"
 )
 
-// Prints are stored, so how they are made may never change.
+// Fingerprints are stored, so how they are made may never change.
 
 // A Digest is the start of a SHA-256 hash.
 type Digest [16]byte
 
-// DigestOf returns the digest of a row of texts.
+// DigestOf returns the digest of a sequence of texts.
 func DigestOf(parts ...string) Digest {
 	var joined []byte
 	for _, part := range parts {
@@ -43,12 +43,12 @@ const (
 	shingleWords = 3
 )
 
-// A sketch is a MinHash of a text's runs of three words, with a byte from each bin. Two
-// sketches have about that share of bytes in common that their texts have of runs.
+// A sketch is a MinHash of a text's three-word shingles, with one byte from each bin. The share of
+// bytes that two sketches have in common estimates the Jaccard similarity of their texts.
 type sketch [bins]byte
 
-// A Print is what is remembered of a text.
-type Print struct {
+// A Fingerprint is what is remembered of a text.
+type Fingerprint struct {
 	digest Digest
 	sketch *sketch // nil where only equal texts count
 }
@@ -68,8 +68,8 @@ func (a *sketch) shared(b *sketch) (count int) {
 	return count
 }
 
-// A Printer makes prints, on one goroutine.
-type Printer struct {
+// A Fingerprinter makes fingerprints, on one goroutine.
+type Fingerprinter struct {
 	Near bool
 
 	plain    []byte
@@ -77,8 +77,8 @@ type Printer struct {
 	shingles []uint64
 }
 
-// Print returns nil for texts that are blank. Prints from different scopes are never alike.
-func (p *Printer) Print(scope Digest, texts []string) *Print {
+// Fingerprint returns nil for texts that are blank. Fingerprints from different scopes are never alike.
+func (p *Fingerprinter) Fingerprint(scope Digest, texts []string) *Fingerprint {
 	p.plain = append(p.plain[:0], scope[:]...)
 	for _, text := range texts {
 		for word := range strings.FieldsSeq(norm.NFC.String(text)) {
@@ -88,7 +88,7 @@ func (p *Printer) Print(scope Digest, texts []string) *Print {
 	if len(p.plain) == len(scope) {
 		return nil
 	}
-	made := &Print{digest: sum(p.plain)}
+	made := &Fingerprint{digest: sum(p.plain)}
 	if p.Near {
 		p.shingle(order.Uint64(scope[:]), texts)
 		if len(p.shingles) > 0 {
@@ -98,8 +98,8 @@ func (p *Printer) Print(scope Digest, texts []string) *Print {
 	return made
 }
 
-// shingle takes a text of fewer words than a run has for one run.
-func (p *Printer) shingle(salt uint64, texts []string) {
+// shingle hashes each run of three words. A shorter text is one shingle.
+func (p *Fingerprinter) shingle(salt uint64, texts []string) {
 	p.shingles = p.shingles[:0]
 	var last [shingleWords]uint64
 	run := func() uint64 { return words.Chain(words.Chain(words.Chain(salt, last[0]), last[1]), last[2]) }
@@ -122,7 +122,7 @@ func (p *Printer) shingle(salt uint64, texts []string) {
 	}
 }
 
-// sketchOf hashes each run once, into one bin. A bin that stays empty borrows from the others,
+// sketchOf hashes each shingle once, into one bin. A bin that stays empty borrows from the others,
 // in an order of its own that is the same for every text.
 func sketchOf(shingles []uint64) *sketch {
 	var least [bins]uint64
