@@ -9,11 +9,16 @@ import (
 // A bufferPool reuses the buffers of fetches, which take megabytes each.
 //
 // A sync.Pool would keep one for each processor that has read a fetch, and the collector would count them
-// all as live and let the heap grow by as much again. This pool holds its idle buffers weakly.
+// all as live and let the heap grow by as much again. This pool keeps one, so that a steady
+// stream allocates none, and holds the others weakly.
 type bufferPool struct {
 	mu   sync.Mutex
 	idle []weak.Pointer[[]byte]
+	kept *[]byte // keeps the last buffer that was put alive
 }
+
+// maxKept is the capacity above which an idle buffer is never kept alive.
+const maxKept = 8 << 20
 
 var buffers bufferPool
 
@@ -42,4 +47,7 @@ func (p *bufferPool) put(buffer *[]byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, weak.Make(buffer))
+	if cap(*buffer) <= maxKept {
+		p.kept = buffer
+	}
 }

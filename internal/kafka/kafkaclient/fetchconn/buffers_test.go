@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAnIdleBufferIsReusedButNotKeptAlive(t *testing.T) {
+func TestOnlyOneIdleBufferOfModestSizeOutlastsACollection(t *testing.T) {
 	const size = 1 << 20
 	var pool bufferPool
-	buffer := pool.get(size)
-	pool.put(buffer)
-	require.True(t, buffer == pool.get(0))
-	pool.put(buffer)
+	first, second, huge := pool.get(size), pool.get(size), pool.get(maxKept+1)
+	pool.put(first)
+	pool.put(second)
+	pool.put(huge)
 	runtime.GC()
+	require.Equal(t, size, cap(*pool.get(0)))
 	require.Zero(t, cap(*pool.get(0)))
 }
