@@ -34,7 +34,7 @@ var withoutMeters = []edit{
 	{"internal/delivery/pollloop.go", `time\.Since\(`, "time.Time{}.Sub("},
 	{"internal/delivery/admit.go", `time\.Since\(`, "time.Time{}.Sub("},
 	{"internal/delivery/batch.go", `acknowledged := time\.Now\(\)`, "acknowledged := time.Time{}"},
-	{"internal/worker/worker.go", `w\.measure\(ctx\)`, ""},
+	{"internal/worker/worker.go", `w\.Monitor\.run\(ctx\)`, ""},
 }
 
 // plantedCost is spent on each record by a build that shows whether the method can see a cost.
