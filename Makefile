@@ -26,7 +26,7 @@ build:
 	go build -o vecsink ./cmd/vecsink
 
 # The quick tests. It leaves out the packages whose tests start Weaviate or build a program.
-SLOW_PACKAGES := vecsink/test/% vecsink/sinks/weaviate vecsink/internal/sandbox vecsink/internal/plugins/scaffold
+SLOW_PACKAGES := vecsink/test/% vecsink/sinks/weaviate vecsink/internal/sandbox vecsink/internal/plugins/host
 test-unit:
 	go test $(filter-out $(SLOW_PACKAGES),$(shell go list ./...))
 
