@@ -43,7 +43,9 @@ func (rows table) rowOf(t *testing.T, pkg string) int {
 	return 0
 }
 
-func isForTests(pkg string) bool { return strings.HasSuffix(pkg, "test") || strings.HasPrefix(pkg, "test/") }
+func isForTests(pkg string) bool {
+	return strings.HasSuffix(pkg, "test") || strings.HasPrefix(pkg, "test/")
+}
 
 // productImports returns what each package imports outside its tests, under any build tags.
 func productImports(t *testing.T) map[string][]string {

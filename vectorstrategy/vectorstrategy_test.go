@@ -11,7 +11,9 @@ import (
 )
 
 func TestAVectorUnderAnotherNameIsABadRecord(t *testing.T) {
-	long := func(number string) string { return "[" + strings.Repeat(number+",", minLikelyDimensions-1) + number + "]" }
+	long := func(number string) string {
+		return "[" + strings.Repeat(number+",", minLikelyDimensions-1) + number + "]"
+	}
 	for _, test := range []struct {
 		named, value, fault string
 		vectors             int

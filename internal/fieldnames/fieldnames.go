@@ -14,7 +14,7 @@ import (
 	"vecsink/record"
 )
 
-const mostListed = 20
+const maxListed = 20
 
 // Missing returns the names that v has no field for. A null field is there, and so is all within it.
 func Missing(v record.Value, names []string) (missing []string) {
@@ -188,7 +188,7 @@ func walk(prefix string, fields []record.Field, yield func(string, record.Value)
 func List(v record.Value) string {
 	var names []string
 	for name := range All(v) {
-		if len(names) == mostListed {
+		if len(names) == maxListed {
 			names = append(names, "and more")
 			break
 		}

@@ -40,9 +40,9 @@ func TestCheck(t *testing.T) {
 
 func TestListIsShort(t *testing.T) {
 	require.Equal(t, "no fields", List(record.Struct(nil)))
-	fields := make([]record.Field, mostListed+5)
+	fields := make([]record.Field, maxListed+5)
 	for i := range fields {
 		fields[i].Name = "a"
 	}
-	require.Equal(t, strings.Repeat("a, ", mostListed)+"and more", List(record.Struct(fields)))
+	require.Equal(t, strings.Repeat("a, ", maxListed)+"and more", List(record.Struct(fields)))
 }

@@ -29,7 +29,7 @@ func (e *encoder) schemaNumber(s *record.Schema) uint64 {
 
 // finish ends an outermost message with its schemas, and returns it.
 func (e *encoder) finish() []byte {
-	for written := 0; written < len(e.schemas); written++ { // a schema may add those that it refers to
+	for written := 0; written < len(e.schemas); written++ { //nolint:intrange // The list grows: a schema adds those that it refers to.
 		e.schema(e.schemas[written])
 	}
 	return e.buf

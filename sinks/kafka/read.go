@@ -81,7 +81,7 @@ func (s *sink) Scan(ctx context.Context, topic, tenant string, visit func([]conn
 		return x.visit(ctx, client, x.ids(), func(id uuid.UUID, m *record.Message) error {
 			if object := decode(m, id.String()); object != nil {
 				page = append(page, *object)
-				size = size + kafkaclient.BatchedSize(m)
+				size += kafkaclient.BatchedSize(m)
 			}
 			if size < pageBytes {
 				return nil

@@ -20,7 +20,7 @@ func (c *client) Backlog(ctx context.Context) (source.Backlog, error) {
 	for _, p := range partitions {
 		backlog.Partitions = append(backlog.Partitions, source.Span{Topic: p.Topic, Partition: p.Index})
 	}
-	err = administer(ctx, c.Log.Client, func(admin sarama.ClusterAdmin) error {
+	err = administer(ctx, c.Client, func(admin sarama.ClusterAdmin) error {
 		if err := c.fillSpans(admin, backlog.Partitions); err != nil {
 			return err
 		}

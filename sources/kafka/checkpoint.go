@@ -107,7 +107,7 @@ func (a *assignment) checkpoints() []source.Checkpoint {
 
 // ReplaysAll implements [source.Offsets].
 func (c *client) ReplaysAll(ctx context.Context, checkpoints []source.Checkpoint) (bool, error) {
-	reader, err := c.Log.Client.Get()
+	reader, err := c.Client.Get()
 	if err != nil {
 		return false, err
 	}

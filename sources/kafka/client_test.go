@@ -16,7 +16,7 @@ func TestOffsetsChangeOnlyWhileNoTaskConsumes(t *testing.T) {
 	f.produce(0, "a", "b")
 	k := f.start(nil)
 	k.finish("a", "b")
-	f.awaitCommitted(0, 2)
+	f.awaitCommitted(2)
 	back := []source.Offset{{Topic: topic, Next: new(int64(1))}}
 	require.ErrorIs(t, client.Alter(ctx, back), source.ErrActive)
 	require.ErrorIs(t, client.Reset(ctx), source.ErrActive)

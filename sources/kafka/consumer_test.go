@@ -28,7 +28,7 @@ func TestOnlyWhatIsDoneIsCommittedAndARestartGoesOnFromThere(t *testing.T) {
 	second := f.start(nil)
 	require.Equal(t, []source.Offset{{Topic: topic, Next: new(int64(2))}}, receive(t, second.sessions).Partitions())
 	second.finish("c")
-	f.awaitCommitted(0, 3)
+	f.awaitCommitted(3)
 }
 
 func TestAPartitionMovesOnlyAfterItsOwnerHasFinished(t *testing.T) {
@@ -111,7 +111,7 @@ func TestAbortedRecordsAreLeftOutAndTheOffsetPassesThem(t *testing.T) {
 	f.transact(false, "aborted")
 	k := f.start(nil)
 	k.finish("committed")
-	f.awaitCommitted(0, 4)
+	f.awaitCommitted(4)
 	require.Empty(t, k.messages)
 }
 
@@ -119,7 +119,7 @@ func TestTheEndIsChosenOnceAndAnAddedPartitionIsReadWhole(t *testing.T) {
 	f := newFixture(t, 1, keys{"auto.offset.reset": "latest"})
 	f.produce(0, "history")
 	k := f.start(nil)
-	f.awaitCommitted(0, 1)
+	f.awaitCommitted(1)
 	k.stop()
 
 	f.produce(0, "meanwhile")
@@ -163,7 +163,7 @@ func TestACheckpointStandsForOffsetsThatKafkaHasRemoved(t *testing.T) {
 	f := newFixture(t, 1, keys{"auto.offset.reset": "latest"})
 	f.task.Checkpoints = new(checkpoints)
 	k := f.start(nil)
-	f.awaitCommitted(0, 0)
+	f.awaitCommitted(0)
 	f.produce(0, "a")
 	k.finish("a")
 	k.stop()

@@ -101,11 +101,11 @@ func (f *fixture) transact(commit bool, value string) {
 	}
 }
 
-// awaitCommitted asks the broker with a client that is not the source's.
-func (f *fixture) awaitCommitted(partition int32, want int64) {
+// awaitCommitted waits for the offset of partition 0. It asks the broker with a client that is not the source's.
+func (f *fixture) awaitCommitted(want int64) {
 	f.t.Helper()
 	testenv.Eventually(f.t, testenv.Timeout, func() error {
-		if got, found := f.broker.Committed(f.t, group, topic)[partition]; !found || got != want {
+		if got, found := f.broker.Committed(f.t, group, topic)[0]; !found || got != want {
 			return fmt.Errorf("the offset is %d, not %d", got, want)
 		}
 		return nil

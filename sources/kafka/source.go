@@ -45,6 +45,6 @@ type client struct {
 }
 
 func (c *client) Close() {
-	c.Log.Client.Close()
+	c.Client.Close()
 	c.admin.Close()
 }
