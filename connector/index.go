@@ -21,7 +21,7 @@ type Indexer interface {
 	// For an object that itself leads searches astray it says [DeadEnd].
 	// It returns [ErrIndexing] if it is too early to tell.
 	Unfindable(ctx context.Context, objects []Object) (missedBy map[int]string, err error)
-	// Reindex stores objects as they were read, in a way that makes their index entries anew.
+	// Reindex stores objects as they were read, in a way that makes their index entries again.
 	// Nothing else may write them meanwhile. Its results are those of a Write. After an error,
 	// an object without a vector may be missing until the call is repeated.
 	Reindex(ctx context.Context, objects []Object) (failed map[int]error, err error)

@@ -20,7 +20,7 @@ type Precondition func(revision string) bool
 type PreconditionError struct{ Name, Happened string }
 
 func (e *PreconditionError) Error() string {
-	return fmt.Sprintf("Connector %s was %s after its config was read, so nothing was changed; read it again, and make the change anew", e.Name, e.Happened)
+	return fmt.Sprintf("Connector %s was %s after its config was read, so nothing was changed; read it again, and repeat the change", e.Name, e.Happened)
 }
 
 // check returns a [PreconditionError] unless the condition holds. current has no Config if the connector does not exist.

@@ -38,8 +38,8 @@ func (s countedStore) config() map[string]string { return s.keys }
 
 func (s countedStore) close(t testing.TB) { require.NoError(t, s.drop()) }
 
-func (s countedStore) await(_ testing.TB, patience time.Duration) (first, complete time.Time, ok bool) {
-	deadline := time.Now().Add(patience)
+func (s countedStore) await(_ testing.TB, waitTimeout time.Duration) (first, complete time.Time, ok bool) {
+	deadline := time.Now().Add(waitTimeout)
 	until := func(least int, every time.Duration) time.Time {
 		for s.count() < least && time.Now().Before(deadline) {
 			time.Sleep(every)
@@ -69,7 +69,7 @@ func againstBulk(t testing.TB, name string, tp *topic, newStore func() countedSt
 			}
 			sent <- senders.Wait()
 		}()
-		_, complete, ok := s.await(t, patience)
+		_, complete, ok := s.await(t, waitTimeout)
 		require.NoError(t, <-sent)
 		require.True(t, ok, "the ready-made batches were not all stored")
 		return sample{rate: float64(tp.records) / complete.Sub(start).Seconds()}
@@ -83,7 +83,7 @@ func againstBulk(t testing.TB, name string, tp *topic, newStore func() countedSt
 	r, w := row{name: name}, startWorker(t, vecsink)
 	defer w.stop()
 	contenders := []contender{{&r.ceiling, func() sample { return ceiling(best) }}, {&r.ours, func() sample {
-		result, ok := w.stream(t, tp, newStore(), nil, patience)
+		result, ok := w.stream(t, tp, newStore(), nil, waitTimeout)
 		require.True(t, ok, "the store did not end equal to the topic:\n%s", sandbox.LogTail(w.logPath))
 		return result
 	}}}

@@ -34,7 +34,7 @@ func BenchmarkFluvio(b *testing.B) {
 		var samples [2][]sample
 		for range *rounds {
 			for i, settings := range []map[string]string{{"source": "fluvio", "fluvio.address": cluster.Addr, "topics": topic}, nil} {
-				s, ok := w.stream(b, tp, newStandIn(b, tp, 0), settings, patience)
+				s, ok := w.stream(b, tp, newFakeStore(b, tp, 0), settings, waitTimeout)
 				require.True(b, ok)
 				samples[i] = append(samples[i], s)
 			}
@@ -63,7 +63,7 @@ func BenchmarkFluvioLoneMessage(b *testing.B) {
 		note, start := fmt.Sprintf("Note %d is about the night train.", i), time.Now()
 		cluster.Produce(b, topic, 0, fluviotest.Plain, testenv.KV("", note))
 		for !strings.Contains(string(w.mustCall(b, http.MethodPost, "/connectors/notes/search", map[string]any{"query": note, "limit": 1})), note) {
-			require.Less(b, time.Since(start), patience)
+			require.Less(b, time.Since(start), waitTimeout)
 		}
 		if i > 0 { // the first waits for the model to load
 			millis = append(millis, time.Since(start).Seconds()*1000)

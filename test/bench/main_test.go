@@ -13,7 +13,7 @@ import (
 
 var (
 	peerPath = flag.String("peer", "", "Kafka Connect's plugin.path, with the Java Weaviate connector; without it only vecsink and the ceilings run")
-	search   = flag.Bool("search", false, "look for the peer's best settings anew, which takes half an hour")
+	search   = flag.Bool("search", false, "look for the peer's best settings again, which takes half an hour")
 	rounds   = flag.Int("rounds", 3, "measured runs of each side")
 	scale    = flag.Float64("scale", 1, "a factor on every number of records")
 	chart    = flag.String("chart", "", "a file to draw the throughput ratios in, as SVG")

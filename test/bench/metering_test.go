@@ -120,7 +120,7 @@ func BenchmarkMetering(b *testing.B) {
 					i := (round + 1 + turn) % len(builds)
 					w := builds[i].worker
 					run := func() sample {
-						result, ok := w.stream(b, tp, newStandIn(b, tp, 0), nil, patience)
+						result, ok := w.stream(b, tp, newFakeStore(b, tp, 0), nil, waitTimeout)
 						require.True(b, ok, "the store did not end equal to the topic")
 						return result
 					}
@@ -150,9 +150,9 @@ func BenchmarkMetering(b *testing.B) {
 func TestFullTheMeterlessBuildMeasuresNothing(t *testing.T) {
 	tp := newTopic(t, load{records: 100})
 	w := startWorker(t, edited(t, withoutMeters...))
-	w.connect(t, tp, newStandIn(t, tp, 0), nil)
+	w.connect(t, tp, newFakeStore(t, tp, 0), nil)
 	var scrape []byte
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		scrape = w.mustCall(t, http.MethodGet, "/metrics", nil)
 		if !regexp.MustCompile(`outcome="stored"\} [1-9]`).Match(scrape) {
 			return fmt.Errorf("nothing is stored:\n%s", scrape)

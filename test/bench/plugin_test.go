@@ -29,8 +29,8 @@ func (s hashStore) config() map[string]string {
 
 func (hashStore) close(testing.TB) {}
 
-func (s hashStore) await(t testing.TB, patience time.Duration) (first, complete time.Time, ok bool) {
-	deadline := time.Now().Add(patience)
+func (s hashStore) await(t testing.TB, waitTimeout time.Duration) (first, complete time.Time, ok bool) {
+	deadline := time.Now().Add(waitTimeout)
 	holds := func(count int) time.Time {
 		for testenv.HashLength(t, s.address, "vecsink:objects:"+s.collection) < count && time.Now().Before(deadline) {
 			time.Sleep(10 * time.Millisecond)
@@ -70,7 +70,7 @@ func BenchmarkPlugin(b *testing.B) {
 		var rates [2][]float64
 		for range *rounds {
 			for i, w := range []*worker{outside, inside} {
-				s, ok := w.stream(b, tp, hashStore{valkey, testenv.UniqueName(b, "items"), tp}, nil, patience)
+				s, ok := w.stream(b, tp, hashStore{valkey, testenv.UniqueName(b, "items"), tp}, nil, waitTimeout)
 				require.True(b, ok)
 				rates[i] = append(rates[i], s.rate)
 			}

@@ -36,7 +36,7 @@ type trickle struct {
 
 func newTrickle(t testing.TB, of side) *trickle {
 	tr := &trickle{worker: startWorker(t, of), topic: newTopic(t, load{Shape: json384}), arrived: make(chan int, 1<<16)}
-	to := newStandIn(t, tr.topic, 0)
+	to := newFakeStore(t, tr.topic, 0)
 	to.onObject = func(seq int) { tr.arrived <- seq }
 	t.Cleanup(func() { to.close(t) })
 	config := tr.topic.kafka.Config()
@@ -61,7 +61,7 @@ func (tr *trickle) send(t testing.TB) time.Time {
 
 // awaitSince returns the milliseconds from start until the last record sent is stored.
 func (tr *trickle) awaitSince(t testing.TB, start time.Time) float64 {
-	for timeout := time.After(patience); ; {
+	for timeout := time.After(waitTimeout); ; {
 		select {
 		case seq := <-tr.arrived:
 			if seq == tr.seq {
@@ -130,7 +130,7 @@ func BenchmarkStalledStore(b *testing.B) {
 	} {
 		tp := newTopic(b, c.load)
 		for range *rounds {
-			w, to, release := startWorker(b, vecsink), newStandIn(b, tp, 0), make(chan struct{})
+			w, to, release := startWorker(b, vecsink), newFakeStore(b, tp, 0), make(chan struct{})
 			to.onObject = func(seq int) {
 				if seq > tp.records/10 {
 					<-release
@@ -140,7 +140,7 @@ func BenchmarkStalledStore(b *testing.B) {
 			time.Sleep(5 * time.Second)
 			results.add("Peak MB, store stalled, "+c.name, 0, w.peakMemory(b))
 			close(release)
-			_, _, ok := to.await(b, patience)
+			_, _, ok := to.await(b, waitTimeout)
 			require.True(b, ok)
 			w.Kill()
 			to.close(b)
@@ -152,7 +152,7 @@ func BenchmarkStalledStore(b *testing.B) {
 func BenchmarkManyConnectors(b *testing.B) {
 	for _, count := range []int{50, 500} {
 		tr := newTrickle(b, vecsink)
-		to := newStandIn(b, tr.topic, 0)
+		to := newFakeStore(b, tr.topic, 0)
 		to.onObject = func(seq int) { tr.arrived <- seq }
 		for range count - 1 {
 			tr.connect(b, tr.topic, to, nil)
@@ -171,7 +171,7 @@ func BenchmarkManyConnectors(b *testing.B) {
 			results.add(fmt.Sprintf("%d connectors, start until all have written, ms", count), 0, awaitAll(tr.started))
 			time.Sleep(3 * time.Second)
 			results.add(fmt.Sprintf("%d connectors, peak MB", count), 0, tr.peakMemory(b))
-			testenv.Eventually(b, patience, func() error {
+			testenv.Eventually(b, waitTimeout, func() error {
 				if running := strings.Count(string(tr.mustCall(b, http.MethodGet, "/connectors?expand=status", nil)), "RUNNING"); running != 2*count {
 					return fmt.Errorf("%d connectors and tasks run", running)
 				}

@@ -143,9 +143,9 @@ func BenchmarkRowState(b *testing.B) {
 				if s.real {
 					to = newRealStore(b, testenv.Weaviate(b), tp, "flat")
 				} else {
-					to = newStandIn(b, tp, 0)
+					to = newFakeStore(b, tp, 0)
 				}
-				result, ok := w.stream(b, tp, to, settings, patience)
+				result, ok := w.stream(b, tp, to, settings, waitTimeout)
 				require.True(b, ok, "the store did not end equal to the topic")
 				return result
 			}
@@ -171,10 +171,10 @@ func BenchmarkRowStateSize(b *testing.B) {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {
 			disk := b.TempDir()
 			w, tp := startWorker(b, withDisk(&disk)), changeStream{rows, rows / 2, 2000, false}.topic(b, withPlaceholder)
-			to, state := newStandIn(b, tp, 0), testenv.UniqueName(b, "state")
+			to, state := newFakeStore(b, tp, 0), testenv.UniqueName(b, "state")
 			defer to.close(b)
 			route := w.connect(b, tp, to, unwrapping("row.state.topic", state))
-			first, complete, ok := to.await(b, patience)
+			first, complete, ok := to.await(b, waitTimeout)
 			require.True(b, ok, "the store did not end equal to the topic")
 			peak := w.peakMemory(b)
 			w.stop()
@@ -203,7 +203,7 @@ func BenchmarkWithoutRowState(b *testing.B) {
 		var samples [2][]sample
 		for range *rounds {
 			for i, w := range workers {
-				result, ok := w.stream(b, tp, newStandIn(b, tp, 0), settings, patience)
+				result, ok := w.stream(b, tp, newFakeStore(b, tp, 0), settings, waitTimeout)
 				require.True(b, ok, "the store did not end equal to the topic")
 				samples[i] = append(samples[i], result)
 			}

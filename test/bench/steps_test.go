@@ -222,7 +222,7 @@ func BenchmarkStepRemote(b *testing.B) {
 	rate := func(records int, concurrency string) float64 {
 		tp := newTopic(b, load{Shape: workload.Shape{BodyBytes: smallDocument}, records: records})
 		service, firstCall := taggingService(b, 50*time.Millisecond)
-		to := newStandIn(b, tp, 0)
+		to := newFakeStore(b, tp, 0)
 		defer to.close(b)
 		route := w.connect(b, tp, to, map[string]string{"transforms": "r", "transforms.r.type": "Remote", "transforms.r.url": service, "transforms.r.concurrency": concurrency})
 		_, complete, ok := to.await(b, 2*time.Minute)

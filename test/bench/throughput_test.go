@@ -24,8 +24,8 @@ type scenario struct {
 	best string
 	load
 	tasks   int           // for vecsink, if not its default
-	latency time.Duration // of the stand-in
-	index   string        // of real Weaviate; empty for the stand-in
+	latency time.Duration // of the fake store
+	index   string        // of real Weaviate; empty for the fake store
 	oneCore bool          // holds real Weaviate to one core, and measures its ceiling
 }
 
@@ -84,7 +84,7 @@ type contender struct {
 
 func (s scenario) measure(t testing.TB) row {
 	tp := newTopic(t, s.load)
-	newStore := func(tp *topic) store { return newStandIn(t, tp, s.latency) }
+	newStore := func(tp *topic) store { return newFakeStore(t, tp, s.latency) }
 	var server *testenv.Store
 	if s.index != "" {
 		var env []string
@@ -96,7 +96,7 @@ func (s scenario) measure(t testing.TB) row {
 	}
 	running := func(w *worker, tp *topic, settings map[string]string) func() sample {
 		return func() sample {
-			result, ok := w.stream(t, tp, newStore(tp), settings, patience)
+			result, ok := w.stream(t, tp, newStore(tp), settings, waitTimeout)
 			require.True(t, ok, "the store did not end equal to the topic with %v:\n%s", settings, sandbox.LogTail(w.logPath))
 			return result
 		}
@@ -121,7 +121,7 @@ func (s scenario) measure(t testing.TB) row {
 			warmUp(t, w, trialTopic, newStore, best)
 			r.settings = best
 			untuned := trialTopic // with its defaults, some whole topics would take minutes
-			if s.index != "" {    // real Weaviate's pace depends on what it holds, and on the heap that the last run left it
+			if s.index != "" {    // real Weaviate's rate depends on what it holds, and on the heap that the last run left it
 				untuned = tp
 			}
 			contenders = append(contenders, contender{&r.tuned, running(w, tp, best)}, contender{&r.untuned, running(w, untuned, nil)})
@@ -161,7 +161,7 @@ func (s scenario) bestCeiling(t testing.TB, server *testenv.Store, tp *topic) fu
 // warmUp gives the JIT compiler at least two runs and ten seconds.
 func warmUp(t testing.TB, w *worker, tp *topic, newStore func(*topic) store, settings map[string]string) {
 	for runs, start := 0, time.Now(); runs < 2 || time.Since(start) < 10*time.Second; runs++ {
-		_, ok := w.stream(t, tp, newStore(tp), settings, patience)
+		_, ok := w.stream(t, tp, newStore(tp), settings, waitTimeout)
 		require.True(t, ok, "the peer did not finish with %v:\n%s", settings, sandbox.LogTail(w.logPath))
 	}
 }
@@ -185,7 +185,7 @@ func (s scenario) tunePeer(t testing.TB, tp *topic, newStore func(*topic) store)
 	best = settingsOf("500/1/1/2000")
 	warmUp(t, w, tp, newStore, best)
 	start := time.Now()
-	fastest, _ := w.stream(t, tp, newStore(tp), best, patience)
+	fastest, _ := w.stream(t, tp, newStore(tp), best, waitTimeout)
 	limit := 5*time.Second + 3*time.Since(start)
 
 	choices := [][]string{{"pool.size", "4", "16"}, {"batch.size", "100", "2000"}, {pollRecords, "500", "10000"}}

@@ -49,8 +49,8 @@ func (s realStore) close(t testing.TB) { s.Do(t, http.MethodDelete, "/v1/schema/
 
 // await asks for single objects, which costs the server little, until the last one is
 // there. Then it counts. Every key has one upsert, so the right count is the right content.
-func (s realStore) await(t testing.TB, patience time.Duration) (first, complete time.Time, ok bool) {
-	deadline := time.Now().Add(patience)
+func (s realStore) await(t testing.TB, waitTimeout time.Duration) (first, complete time.Time, ok bool) {
+	deadline := time.Now().Add(waitTimeout)
 	until := func(every time.Duration, holds func() bool) time.Time {
 		for !holds() && time.Now().Before(deadline) {
 			time.Sleep(every)
@@ -112,7 +112,7 @@ func (s realStore) ceiling(t testing.TB, requests [][]byte, inFlight int) sample
 	ctx := metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+s.APIKey)
 	sent := make(chan error, 1)
 	go func() { sent <- sendAll(ctx, conn, requests, inFlight) }()
-	first, complete, ok := s.await(t, patience)
+	first, complete, ok := s.await(t, waitTimeout)
 	require.NoError(t, <-sent)
 	require.True(t, ok, "the ready-made batches were not all stored")
 	return sample{rate: float64(s.topic.records) / complete.Sub(first).Seconds()}

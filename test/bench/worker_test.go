@@ -21,8 +21,8 @@ import (
 	"vecsink/test/testenv"
 )
 
-// patience bounds every wait that is no measurement.
-const patience = 5 * time.Minute
+// waitTimeout bounds every wait that is no measurement.
+const waitTimeout = 5 * time.Minute
 
 // A side is one of the two programs: a way to start a worker from a properties file.
 type side func(t testing.TB, properties string) *exec.Cmd
@@ -68,7 +68,7 @@ key.converter=org.apache.kafka.connect.storage.StringConverter
 value.converter=org.apache.kafka.connect.json.JsonConverter
 `, testenv.RealKafka(t).Addr, w.url, *peerPath, testenv.UniqueName(t, "workers")), 0o600))
 	w.launch(t)
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		_, err := w.call(http.MethodGet, "/health", nil)
 		return err
 	})

@@ -47,7 +47,7 @@ type changingStream struct {
 	home           string // the collection without otherCollection
 
 	design  design
-	log     []rowChange // since the store was last filled anew
+	log     []rowChange // since the store was last filled again
 	end     int64       // of the topic
 	damaged bool        // whether objects or unread records have been removed since then
 }
@@ -285,7 +285,7 @@ func (c *changingStream) recreate() {
 
 func (c *changingStream) restartWorker() { c.redeploy(c.workerSettings...) }
 
-// dropUnderTask lets Weaviate's auto-schema make the collection anew, and restarts the worker before the task need have noticed.
+// dropUnderTask lets Weaviate's auto-schema make the collection again, and restarts the worker before the task need have noticed.
 func (c *changingStream) dropUnderTask() {
 	c.drop()
 	c.write(2, 0)

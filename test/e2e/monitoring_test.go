@@ -152,7 +152,7 @@ func TestStatusBlamesASlowModelForABacklog(t *testing.T) {
 	s.connect(byKey, model.Config("openai"), keys{"vector.strategy": "EmbeddingVectorStrategy", "embedding.template": "record ${n}", "batch.size": "10", "pool.size": "1"})
 	testenv.Eventually(t, patience, func() error {
 		output, code := s.statusCommand()
-		if !regexp.MustCompile(`(?s) behind .* [\d.]+ (s|min|h) .* embed\n.*Embedding sets the pace`).MatchString(output) || code != 0 {
+		if !regexp.MustCompile(`(?s) behind .* [\d.]+ (s|min|h) .* embed\n.*Embedding limits the rate`).MatchString(output) || code != 0 {
 			return errors.New(output)
 		}
 		return nil

@@ -148,7 +148,7 @@ func TestALinkOutOfTheFolderIsNotFollowed(t *testing.T) {
 }
 
 func TestTheFingerprintFollowsTheFiles(t *testing.T) {
-	// Stores and caches keep it: another value would embed everything anew.
+	// Stores and caches keep it: another value would embed everything again.
 	const pinned = "dd1609714397a82f518dac0911da8720"
 	require.Equal(t, pinned, tinyModel().with("README.md", "", "words").load(t).Fingerprint())
 	require.NotEqual(t, pinned, tinyModel().with(weightsFile, "", tinyWeights(2)).load(t).Fingerprint())

@@ -60,7 +60,7 @@ func (c *column) decide(t *table) error {
 	about := func(s sighting, what string) string {
 		return fmt.Sprintf("line %d: %s in the column %q %s", s.line, quote(s.text), c.name, what)
 	}
-	doubt := func(s sighting, what string) error {
+	ambiguous := func(s sighting, what string) error {
 		return fmt.Errorf("%s, or keep the column as text with --text %q", about(s, what), c.name)
 	}
 	const chooseMark = "name the file's decimal mark with --decimal , or --decimal ."
@@ -83,16 +83,16 @@ func (c *column) decide(t *table) error {
 	case len(types) > 1:
 		t.note("%s", about(cells[types[1]], "is of another type than "+quote(cells[types[0]].text)+", so all of it is text"))
 	case cells[kindBrokenList].seen():
-		return doubt(cells[kindBrokenList], "is not a JSON array; write it whole, with commas and without NaN, as json.dumps(v.tolist()) does")
+		return ambiguous(cells[kindBrokenList], "is not a JSON array; write it whole, with commas and without NaN, as json.dumps(v.tolist()) does")
 	case cells[kindFormatted].seen() && t.options.Decimal != "":
-		return doubt(cells[kindFormatted], "is not a number with --decimal "+t.options.Decimal+"; correct it")
+		return ambiguous(cells[kindFormatted], "is not a number with --decimal "+t.options.Decimal+"; correct it")
 	case cells[kindFormatted].seen():
-		return doubt(cells[kindFormatted], "may be a number; "+chooseMark)
+		return ambiguous(cells[kindFormatted], "may be a number; "+chooseMark)
 	case len(types) == 0:
 	case cells[kindMissing].seen():
-		return doubt(cells[kindMissing], fmt.Sprintf("may stand for no value; say so with --null %q", cells[kindMissing].text))
+		return ambiguous(cells[kindMissing], fmt.Sprintf("may stand for no value; say so with --null %q", cells[kindMissing].text))
 	case t.delimiter == ';' && t.options.Decimal == "" && c.grouped.seen() && !c.fraction.seen():
-		return doubt(c.grouped, "may have a decimal point or, in a file with semicolons, a thousands separator; "+chooseMark)
+		return ambiguous(c.grouped, "may have a decimal point or, in a file with semicolons, a thousands separator; "+chooseMark)
 	default:
 		c.kind = types[0]
 	}

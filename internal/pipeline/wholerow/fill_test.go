@@ -96,7 +96,7 @@ func TestAValueThatMayHaveChangedUnseenIsNeverUsed(t *testing.T) {
 			w.update(1, fields{"body": unavailable})
 			w.compact()
 		},
-		"a topic that was made anew": func(w *world) {
+		"a topic that was made again": func(w *world) {
 			w.topicID += " again"
 			w.partitions[0].messages, w.partitions[0].committed, w.partitions[0].hasCommit = nil, 0, false
 		},

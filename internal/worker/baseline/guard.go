@@ -207,7 +207,7 @@ func (g *Guard) checkFormer(ctx context.Context, collection string) error {
 	if len(missing) == len(sentinels) {
 		return g.store.write(ctx, b.epoch, changes)
 	}
-	// Another task may have found them gone, and written some of them anew.
+	// Another task may have found them gone, and written some of them again.
 	latest, err := g.store.Latest(ctx)
 	if err != nil || len(latest.former[collection]) < len(sentinels) {
 		return err

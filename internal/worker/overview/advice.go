@@ -105,10 +105,10 @@ func (a *assessment) chooseRemedy(serial, nearLimit bool) {
 		a.addAdvice("The tasks mostly wait for Kafka, unless the backlog has only just come. Look at the brokers, their quotas and the network before adding tasks.")
 	case a.Slowest == EmbedStage:
 		a.Remedy = FasterEmbedding
-		a.addAdvice("Embedding sets the pace. More tasks or partitions will not help by themselves: it takes a faster model, more cores for it, or a higher pool.size if the provider has room.")
+		a.addAdvice("Embedding limits the rate. More tasks or partitions will not help by themselves: it takes a faster model, more cores for it, or a higher pool.size if the provider has room.")
 	case !serial:
 		a.Remedy = FasterStore
-		a.addAdvice("The store sets the pace. More tasks or partitions will not help by themselves: it takes a faster store, or a higher pool.size and max.in.flight.bytes if the store is far away and has room.")
+		a.addAdvice("The store limits the rate. More tasks or partitions will not help by themselves: it takes a faster store, or a higher pool.size and max.in.flight.bytes if the store is far away and has room.")
 	case a.lagging > a.running:
 		a.Remedy = MoreTasks
 		a.addAdvice("More tasks would help, if the workers have cores to spare: %s runs on one core for each task. Raise tasks.max from %d to at most %d.", a.Slowest, len(a.Tasks), a.partitions)

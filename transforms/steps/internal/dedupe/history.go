@@ -19,7 +19,7 @@ func (h history) dropsAt(offset int64) bool {
 	return exact != (passed%2 == 1)
 }
 
-// covers reports whether the version is a replay. A topic that was made anew repeats
+// covers reports whether the version is a replay. A topic that was made again repeats
 // offsets, but with later times; and a key moves when partitions are added.
 func (h history) covers(v *Version) bool {
 	if v.Partition != h.partition {

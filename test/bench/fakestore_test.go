@@ -32,13 +32,13 @@ type store interface {
 	// config returns the connector keys that lead here.
 	config() map[string]string
 	// await returns when the first write arrived and when the store was equal to the topic.
-	await(t testing.TB, patience time.Duration) (first, complete time.Time, ok bool)
+	await(t testing.TB, waitTimeout time.Duration) (first, complete time.Time, ok bool)
 	close(t testing.TB)
 }
 
-// A standIn speaks Weaviate's protocol and keeps only each object's seq. It reads no
+// A fakeStore speaks Weaviate's protocol and keeps only each object's seq. It reads no
 // more of a request than that, as it shares the machine with the worker.
-type standIn struct {
+type fakeStore struct {
 	topic   *topic
 	latency time.Duration
 	rest    *httptest.Server
@@ -54,8 +54,8 @@ type standIn struct {
 	complete    chan struct{}
 }
 
-func newStandIn(t testing.TB, tp *topic, latency time.Duration) *standIn {
-	s := &standIn{topic: tp, latency: latency, held: make(map[string]int, len(tp.want)), complete: make(chan struct{})}
+func newFakeStore(t testing.TB, tp *topic, latency time.Duration) *fakeStore {
+	s := &fakeStore{topic: tp, latency: latency, held: make(map[string]int, len(tp.want)), complete: make(chan struct{})}
 	s.rest = httptest.NewServer(http.HandlerFunc(s.serveREST))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -65,26 +65,26 @@ func newStandIn(t testing.TB, tp *topic, latency time.Duration) *standIn {
 	return s
 }
 
-func (s *standIn) config() map[string]string {
+func (s *fakeStore) config() map[string]string {
 	return map[string]string{"weaviate.connection.url": s.rest.URL, "weaviate.grpc.url": s.address, "collection.mapping": "Items"}
 }
 
-func (s *standIn) close(testing.TB) {
+func (s *fakeStore) close(testing.TB) {
 	s.grpc.Stop()
 	s.rest.CloseClientConnections()
 	s.rest.Close()
 }
 
-func (s *standIn) await(_ testing.TB, patience time.Duration) (first, complete time.Time, ok bool) {
+func (s *fakeStore) await(_ testing.TB, waitTimeout time.Duration) (first, complete time.Time, ok bool) {
 	select {
 	case <-s.complete:
 		return s.first, s.done, true
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		return first, complete, false
 	}
 }
 
-func (s *standIn) serveREST(w http.ResponseWriter, r *http.Request) {
+func (s *fakeStore) serveREST(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	switch {
 	case testenv.ServeAddressCheck(w, r):
@@ -98,7 +98,7 @@ func (s *standIn) serveREST(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *standIn) serveGRPC(_ any, stream grpc.ServerStream) error {
+func (s *fakeStore) serveGRPC(_ any, stream grpc.ServerStream) error {
 	var request mem.Buffer
 	if err := stream.RecvMsg(&request); err != nil {
 		return err
@@ -137,7 +137,7 @@ func (s *standIn) serveGRPC(_ any, stream grpc.ServerStream) error {
 // seqEntry is how a protobuf Struct's entry "seq" begins when it holds a number.
 var seqEntry = []byte("\x0a\x03seq\x12\x09\x11")
 
-func (s *standIn) upsert(object []byte) {
+func (s *fakeStore) upsert(object []byte) {
 	var id string
 	eachBytesField(object, 1, func(uuid []byte) { id = string(uuid) })
 	eachBytesField(object, 3, func(properties []byte) {
@@ -167,7 +167,7 @@ func eachBytesField(message []byte, wanted protowire.Number, visit func([]byte))
 const deleted = -1
 
 // apply makes a request's changes when it arrives, and answers after the latency.
-func (s *standIn) apply(changes func()) {
+func (s *fakeStore) apply(changes func()) {
 	s.mu.Lock()
 	if s.first.IsZero() {
 		s.first = time.Now()
@@ -181,7 +181,7 @@ func (s *standIn) apply(changes func()) {
 	time.Sleep(s.latency)
 }
 
-func (s *standIn) set(id string, seq int) {
+func (s *fakeStore) set(id string, seq int) {
 	want, wanted := s.topic.want[id]
 	if old, had := s.held[id]; had && wanted && old == want {
 		s.right--
