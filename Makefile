@@ -11,7 +11,11 @@ PYTHON_TOOLS := .tools/python
 # Go's test cache cannot see the servers and binaries that tests start, hence -count=1.
 # Most of their time is spent waiting, hence more at once than a small machine has cores.
 # The timeout includes a cold machine's downloads and builds.
-GO_TEST := go test -race -count=1 -parallel=4 -timeout=40m
+# By default every program that is built with -race sleeps for a second when it exits. The lint target runs go vet.
+GO_TEST := GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -parallel=4 -timeout=40m
+# The longest package goes first, so that the others build and run while it waits.
+LONGEST_PACKAGE := ./test/e2e
+FULL_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir='.?*' '^func TestFull' .)))
 
 DEPLOY_PROGRAMS := goreleaser=2.11.2 kubernetes-helm=4.2.0 actionlint=1.7.12
 DEPLOY_TOOLS := .tools/deploy
@@ -32,11 +36,11 @@ test-unit:
 
 # The tests that need Go alone.
 test: weaviate
-	$(GO_TEST) ./...
+	$(GO_TEST) $(LONGEST_PACKAGE) ./...
 
 # The tests named TestFull..., under the build tag "full". They need Java 17, Maven and Python 3.11.
 test-full: weaviate
-	$(GO_TEST) -tags=full -run='^TestFull' ./...
+	$(GO_TEST) -tags=full -run='^TestFull' $(LONGEST_PACKAGE) $(FULL_PACKAGES)
 
 test-all: test test-full
 
@@ -54,8 +58,8 @@ test-weaviate:
 weaviate:
 	go run ./internal/sandbox/install
 
+# The tag only adds files, so this covers the default build too.
 vet:
-	go vet ./...
 	go vet -tags=full ./...
 	go -C $(EXAMPLE_MODULE) vet ./...
 
@@ -132,10 +136,10 @@ bench: weaviate
 
 # Seeded faults, proof that the harness catches bugs, the soak and recovery times. See docs/internals/testing.md.
 FIRST := 1
-SEEDS := 200
+SEEDS := 300
 CHAOS := go test -tags=full -count=1 -timeout=3h -v ./test/chaos
 chaos: weaviate
-	$(CHAOS) -run='WhateverFails' -args -first=$(FIRST) -seeds=$(SEEDS) -at-once=8
+	$(CHAOS) -run='WhateverFails' -args -first=$(FIRST) -seeds=$(SEEDS) -at-once=14
 
 sabotage: weaviate
 	$(CHAOS) -run='Sabotaged'
