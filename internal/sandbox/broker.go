@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // A Broker is a one-node Kafka cluster inside this process.
@@ -23,6 +24,15 @@ func StartBroker(port int, opts ...kfake.Opt) (*Broker, error) {
 		return nil, err
 	}
 	return StartBrokerOn(listener, opts...)
+}
+
+// forJavaClients keeps CreateTopics below version 5. From that on the answer lists the topic's configs, and the embedded
+// broker gives them a source of -1. Java's admin client fails on that, so Kafka Connect could not start.
+func forJavaClients() kfake.Opt {
+	const createTopics, lastWithoutConfigs = 19, 4
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(createTopics, lastWithoutConfigs)
+	return kfake.MaxVersions(versions)
 }
 
 // StartBrokerOn is [StartBroker] on a listener, whose address is the one that clients are told.

@@ -39,7 +39,7 @@ func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 			s.Close()
 		}
 	}()
-	s.Broker, err = StartBroker(opts.Ports.Broker)
+	s.Broker, err = StartBroker(opts.Ports.Broker, forJavaClients())
 	if err != nil {
 		return nil, err
 	}

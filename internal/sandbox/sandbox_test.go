@@ -8,10 +8,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	pb "github.com/weaviate/weaviate/grpc/generated/protocol/v1"
@@ -39,6 +41,17 @@ func TestSandbox(t *testing.T) {
 		require.Equal(t, http.StatusOK, code)
 		_, reply := call(t, http.MethodGet, box.Registry.URL+"/subjects", "")
 		assert.JSONEq(t, `["s"]`, reply)
+	})
+
+	t.Run("Java's admin client can create topics", func(t *testing.T) {
+		broker := sarama.NewBroker(box.Broker.Addr)
+		require.NoError(t, broker.Open(nil))
+		defer broker.Close()
+		versions, err := broker.ApiVersions(&sarama.ApiVersionsRequest{})
+		require.NoError(t, err)
+		const createTopics = 19
+		at := slices.IndexFunc(versions.ApiKeys, func(key sarama.ApiVersionsResponseKey) bool { return key.ApiKey == createTopics })
+		assert.EqualValues(t, 4, versions.ApiKeys[at].MaxVersion, "later versions list configs with a source that Java refuses")
 	})
 
 	t.Run("the front needs no key", func(t *testing.T) {
