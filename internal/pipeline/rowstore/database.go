@@ -17,7 +17,8 @@ type database struct{ db *pebble.DB }
 func openDatabase(dir string, broken func(error)) (database, error) {
 	options := &pebble.Options{
 		DisableWAL: true, FormatMajorVersion: pebble.FormatValueSeparation, FS: vfs.Default,
-		CacheSize: 24 << 20, MemTableSize: 4 << 20, MemTableStopWritesThreshold: 4, MaxOpenFiles: 200, L0StopWritesThreshold: 1000,
+		// The memtables count against the cache. Smaller ones would cost more in compactions than they save in memory.
+		CacheSize: 56 << 20, MemTableSize: 16 << 20, MemTableStopWritesThreshold: 2, MaxOpenFiles: 200, L0StopWritesThreshold: 1000,
 		Logger: faultLogger(broken),
 		EventListener: &pebble.EventListener{
 			BackgroundError: broken,
