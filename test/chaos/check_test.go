@@ -69,10 +69,15 @@ func modelOf(log []*sarama.ConsumerMessage) model {
 				panic(err)
 			}
 			change = fmt.Sprint("version ", next.Version)
-			if next.Body == unchanged {
-				next.Body, change = cmp.Or(m.rows[key], &row{}).Body, change+" with the same body"
+			switch {
+			case next.Body != unchanged:
+				m.rows[key] = next
+			case m.rows[key] == nil: // the producer failed to write the record that had the body
+				m.bad[at], change = true, change+" with an unknown body"
+			default:
+				next.Body, change = m.rows[key].Body, change+" with the same body"
+				m.rows[key] = next
 			}
-			m.rows[key] = next
 		}
 		if !m.bad[at] {
 			for _, misfit := range misfits[key] {

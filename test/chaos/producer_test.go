@@ -147,7 +147,9 @@ func (p *producer) start() {
 			for i := range messages {
 				messages[i] = p.next()
 			}
-			_ = p.SendMessages(messages)
+			if p.SendMessages(messages) != nil {
+				clear(p.bodies) // the log may lack them, so no later record may leave its body out
+			}
 			select {
 			case <-time.After(pause):
 			case <-p.done:

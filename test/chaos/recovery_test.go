@@ -20,38 +20,45 @@ var rounds = flag.Int("rounds", 3, "how often the recovery from each fault is ti
 
 // TestRecoveryTimes prints a table. The workers have default settings and write to Weaviate, and each fault lasts 5 s once it has taken hold.
 func TestRecoveryTimes(t *testing.T) {
-	const faultLasts = 5 * time.Second
 	choice := chosenFaults(t)
 	table, binary := make([]string, len(choice)), testenv.PlainBinary(t)
-	// The name goes into the test's folder, and that into a list of paths.
-	name := func(job int) string { return strings.ReplaceAll(choice[job].name, ",", "") }
-	sideBySide(t, len(choice), name, func(t *testing.T, job int, shared *servers) {
-		f, s := choice[job], setup{timing: defaults, seed: 1, kind: weaviate}
-		if f.needs == theEmbedder {
-			s.seed = 2
-		}
-		s.realKafka = !f.appliesTo(s)
-		r := newRig(t, shared, binary, s)
-		var current, committed []time.Duration
-		for range *rounds {
-			r.awaitHealth()
-			time.Sleep(2 * time.Second)
-			if heal := f.inject(r); heal != nil {
-				time.Sleep(faultLasts)
-				heal()
+	var jobs []job
+	for i, f := range choice {
+		// The name goes into the test's folder, and that into a list of paths.
+		jobs = append(jobs, job{name: strings.ReplaceAll(f.name, ",", ""), run: func(t *testing.T, shared *servers) {
+			s := setup{timing: defaults, seed: 1, kind: weaviate}
+			if f.needs == theEmbedder {
+				s.seed = 2
 			}
-			start := time.Now()
-			r.awaitProbes()
-			current = append(current, time.Since(start))
-			r.awaitCommits(r.ends())
-			committed = append(committed, time.Since(start))
-			r.gateway.late.Wait()
-		}
-		findings, _ := r.finish()
-		require.Empty(t, findings)
-		table[job] = fmt.Sprintf("| %s | %s | %s |", f.name, spread(current), spread(committed))
-	})
+			s.realKafka = !f.appliesTo(s)
+			table[i] = newRig(t, shared, binary, s).timeRecovery(f)
+		}})
+	}
+	sideBySide(t, jobs)
 	t.Log("\n| Fault | New records stored, s | Offsets committed, s |\n|---|---|---|\n" + strings.Join(table, "\n"))
+}
+
+// timeRecovery returns the fault's row of the table.
+func (r *rig) timeRecovery(f fault) string {
+	const faultLasts = 5 * time.Second
+	var current, committed []time.Duration
+	for range *rounds {
+		r.awaitHealth()
+		time.Sleep(2 * time.Second)
+		if heal := f.inject(r); heal != nil {
+			time.Sleep(faultLasts)
+			heal()
+		}
+		start := time.Now()
+		r.awaitProbes()
+		current = append(current, time.Since(start))
+		r.awaitCommits(r.ends())
+		committed = append(committed, time.Since(start))
+		r.gateway.late.Wait()
+	}
+	findings, _ := r.finish()
+	require.Empty(r.t, findings)
+	return fmt.Sprintf("| %s | %s | %s |", f.name, spread(current), spread(committed))
 }
 
 // awaitProbes returns once a new record in each partition has reached the store.

@@ -84,23 +84,28 @@ func TestFullEachSabotageFitsTheSource(t *testing.T) {
 }
 
 func TestTheHarnessCatchesASabotagedWorker(t *testing.T) {
-	const attempts, faultCount = 25, 3 // without the fence, a worker that wakes seldom outruns its own timers
-	sideBySide(t, len(sabotages), func(job int) string { return sabotages[job].name }, func(t *testing.T, job int, shared *servers) {
-		s, caught := sabotages[job], false
-		binary := s.build(t)
-		for seed := uint64(1); !caught && seed <= attempts; seed++ {
-			run, count := setup{timing: hurried, seed: seed, kind: s.on}, faultCount
-			if s.under.name == killStore.name {
-				count = faultsPerSeed // a kill loses few objects, and most of those are written again
-			}
-			t.Run("attempt", func(t *testing.T) {
-				r := newRig(t, shared, binary, run)
-				r.injectFaults(slices.Repeat([]fault{s.under}, count))
-				findings, _ := r.finish()
-				caught = findings != nil
-				t.Logf("%s, seed %d: %d findings %q", s.name, seed, len(findings), kindsOf(findings))
-			})
-		}
-		require.True(t, caught, "the bug went unnoticed in %d runs", attempts)
-	})
+	var jobs []job
+	for _, s := range sabotages {
+		jobs = append(jobs, job{name: s.name, run: s.runUntilCaught})
+	}
+	sideBySide(t, jobs)
+}
+
+func (s sabotage) runUntilCaught(t *testing.T, shared *servers) {
+	const attempts = 25 // without the fence, a worker that wakes seldom outruns its own timers
+	faultCount := 3
+	if s.under.name == killStore.name {
+		faultCount = faultsPerSeed // a kill loses few objects, and most of those are written again
+	}
+	binary, caught := s.build(t), false
+	for seed := uint64(1); !caught && seed <= attempts; seed++ {
+		t.Run("attempt", func(t *testing.T) {
+			r := newRig(t, shared, binary, setup{timing: hurried, seed: seed, kind: s.on})
+			r.injectFaults(slices.Repeat([]fault{s.under}, faultCount))
+			findings, _ := r.finish()
+			caught = findings != nil
+			t.Logf("%s, seed %d: %d findings %q", s.name, seed, len(findings), kindsOf(findings))
+		})
+	}
+	require.True(t, caught, "the bug went unnoticed in %d runs", attempts)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -17,21 +16,6 @@ import (
 
 	"vecsink/test/testenv"
 )
-
-// sideBySide runs jobs 0 to count-1 as subtests, a few at a time.
-func sideBySide(t *testing.T, count int, name func(job int) string, run func(t *testing.T, job int, shared *servers)) {
-	shared := &servers{owner: t}
-	var taken atomic.Int64
-	var runners sync.WaitGroup
-	for range min(count, *atOnce) {
-		runners.Go(func() {
-			for job := int(taken.Add(1)) - 1; job < count; job = int(taken.Add(1)) - 1 {
-				t.Run(name(job), func(t *testing.T) { run(t, job, shared) })
-			}
-		})
-	}
-	runners.Wait()
-}
 
 func chosenFaults(t *testing.T) []fault {
 	choice := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !strings.Contains(f.name, *only) })
@@ -57,26 +41,22 @@ func TestFullTheStoreEndsEqualToTheTopicWhateverFails(t *testing.T) {
 	binary := testenv.Binary(t)
 	choice := chosenFaults(t)
 	setups := chosenSetups(t, choice)
-	var results summary
-	sideBySide(t, len(setups), func(job int) string { return fmt.Sprint("seed ", setups[job].seed) }, func(t *testing.T, job int, shared *servers) {
-		result, start := outcome{setup: setups[job], faults: pickFaults(setups[job], choice, faultsPerSeed)}, time.Now()
-		t.Cleanup(func() {
-			result.passed = !t.Failed()
-			ended := results.add(result)
-			if result.passed {
-				t.Logf("passed (%d of %d, %.0f s): %s", ended, len(setups), time.Since(start).Seconds(), result.setup)
-			} else {
-				t.Logf("FAILED (%d of %d): %s; to run it again: make chaos FIRST=%d SEEDS=1", ended, len(setups), result.setup, result.seed)
+	results := &summary{seeds: len(setups)}
+	var jobs []job
+	for _, s := range setups {
+		jobs = append(jobs, job{name: fmt.Sprint("seed ", s.seed), jvm: s.jvm(), run: func(t *testing.T, shared *servers) {
+			result, start := outcome{setup: s, faults: pickFaults(s, choice, faultsPerSeed)}, time.Now()
+			t.Cleanup(func() { results.report(t, result, time.Since(start)) })
+			r := newRig(t, shared, binary, s)
+			r.injectFaults(result.faults)
+			findings, records := r.finish()
+			for _, f := range findings {
+				t.Errorf("%s: %s", f.kind, f.detail)
 			}
-		})
-		r := newRig(t, shared, binary, result.setup)
-		r.injectFaults(result.faults)
-		findings, records := r.finish()
-		for _, f := range findings {
-			t.Errorf("%s: %s", f.kind, f.detail)
-		}
-		result.records, result.lateWrites = records, int(r.gateway.landed.Load())
-	})
+			result.records, result.lateWrites = records, int(r.gateway.landed.Load())
+		}})
+	}
+	sideBySide(t, jobs)
 	t.Log("\n" + results.String())
 }
 
@@ -90,16 +70,22 @@ type outcome struct {
 
 // A summary collects the outcomes of seeds that run side by side.
 type summary struct {
+	seeds    int // how many there will be
 	mu       sync.Mutex
 	outcomes []outcome
 }
 
-// add returns how many seeds have ended.
-func (s *summary) add(o outcome) int {
+// report adds the outcome of a seed's test that has ended, and logs it.
+func (s *summary) report(t *testing.T, o outcome, took time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	o.passed = !t.Failed()
 	s.outcomes = append(s.outcomes, o)
-	return len(s.outcomes)
+	if o.passed {
+		t.Logf("passed (%d of %d, %.0f s): %s", len(s.outcomes), s.seeds, took.Seconds(), o.setup)
+	} else {
+		t.Logf("FAILED (%d of %d): %s; to run it again: make chaos FIRST=%d SEEDS=1", len(s.outcomes), s.seeds, o.setup, o.seed)
+	}
 }
 
 // String returns a table with a column for each store, and one for all.

@@ -49,6 +49,18 @@ func (s setup) chunked() bool { return s.seed%2 == 0 }
 // overREST reports whether a Weaviate is written without gRPC.
 func (s setup) overREST() bool { return s.seed%5 == 0 }
 
+// jvm returns the name of the costliest server that it runs on a JVM, or "" if there is none.
+func (s setup) jvm() string {
+	switch {
+	case s.kind.onJVM:
+		return s.kind.name
+	case s.realKafka:
+		return s.brokerName()
+	default:
+		return ""
+	}
+}
+
 func (s setup) brokerName() string {
 	if s.realKafka {
 		return "Apache Kafka"
