@@ -93,7 +93,11 @@ func (d database) writeBatch(entries []Entry) (count int, _ error) {
 
 // Scan visits copies of the entries that have the prefix and are not below from, in order, until visit returns false.
 func (d database) Scan(prefix, from string, visit func(Entry) bool) error {
-	return d.iterate(prefix, func(it *pebble.Iterator) bool { return it.SeekGE([]byte(from)) }, (*pebble.Iterator).Next, visit)
+	first := func(it *pebble.Iterator) bool { return it.SeekGE([]byte(from)) }
+	if from == "" { // Under the race detector, Pebble panics on a seek to an empty key.
+		first = (*pebble.Iterator).First
+	}
+	return d.iterate(prefix, first, (*pebble.Iterator).Next, visit)
 }
 
 // ScanBack is Scan in reverse, for the entries below a key.
