@@ -13,6 +13,9 @@
 // replaces or deletes one object. It returns when the store has answered, because offsets are committed then.
 // Writing a document twice must be harmless.
 //
+// Open every connection to the store through [Host.Fence]. Otherwise a worker that wakes from a freeze can
+// overwrite newer data. Mark an error with [Finished] if the store has answered, so that the task need not expect a late write.
+//
 // A sink gains features with each further interface that it implements:
 //
 //   - [Preparer] sees each document in log order, to create the schema and to refuse what does not fit.
