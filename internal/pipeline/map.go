@@ -22,7 +22,7 @@ func (c *Chain) mapToDocument(ctx context.Context, it *Item) {
 	}
 	switch {
 	case err != nil && r.Retracted:
-		it.skip(Filtered) // The record names no object, so there is none to delete.
+		c.removeOrSkip(it)
 		return
 	case err != nil:
 		it.fail(classify(it.Message, putStage, c.plan.class, err, connector.BadRecord))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"vecsink/connector"
+	"vecsink/internal/objectid"
 	"vecsink/internal/pipeline/debezium"
 	"vecsink/internal/pipeline/traits"
 	"vecsink/record"
@@ -51,6 +52,8 @@ type previousRow struct {
 	removal *Item
 	// known is false if the event lacks the old row. Only the key's columns were mapped then.
 	known bool
+	// atBatchSteps holds the old row as it reaches each batch transform, by the transform's alias.
+	atBatchSteps map[string]*record.Record
 }
 
 // previousRowOf takes a converted record before any transform has changed it. It returns nil unless that
@@ -78,7 +81,13 @@ func (plan *Plan) previousRowOf(ctx context.Context, r *record.Record) *previous
 			column.Value = record.Value{}.WithSchema(column.Value.Schema())
 		}
 	}
-	previous.removal = plan.removalOf(ctx, old)
+	previous.removal = plan.removalOf(ctx, old, func(s *step, r record.Record) {
+		if previous.atBatchSteps == nil {
+			previous.atBatchSteps = map[string]*record.Record{}
+		}
+		r.Key, r.Value, r.Retracted = r.Key.Clone(), r.Value.Clone(), true
+		previous.atBatchSteps[s.alias] = &r
+	})
 	return previous
 }
 
@@ -103,14 +112,15 @@ func isInKey(key record.Value, column *record.Field) bool {
 
 // removalOf returns an item that deletes the object of a converted record, or nil if it names none.
 //
-// It leaves out batch transforms, as they keep state or call a service. As for a record that a filter
+// It leaves out batch transforms, as they keep state or call a service, and calls atBatchStep in their place. As for a record that a filter
 // has retracted, a transform that fails is skipped, unless that would leave the wrong key. Filters are
 // ignored: deleting an object that was never stored is harmless.
-func (plan *Plan) removalOf(ctx context.Context, r record.Record) *Item {
+func (plan *Plan) removalOf(ctx context.Context, r record.Record, atBatchStep func(*step, record.Record)) *Item {
 	it := &Item{Message: r.Origin, Record: r, Outcome: Deleted}
 	for i := range plan.transforms {
 		s := &plan.transforms[i]
 		if _, batch := s.instance.(connector.BatchTransform); batch {
+			atBatchStep(s, it.Record)
 			continue
 		}
 		applies, err := s.applies(&it.Record)
@@ -127,6 +137,38 @@ func (plan *Plan) removalOf(ctx context.Context, r record.Record) *Item {
 	}
 	it.collection = it.Doc.Collection
 	return it
+}
+
+// vacatedAt returns a delete of the item's old object, if the row has moved by the time that it reaches a batch
+// transform. The transform must see that first, or Deduplicate would take the row for a copy of its old self.
+func (plan *Plan) vacatedAt(s *step, it *Item) *record.Record {
+	if it.previous == nil || !it.previous.known {
+		return nil
+	}
+	old := it.previous.atBatchSteps[s.alias]
+	if old == nil {
+		return nil
+	}
+	oldTenant, oldID := plan.mapper.identity(old)
+	tenant, id := plan.mapper.identity(&it.Record)
+	if oldID.IsNull() || oldTenant == tenant && objectid.KeyText(oldID) == objectid.KeyText(id) {
+		return nil
+	}
+	return old
+}
+
+// removeOrSkip ends a retracted item that names no object. If its row had an object before this update,
+// the item becomes the delete of that one.
+func (c *Chain) removeOrSkip(it *Item) {
+	if it.previous == nil || !it.previous.known || it.previous.removal == nil {
+		it.skip(Filtered)
+		return
+	}
+	removal := it.previous.removal
+	it.previous = nil
+	it.Record, it.Doc, it.collection = removal.Record, removal.Doc, removal.collection
+	it.Doc.Record = &it.Record
+	it.Outcome, it.stage = Filtered, int32(len(c.stages))
 }
 
 // checkMove takes an item that has its document, and sets its Removal if the row was another object before.
@@ -152,7 +194,7 @@ func (plan *Plan) checkMove(ctx context.Context, it *Item) error {
 	if err != nil {
 		return err
 	}
-	if same := plan.removalOf(ctx, current); same != nil && sameObject(&same.Doc, &it.Doc) {
+	if same := plan.removalOf(ctx, current, func(*step, record.Record) {}); same != nil && sameObject(&same.Doc, &it.Doc) {
 		it.Removal = old
 	}
 	return nil

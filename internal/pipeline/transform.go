@@ -56,11 +56,14 @@ func (c *Chain) transform(ctx context.Context, s *step, it *Item) {
 
 // transformAll gives a batch transform all the records that its predicate holds for, in one call.
 func (c *Chain) transformAll(ctx context.Context, s *step, batch connector.BatchTransform, items []*Item) {
-	var chosen []*Item
+	var chosen []*Item // nil for a record that belongs to no item
 	var records []*record.Record
 	for _, it := range items {
 		applies, err := s.applies(&it.Record)
 		if applies {
+			if old := c.plan.vacatedAt(s, it); old != nil {
+				chosen, records = append(chosen, nil), append(records, old)
+			}
 			chosen, records = append(chosen, it), append(records, &it.Record)
 			continue
 		}
@@ -73,7 +76,9 @@ func (c *Chain) transformAll(ctx context.Context, s *step, batch connector.Batch
 		return
 	}
 	for i, verdict := range batch.ApplyAll(ctx, records) {
-		c.applyVerdict(s, chosen[i], verdict, chosen[i].Record.Value.IsNull())
+		if it := chosen[i]; it != nil {
+			c.applyVerdict(s, it, verdict, it.Record.Value.IsNull())
+		}
 	}
 }
 
@@ -97,7 +102,7 @@ func (c *Chain) applyVerdict(s *step, it *Item, verdict connector.Verdict, wasTo
 	case bad && wasTombstone && !deletes:
 		it.skip(TombstoneSkipped)
 	case bad && it.retracted && traits.Rekeys(s.instance):
-		it.skip(Filtered) // Its unchanged key may name another object, which must not be deleted.
+		c.removeOrSkip(it) // Its unchanged key may name another object, which must not be deleted.
 	case bad && it.retracted:
 		it.stage++ // The filter may exist to keep such records away from this very transform.
 	default:

@@ -59,3 +59,31 @@ func TestAnUpdateWithoutItsOldRowIsRefusedUnlessTheKeyHasTheTenant(t *testing.T)
 	s.drain()
 	require.Len(t, s.store.TenantObjects(t, s.collection, "north"), 2)
 }
+
+func TestARowThatChangesItsIDIsNoDuplicateOfItself(t *testing.T) {
+	s := newStream(t)
+	s.connect(byKey, keys{
+		"transforms": "u,key,plain,once", "transforms.u.type": "ExtractNewRecordState",
+		"transforms.key.type": "ValueToKey", "transforms.key.fields": "slug",
+		"transforms.plain.type": "ExtractField$Key", "transforms.plain.field": "slug",
+		"transforms.once.type": "Deduplicate",
+	})
+	before, after := `{"slug": "old", "text": "A lamp."}`, `{"slug": "new", "text": "A lamp."}`
+	s.drain(rowEvent("1", "c", "null", before))
+	objects := s.settle(rowEvent("1", "u", before, after), rowEvent("2", "c", "null", `{"slug": "copy", "text": "A lamp."}`))
+	requireObjects(t, map[string]props{"new": {"slug": "new", "text": "A lamp."}}, objects)
+}
+
+func TestARowThatLosesItsTenantLeavesNoObjectBehind(t *testing.T) {
+	s := newStream(t)
+	s.connect(byKey, keys{
+		"tenant.field": "org", "transforms": "u,owned", "transforms.u.type": "ExtractNewRecordState",
+		"transforms.owned.type": "Where", "transforms.owned.expression": "value.org != nil",
+	})
+	owned := `{"id": 1, "org": "north"}`
+	s.drain(rowEvent("1", "c", "null", owned))
+	require.Len(t, s.store.TenantObjects(t, s.collection, "north"), 1)
+	s.drain(rowEvent("1", "u", owned, `{"id": 1, "org": null}`))
+	require.Empty(t, s.store.TenantObjects(t, s.collection, "north"))
+	s.command(0, "verify", s.name)
+}
