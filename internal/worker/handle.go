@@ -7,6 +7,7 @@ import (
 
 	"vecsink/internal/jobs"
 	"vecsink/internal/source"
+	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
 
@@ -14,12 +15,16 @@ import (
 type Handle struct {
 	sessions *Sessions
 	c        state.Connector
+	baseline *baseline.Baseline // as it was when the handle was made
 }
 
 // Handle returns a handle for the connector with that name, or a [NotFoundError].
 func (ss *Sessions) Handle(ctx context.Context, name string) (Handle, error) {
 	v, err := ss.connectors.Get(ctx, name)
-	return Handle{ss, v.c}, err
+	if err != nil {
+		return Handle{}, err
+	}
+	return Handle{ss, v.c, ss.state.baselines.Of(name).Get()}, nil
 }
 
 // Name returns the connector's name.
@@ -58,12 +63,7 @@ func (h Handle) Unchanged(ctx context.Context) error {
 // NoteVerified records that a verify has left no drift, so that the connector is no longer unverified.
 // spans are all partitions of its topics, with their committed and end offsets when the verify began.
 func (h Handle) NoteVerified(ctx context.Context, spans []source.Span) error {
-	store := h.sessions.state.baselines.Of(h.c.Name)
-	// The monitor may not have seen these partitions yet, and would otherwise record their move after the verify.
-	if err := store.ObservePartitions(ctx, spans, nil); err != nil {
-		return err
-	}
-	return store.NoteVerified(ctx, spans)
+	return h.sessions.state.baselines.Of(h.c.Name).NoteVerified(ctx, h.baseline, spans)
 }
 
 // NoteAllFound records that a verify has searched for every object, and has left none that searches miss.

@@ -215,6 +215,8 @@ func TestAddedPartitionsLeaveTheConnectorUnverifiedUntilAVerifyCoversTheBacklog(
 
 	n.kafka.GrowTopic(t, name, 3)
 	code := accepting(t, fmt.Sprint(n.awaitCondition(overview.Unverified).Advice))
+	require.NoError(t, handle.NoteVerified(ctx, committedUpTo(2)))
+	require.Equal(t, overview.Unverified, n.Monitor.Overviews(ctx, n.view())[0].Condition, "that verify began before the third partition")
 	n.put(keys{"accept.changes": code})
 	n.awaitCondition(overview.OK)
 }

@@ -57,6 +57,13 @@ func TestAnotherModelMayFillACollectionOnceThatHasBeenDropped(t *testing.T) {
 	s.produce(numbered(5, 6)...)
 	s.awaitCount(6)
 
+	// That stays known when the successor starts over.
+	replaying := *s.stream
+	replaying.name = successor
+	replaying.startOver(func() {})
+	s.produce(numbered(6, 7)...)
+	s.awaitCount(7)
+
 	s.embed()
 	s.failure("the connector " + successor + " made with another model")
 }

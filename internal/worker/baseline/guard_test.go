@@ -146,6 +146,16 @@ func TestOfTwoConfigsThatStartOnAnEmptyBaselineOnlyOneWrites(t *testing.T) {
 	require.Len(t, r.sink.objects, 1)
 }
 
+func TestAResetDoesNotClearObjectsThatSearchesMiss(t *testing.T) {
+	r, ctx := newRig(), t.Context()
+	require.NoError(t, r.write(t, r.start(t, "a"), documents(0, 1, false)))
+	store := Open(r, "c")
+	require.NoError(t, store.NoteUnfindable(ctx, "c"))
+	require.NoError(t, store.Reset(ctx, false))
+	require.NoError(t, r.write(t, r.start(t, "a"), documents(0, 1, false)))
+	require.Len(t, store.Get().Unverified(nil, nil), 1)
+}
+
 func TestFormat1IsReadAndALaterOneIsRefused(t *testing.T) {
 	r := newRig()
 	r.entries = map[string]json.RawMessage{

@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -106,6 +107,19 @@ func isEmpty(ends map[int32]int64) bool {
 		}
 	}
 	return true
+}
+
+// withoutLaterMoves leaves out the topics whose keys may have moved after a verify began, when the baseline was began.
+func (b *Baseline) withoutLaterMoves(began *Baseline, spans []source.Span) []source.Span {
+	endsThen := endsByTopic(spans)
+	return slices.DeleteFunc(slices.Clone(spans), func(span source.Span) bool {
+		move, known := b.entry(moveEntry(span.Topic)).Move, began.entry(moveEntry(span.Topic)).Move
+		if move == nil || known != nil && known.Partitions == move.Partitions {
+			return false
+		}
+		// A move that was recorded later is still covered if the topic has not changed since.
+		return !maps.Equal(move.Ends, endsThen[span.Topic])
+	})
 }
 
 func (m Move) isCoveredBy(spans []source.Span) bool {

@@ -113,7 +113,8 @@ func (s *Store) Reset(ctx context.Context, partial bool) error {
 	void := edit{}
 	for name, e := range b.entries {
 		isFormer := e.Sentinel != nil && head.Former != nil && e.Epoch == head.Former.Epoch
-		if e.Head == nil && !isFormer {
+		describesStore := e.Unfindable != nil || e.Sharing != nil && e.Sharing.Absent // which a reset does not change
+		if e.Head == nil && !isFormer && !describesStore {
 			void[name] = nil
 		}
 	}

@@ -26,9 +26,21 @@ type sharing struct {
 	// Accepted says that the user has allowed both in one collection. Otherwise that collection was
 	// found to be a different one, which says nothing of what the other connector will find.
 	Accepted bool `json:"accepted,omitempty"`
+	// Absent says that the other connector's sentinels were once missing from this connector's store. Objects that have their
+	// IDs now are then this connector's own, whatever model it has since got. Such an entry outlasts a reset of the offsets.
+	Absent bool `json:"absent,omitempty"`
 }
 
 func sharingEntry(code string) string { return "sharing." + code }
+
+// absenceEntry names the record that another connector's sentinels were missing from a store.
+func absenceEntry(store, other string, sentinels []Sentinel) string {
+	parts := []string{store, other}
+	for _, s := range sentinels {
+		parts = append(parts, s.Collection, s.Tenant, s.ID, s.At.String())
+	}
+	return sharingEntry(digest(parts...))
+}
 
 // model returns the settings that decide the embedding model. It is empty for a connector that does not embed.
 func (s Settings) model() Settings {
@@ -81,11 +93,14 @@ func (g *Guard) checkSharingWith(ctx context.Context, collection, name string, o
 		return g.store.write(ctx, b.epoch, edit{sharingEntry(code): {Sharing: &sharing{Accepted: accepted}}})
 	}
 	theirs := other.entry(sharingEntry(code)).Sharing
+	absence := absenceEntry(g.config.Store, name, sentinels)
 	switch {
 	case b.entry(sharingEntry(code)).Sharing != nil, theirs != nil && theirs.Accepted:
 		return nil
 	case slices.Contains(g.config.Accepted, code):
 		return allow(true)
+	case b.entries[absence].Sharing != nil:
+		return allow(false)
 	case sentinels[0].Store != g.config.Store && b.hasFilled(collection):
 		// Two stores that are filled from one topic have the same IDs, so finding them would prove nothing.
 		return allow(false)
@@ -98,7 +113,7 @@ func (g *Guard) checkSharingWith(ctx context.Context, collection, name string, o
 		return nil // a store that may not be read is still written
 	}
 	if isMostlyMissing(sentinels, missing) {
-		return allow(false)
+		return g.store.write(ctx, b.epoch, edit{sharingEntry(code): {Sharing: &sharing{}}, absence: {Sharing: &sharing{Absent: true}}})
 	}
 	// Another task may have found them missing, and stored objects with the same IDs since.
 	latest, err := g.store.Latest(ctx)

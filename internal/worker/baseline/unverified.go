@@ -70,9 +70,18 @@ func (b *Baseline) Unverified(spans []source.Span, accepted []string) (risks []R
 }
 
 // NoteVerified resolves the risks that a verify has covered. The verify must have used the current config, and left
-// no drift. spans are all partitions of the topics as they were when it began, as it judges only what was committed by then.
-func (s *Store) NoteVerified(ctx context.Context, spans []source.Span) error {
+// no drift. It judges only what was committed when it began: began is the baseline then, and spans are all partitions then.
+func (s *Store) NoteVerified(ctx context.Context, began *Baseline, spans []source.Span) error {
 	b, err := s.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	spans = b.withoutLaterMoves(began, spans)
+	// The monitor may not have seen these partitions yet, and would otherwise record their move after the verify.
+	if err := s.ObservePartitions(ctx, spans, nil); err != nil {
+		return err
+	}
+	b, err = s.Latest(ctx)
 	if err != nil {
 		return err
 	}
