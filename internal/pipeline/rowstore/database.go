@@ -94,7 +94,7 @@ func (d database) writeBatch(entries []Entry) (count int, _ error) {
 // Scan visits copies of the entries that have the prefix and are not below from, in order, until visit returns false.
 func (d database) Scan(prefix, from string, visit func(Entry) bool) error {
 	first := func(it *pebble.Iterator) bool { return it.SeekGE([]byte(from)) }
-	if from == "" { // Under the race detector, Pebble panics on a seek to an empty key.
+	if from == "" {
 		first = (*pebble.Iterator).First
 	}
 	return d.iterate(prefix, first, (*pebble.Iterator).Next, visit)
@@ -105,8 +105,13 @@ func (d database) ScanBack(prefix, below string, visit func(Entry) bool) error {
 	return d.iterate(prefix, func(it *pebble.Iterator) bool { return it.SeekLT([]byte(below)) }, (*pebble.Iterator).Prev, visit)
 }
 
+// iterate never gives Pebble an empty key to seek to, as that panics under the race detector.
 func (d database) iterate(prefix string, first, next func(*pebble.Iterator) bool, visit func(Entry) bool) error {
-	it, err := d.db.NewIter(&pebble.IterOptions{LowerBound: []byte(prefix), UpperBound: successor(prefix)})
+	var bounds pebble.IterOptions
+	if prefix != "" {
+		bounds.LowerBound, bounds.UpperBound = []byte(prefix), successor(prefix)
+	}
+	it, err := d.db.NewIter(&bounds)
 	if err != nil {
 		return err
 	}
