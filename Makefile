@@ -12,7 +12,7 @@ PYTHON_TOOLS := .tools/python
 # Most of their time is spent waiting, hence more at once than a small machine has cores.
 # The timeout includes a cold machine's downloads and builds.
 # By default every program that is built with -race sleeps for a second when it exits. The lint target runs go vet.
-GO_TEST := GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -parallel=4 -timeout=40m
+GO_TEST := GORACE=atexit_sleep_ms=0 go test -vet=off -count=1 -parallel=4 -timeout=40m
 # The longest package goes first, so that the others build and run while it waits.
 LONGEST_PACKAGE := ./test/e2e
 FULL_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir='.?*' '^func TestFull' .)))
@@ -36,11 +36,13 @@ test-unit:
 
 # The tests that need Go alone.
 test: weaviate
-	$(GO_TEST) $(LONGEST_PACKAGE) ./...
+	$(GO_TEST) -race $(LONGEST_PACKAGE) ./...
 
 # The tests named TestFull..., under the build tag "full". They need Java 17, Maven and Python 3.11.
+# Of these only the sinks run with the race detector, to keep CI short; `make test` has run the rest of the code with it.
 test-full: weaviate
-	$(GO_TEST) -tags=full -run='^TestFull' $(LONGEST_PACKAGE) $(FULL_PACKAGES)
+	$(GO_TEST) -tags=full -run='^TestFull' $(LONGEST_PACKAGE) $(filter-out ./sinks/%,$(FULL_PACKAGES))
+	$(GO_TEST) -race -tags=full -run='^TestFull' $(filter ./sinks/%,$(FULL_PACKAGES))
 
 test-all: test test-full
 
