@@ -181,3 +181,17 @@ func TestAFluvioTopicThatIsCreatedAgainWhileNoTaskRunsFailsTheTask(t *testing.T)
 	s.connect(s.source(), byKey, keys{"lost.records.policy": "continue"})
 	s.awaitCount(3)
 }
+
+func TestOffsetsStartOverWithAFluvioTopicThatIsCreatedAgain(t *testing.T) {
+	t.Parallel()
+	cluster := fluviotest.Start(t)
+	s := newFluvioStream(t, cluster, cluster.NewTopic(t, 1))
+	s.connect(s.source(), byKey, keys{"lost.records.policy": "continue"})
+	cluster.Produce(t, s.name, 0, fluviotest.Plain, kv("a", `{}`), kv("b", `{}`), kv("c", `{}`))
+	s.awaitAnswer(s.path("/offsets"), `{"kafka_offset":3}`)
+	cluster.DeleteTopic(t, s.name)
+	s.awaitAnswer(s.path("/offsets"), `{"offsets":[]}`)
+	cluster.CreateTopic(t, s.name, 1)
+	cluster.Produce(t, s.name, 0, fluviotest.Plain, kv("d", `{}`))
+	s.awaitAnswer(s.path("/offsets"), `{"kafka_offset":1}`)
+}

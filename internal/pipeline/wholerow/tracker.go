@@ -192,7 +192,8 @@ func (t *Tracker) take(ctx context.Context, c *change) (outcome Outcome, bytes i
 		return takeSwept(c.record), 0, nil
 	}
 	isPolled := t.sweep == nil
-	if isPolled && p.next < 0 {
+	// Offsets start over within an assignment if a Fluvio topic is created again. The earlier records are all done by then.
+	if isPolled && (p.next < 0 || m.Offset < p.next) {
 		p.next = m.Offset
 		t.mu.Lock()
 		p.startAt(m.Offset)
