@@ -901,7 +901,7 @@ components:
               partition: {type: integer}
               offset: {type: integer, format: int64}
               key: {type: string}
-              outcome: {type: string, enum: [stored, deleted, filtered, tombstone_skipped, bad]}
+              outcome: {type: string, enum: [stored, deleted, filtered, tombstone_skipped, joined, bad]}
               error: {type: string}
               objects:
                 type: array

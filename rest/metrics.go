@@ -51,11 +51,12 @@ var (
 
 	// By the names that [metrics.Meters] has for them. All start at 0, so that rate() sees the first event.
 	meterCounters = map[string]family{
-		delivery.RetriesCounter: newFamily(counter, "retries_total", "Attempts that were repeated after a transient error."),
-		delivery.LostCounter:    newFamily(counter, "lost_offsets_total", "Offsets that left their topic before they were read."),
-		caller.CallsCounter:     newFamily(counter, "embedding_calls_total", "Calls to the embedding provider."),
-		caller.TextsCounter:     newFamily(counter, "embedding_texts_total", "Texts that were embedded."),
-		embedder.SavedCounter:   newFamily(counter, "embedding_texts_saved_total", "Texts that were not embedded, as their vector was known."),
+		delivery.RetriesCounter:  newFamily(counter, "retries_total", "Attempts that were repeated after a transient error."),
+		delivery.LostCounter:     newFamily(counter, "lost_offsets_total", "Offsets that left their topic before they were read."),
+		delivery.RewritesCounter: newFamily(counter, "join_rewrites_total", "Documents that were made again because a joined row changed."),
+		caller.CallsCounter:      newFamily(counter, "embedding_calls_total", "Calls to the embedding provider."),
+		caller.TextsCounter:      newFamily(counter, "embedding_texts_total", "Texts that were embedded."),
+		embedder.SavedCounter:    newFamily(counter, "embedding_texts_saved_total", "Texts that were not embedded, as their vector was known."),
 	}
 )
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"vecsink/internal/pipeline"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/internal/pipeline/wholerow"
 	"vecsink/internal/source"
 )
@@ -17,6 +18,7 @@ type assignment struct {
 	*task
 	// rows wraps the source's assignment, so that no offset is committed before the row state covers it.
 	rows        *wholerow.Tracker
+	joins       *joins.Task // nil without joins; it stands between rows and the source's assignment
 	lease       source.Lease
 	offsets     *offsetTracker
 	laneQueues  []*queue
@@ -42,11 +44,12 @@ func (t *task) newAssignment(ctx context.Context, rowState *wholerow.State, assi
 	}
 	a.running, a.stop = context.WithCancel(ctx)
 	a.writing, a.abort = context.WithCancel(context.WithoutCancel(ctx))
-	a.rows = wholerow.NewTracker(t.plan.RowConfig(t.env.Log), rowState, t.plan.Rows.Log, assigned, wholerow.TrackerOptions{
+	polled, kept := a.wrapInJoins(assigned)
+	a.rows = wholerow.NewTracker(t.plan.RowConfig(t.env.Log), rowState, t.plan.Rows.Log, polled, wholerow.TrackerOptions{
 		Partitions: assigned.Partitions(), Shared: t.plan.Tasks > 1,
-		Window: a.lease.Window(), Inherited: a.lease.Inherited(), Writing: a.writing,
+		Window: a.lease.Window(), Inherited: a.lease.Inherited(), Writing: a.writing, Kept: kept,
 	})
-	a.offsets = newOffsetTracker(a.rows)
+	a.offsets = newOffsetTracker(ticketRouter{a.rows, a.joins})
 	for range t.settings.Lanes {
 		a.laneQueues = append(a.laneQueues, newQueue())
 	}
@@ -64,10 +67,14 @@ func (a *assignment) run() error {
 	uncertain := make([]*uncertainWrites, len(a.laneQueues))
 	for i, q := range a.laneQueues {
 		uncertain[i] = newUncertainWrites(a.lease, a.settings.WriteTimeout)
+		uncertain[i].replaysDiffer = a.joins != nil
 		lanes.Go(func() { a.supervise(newLane(a, q, uncertain[i]).run) })
 	}
 	deadLetters.Go(func() { a.supervise(a.writeDeadLetters) })
 	rows.Go(func() { a.supervise(a.writeRowState) })
+	if a.joins != nil {
+		rows.Go(func() { a.supervise(a.writeJoinState) })
+	}
 	if can := a.plan.Capabilities(); can.Indexer != nil && can.Scanner != nil {
 		sampler.Go(func() { a.supervise(a.sampleIndexes) })
 	}
@@ -83,6 +90,9 @@ func (a *assignment) run() error {
 	rows.Wait()
 	sampler.Wait()
 	rowsLateUntil := a.rows.Close(a.writing)
+	if a.joins != nil {
+		rowsLateUntil = latest(rowsLateUntil, a.joins.Close(a.writing))
+	}
 	a.handOver(uncertain, rowsLateUntil)
 	if bad, ok := errors.AsType[*pipeline.RecordError](a.failure); ok {
 		a.copyFailedRecord(bad)

@@ -91,6 +91,8 @@ func (l *lane) complete(b *batch) (left []*entry, cause error) {
 		case failure == nil:
 			if !e.repair {
 				counts[e.Outcome]++
+			}
+			if !e.repair && e.Rewrite == nil { // a rewrite has the timestamp of an old record
 				delays.Observe(e.Message.Timestamp, acknowledged)
 			}
 			if won && !e.outdated && l.uncertain.covers(e) && !e.Doc.Positional {

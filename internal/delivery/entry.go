@@ -34,7 +34,7 @@ type partition struct {
 	index int32
 }
 
-func (e *entry) partition() partition { return partition{e.Message.Topic, e.Message.Partition} }
+func (e *entry) partition() partition { return partition{e.Tracked().Topic, e.Tracked().Partition} }
 
 func samePartition(a, b *record.Message) bool {
 	return a.Partition == b.Partition && a.Topic == b.Topic
@@ -46,4 +46,4 @@ type position struct {
 	offset int64
 }
 
-func (e *entry) position() position { return position{e.partition(), e.Message.Offset} }
+func (e *entry) position() position { return position{e.partition(), e.Tracked().Offset} }

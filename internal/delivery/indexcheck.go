@@ -128,7 +128,7 @@ func (c *indexChecker) noteWritten(entries []*entry) {
 		if watching {
 			c.suspect(e.object())
 		}
-		if previous == nil || !samePartition(e.Message, previous.Message) || e.Message.Offset < previous.Message.Offset {
+		if previous == nil || e.partition() != previous.partition() || e.Tracked().Offset < previous.Tracked().Offset {
 			c.pinOffset(e)
 		}
 		previous = e
@@ -162,7 +162,7 @@ func (c *indexChecker) forgetUnflushed() {
 
 // pinOffset adds a pin at the entry's offset, unless its partition has an earlier one.
 func (c *indexChecker) pinOffset(e *entry) {
-	m := e.Message
+	m := e.Tracked()
 	lowest, pinned := c.lowestPin[e.partition()]
 	if !pinned || m.Offset < lowest {
 		pin := &entry{repair: true}

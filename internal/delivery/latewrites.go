@@ -27,6 +27,8 @@ type uncertainWrites struct {
 	// once that is over. Until then, firstChanges has the first change of each object whose writes linger.
 	lingerUntil  time.Time
 	firstChanges map[object]position
+	// replaysDiffer says that a record which is read again may give a newer document, as with joins. Then no first change is safe.
+	replaysDiffer bool
 
 	nextExpiry time.Time // when the first uncertainty ends; zero if there is none
 	lastExpiry time.Time // when the last one ends
@@ -74,7 +76,7 @@ func (u *uncertainWrites) observe(e *entry) {
 	const maxFirstChanges = 100_000 // Beyond this, each change gets a repair.
 	first, seen := u.firstChanges[e.object()]
 	switch {
-	case !seen && len(u.firstChanges) < maxFirstChanges:
+	case !seen && !u.replaysDiffer && len(u.firstChanges) < maxFirstChanges:
 		key := e.object()
 		key.tenant = strings.Clone(key.tenant) // It may point into the poll.
 		u.firstChanges[key] = e.position()

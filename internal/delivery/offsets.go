@@ -114,7 +114,7 @@ func (t *offsetTracker) compactIfWaiting(g *group) {
 			continue
 		}
 		last := &entry{size: size, done: true}
-		last.Message = &record.Message{Topic: e.Message.Topic, Partition: e.Message.Partition, Offset: e.Message.Offset}
+		last.Message = &record.Message{Topic: e.Tracked().Topic, Partition: e.Tracked().Partition, Offset: e.Tracked().Offset}
 		positions = append(positions, last)
 		t.bytes += last.size
 		size = pipeline.ItemOverhead
@@ -129,7 +129,7 @@ func endsRun(entries []*entry, i int) bool {
 	if entries[i].removal {
 		return false
 	}
-	return i+1 == len(entries) || entries[i+1].removal || !samePartition(entries[i].Message, entries[i+1].Message)
+	return i+1 == len(entries) || entries[i+1].removal || !samePartition(entries[i].Tracked(), entries[i+1].Tracked())
 }
 
 // release removes the done entries at the front, and reports their offsets. It needs t.mu.
@@ -160,11 +160,11 @@ func (t *offsetTracker) releaseFront(g *group) {
 		if !endsRun(done, i) {
 			continue
 		}
-		t.progress.Finished(e.Message)
+		t.progress.Finished(e.Tracked())
 		if len(t.pins)+len(t.heldBack) > 0 {
-			t.heldBack[e.partition()] = e.Message.Offset
+			t.heldBack[e.partition()] = e.Tracked().Offset
 		} else {
-			t.progress.Done(e.Message)
+			t.progress.Done(e.Tracked())
 		}
 	}
 	clear(done)
@@ -179,7 +179,7 @@ func (t *offsetTracker) commitUpToPins() {
 	limits := maps.Clone(t.heldBack)
 	for e := range t.pins {
 		if offset, ok := limits[e.partition()]; ok {
-			limits[e.partition()] = min(offset, e.Message.Offset-1)
+			limits[e.partition()] = min(offset, e.Tracked().Offset-1)
 		}
 	}
 	for p, offset := range limits {

@@ -34,18 +34,24 @@ type pollLoop struct {
 
 func newPollLoop(a *assignment) *pollLoop {
 	return &pollLoop{
-		assignment: a, retrier: a.newRetrier(), chain: a.plan.NewChain(a.rows), seed: maphash.MakeSeed(),
+		assignment: a, retrier: a.newRetrier(), chain: a.plan.NewChain(a.rows, a.joins), seed: maphash.MakeSeed(),
 		forLane: make([][]*entry, len(a.laneQueues)), prepareMeter: metrics.Of(a.plan.Host).Stage(pipeline.PrepareStage),
 	}
 }
 
 func (p *pollLoop) run() error {
 	defer p.dispatch()
+	if err := p.awaitJoins(); err != nil {
+		return err
+	}
 	for {
 		if err := p.waitForRoom(); err != nil {
 			return err
 		}
 		if err := p.processTruncates(); err != nil {
+			return err
+		}
+		if err := p.processJoins(); err != nil {
 			return err
 		}
 		messages, err := p.poll()
@@ -131,12 +137,19 @@ func (p *pollLoop) process(messages []record.Message) error {
 	return nil
 }
 
-// processWindow takes messages through the chain, and admits each as it comes out.
 func (p *pollLoop) processWindow(messages []record.Message) error {
-	defer p.retrier.reset()
-	entries, items := make([]entry, len(messages)), make([]*pipeline.Item, len(messages))
+	entries := make([]entry, len(messages))
 	for i := range entries {
 		entries[i].Message = &messages[i]
+	}
+	return p.processEntries(entries)
+}
+
+// processEntries takes entries through the chain, and admits each as it comes out.
+func (p *pollLoop) processEntries(entries []entry) error {
+	defer p.retrier.reset()
+	items := make([]*pipeline.Item, len(entries))
+	for i := range entries {
 		items[i] = &entries[i].Item
 	}
 	for len(entries) > 0 {
@@ -150,7 +163,7 @@ func (p *pollLoop) processWindow(messages []record.Message) error {
 		case err != nil:
 		case stall != nil:
 			err = p.backOff(stall)
-		case truncated:
+		case truncated && p.joinsHaveStarted(): // until then a sweep could make documents from rows that are still missing
 			err = p.processTruncates()
 		}
 		if err != nil {

@@ -3,6 +3,7 @@ package delivery
 import (
 	"strings"
 
+	"vecsink/internal/pipeline/joins"
 	"vecsink/record"
 )
 
@@ -30,6 +31,9 @@ func newRepair(e *entry) *entry {
 	r := &entry{size: e.size, slow: e.slow, repair: true}
 	r.Record, r.Doc = e.Record.Detach(), e.Doc
 	r.Message = r.Record.Origin
+	if e.Rewrite != nil {
+		r.Rewrite = &joins.Rewrite{Ticket: e.Rewrite.Ticket}
+	}
 	doc := &r.Doc
 	doc.Record, doc.Key, doc.Fields = &r.Record, doc.Key.Detach(), record.Struct(doc.Fields).Detach().Fields()
 	doc.Collection, doc.Tenant, doc.Name = strings.Clone(doc.Collection), strings.Clone(doc.Tenant), strings.Clone(doc.Name)

@@ -50,7 +50,7 @@ func newTextSource(config connector.Config) (*textSource, error) {
 func (s *textSource) of(fields []record.Field) string {
 	parts := make([]string, len(s.fields))
 	for i, name := range s.fields {
-		value, _ := record.Struct(fields).Lookup(name)
+		value, _ := gather(record.Struct(fields), name)
 		parts[i] = strings.TrimSpace(prose(value))
 	}
 	if s.literals == nil || slices.Max(parts) == "" {
@@ -68,10 +68,32 @@ func (s *textSource) of(fields []record.Field) string {
 // longestField returns the name of the field with the most text.
 func (s *textSource) longestField(fields []record.Field) string {
 	return slices.MaxFunc(s.fields, func(a, b string) int {
-		x, _ := record.Struct(fields).Lookup(a)
-		y, _ := record.Struct(fields).Lookup(b)
+		x, _ := gather(record.Struct(fields), a)
+		y, _ := gather(record.Struct(fields), b)
 		return x.Size() - y.Size()
 	})
+}
+
+// gather is [record.Value.Lookup] that also goes through lists, so reviews.text is the list of all the reviews' texts.
+// It reports whether the name may be right: an empty list or a null has any field.
+func gather(v record.Value, name string) (_ record.Value, found bool) {
+	if v.Kind() == record.KindList && !v.IsPacked() {
+		items := make([]record.Value, v.Len())
+		for i, item := range v.Items() {
+			var has bool
+			items[i], has = gather(item, name)
+			found = found || has
+		}
+		return record.List(items), found || len(items) == 0
+	}
+	if value, has := v.Get(name); has {
+		return value, true
+	}
+	head, rest, nested := strings.Cut(name, ".")
+	if inner, has := v.Get(head); has && nested {
+		return gather(inner, rest)
+	}
+	return record.Value{}, v.IsNull()
 }
 
 // prose formats a value for a model to read. Stored hashes depend on it.

@@ -18,10 +18,11 @@ func (s *textSource) check(doc *connector.Document, host *connector.Host) error 
 	fields := record.Struct(doc.Fields)
 	var missing []string
 	for _, name := range s.fields {
-		switch value, _ := fields.Lookup(name); {
+		value, found := gather(fields, name)
+		switch {
 		case value.Kind() == record.KindBytes:
 			return record.InField(name, errors.New("it holds bytes, and only text is embedded; read plain text with StringConverter"))
-		case fieldnames.Has(fields, name):
+		case found:
 			s.noWarning[name] = true
 		default:
 			missing = append(missing, name)
@@ -64,7 +65,9 @@ const minProseWords = 8
 // unembeddedProse returns the name of a field that holds prose and is not embedded, or "".
 func (s *textSource) unembeddedProse(fields record.Value) string {
 	for name, value := range fieldnames.All(fields) {
-		embedded := slices.ContainsFunc(s.fields, func(named string) bool { return name == named || strings.HasPrefix(name, named+".") })
+		embedded := slices.ContainsFunc(s.fields, func(named string) bool {
+			return name == named || strings.HasPrefix(name, named+".") || strings.HasPrefix(named, name+".")
+		})
 		if !embedded && countWords(value) >= minProseWords {
 			return name
 		}

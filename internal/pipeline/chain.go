@@ -12,6 +12,7 @@ import (
 // The names under which stages are metered. A transform's is TransformStage followed by its alias.
 const (
 	ConvertStage   = "convert"
+	JoinStage      = "join"
 	TransformStage = "transform:"
 	MapStage       = "map"
 	PrepareStage   = "prepare"
@@ -29,6 +30,7 @@ type Chain struct {
 
 	plan   *Plan
 	rows   RowCompleter
+	joiner Joiner
 	stages []stage
 	due    []*Item // the items at the current stage; kept for its buffer
 }
@@ -40,14 +42,18 @@ type stage struct {
 	run   func(ctx context.Context, items []*Item)
 }
 
-// NewChain returns a chain of the plan's stages. The plan's transforms must be open.
-func (plan *Plan) NewChain(rows RowCompleter) *Chain {
+// NewChain returns a chain of the plan's stages. The plan's transforms must be open. joiner is used only if the plan has joins.
+func (plan *Plan) NewChain(rows RowCompleter, joiner Joiner) *Chain {
 	const fitsCPUCache = 64
-	c := &Chain{plan: plan, rows: rows, Window: fitsCPUCache}
+	c := &Chain{plan: plan, rows: rows, joiner: joiner, Window: fitsCPUCache}
 	if plan.sink.PrepareBatch != nil {
 		c.Window = math.MaxInt
 	}
 	c.add(ConvertStage, c.convertSome) // From here on, every row is whole.
+	if plan.Joins != nil {
+		c.Window = math.MaxInt // each window costs a write to the row state
+		c.add(JoinStage, c.joinSome)
+	}
 	for _, s := range plan.transforms {
 		if batch, ok := s.instance.(connector.BatchTransform); ok {
 			c.Window, c.Overlaps = math.MaxInt, true
@@ -118,7 +124,7 @@ func (c *Chain) runStage(ctx context.Context, s stage, at int32, window []*Item)
 		if it.stage > at {
 			handled++
 		}
-		if !it.retracted && (it.stage == dropped || it.Record.Retracted) {
+		if !it.retracted && it.Outcome != Joined && (it.stage == dropped || it.Record.Retracted) {
 			removed++
 		}
 		if it.stage == dropped && it.Err != nil {
@@ -142,6 +148,9 @@ type Topology struct {
 // Topology returns the topology of the plan's tasks.
 func (plan *Plan) Topology() Topology {
 	serial := []string{ConvertStage}
+	if plan.Joins != nil {
+		serial = append(serial, JoinStage)
+	}
 	for _, s := range plan.transforms {
 		serial = append(serial, TransformStage+s.alias)
 	}

@@ -126,7 +126,7 @@ func itemsOf(values ...string) []*pipeline.Item {
 }
 
 func advanceAll(t *testing.T, plan *pipeline.Plan, items []*pipeline.Item) {
-	ready, stall := plan.NewChain(wholeRows{}).Advance(t.Context(), items)
+	ready, stall := plan.NewChain(wholeRows{}, nil).Advance(t.Context(), items)
 	require.NoError(t, stall)
 	require.Equal(t, len(items), ready)
 }
@@ -139,7 +139,7 @@ func TestLaterStagesSeeLogOrderDespiteATransientError(t *testing.T) {
 		if inBatches {
 			first, wantSeen = batchProbe{flaky}, []int64{0, 1, 2, 1}
 		}
-		chain := compile(t, fakeSink{}, nil, first, next).NewChain(wholeRows{})
+		chain := compile(t, fakeSink{}, nil, first, next).NewChain(wholeRows{}, nil)
 		items := itemsOf(`{}`, `{}`, `{}`)
 
 		ready, stall := chain.Advance(t.Context(), items)
@@ -170,7 +170,7 @@ func TestNothingPassesABadRecordUnlessItIsTolerated(t *testing.T) {
 		failing, next := &probe{errs: map[int64]error{1: c.class.Mark(errors.New("no"))}}, &probe{}
 		plan := compile(t, fakeSink{}, map[string]string{"errors.tolerance": c.tolerance}, failing, next)
 		items := itemsOf(`{}`, `{}`, `{}`)
-		ready, stall := plan.NewChain(wholeRows{}).Advance(t.Context(), items)
+		ready, stall := plan.NewChain(wholeRows{}, nil).Advance(t.Context(), items)
 		require.NoError(t, stall)
 		require.Equal(t, c.wantReady, ready, c)
 		require.Equal(t, c.wantSeen, next.seen, c)

@@ -27,11 +27,18 @@ func (c *Chain) convertSome(ctx context.Context, items []*Item) {
 
 // convert makes the item's record. It also completes a change event's row, so that no transform sees a column missing.
 func (c *Chain) convert(ctx context.Context, it *Item) (outcome wholerow.Outcome) {
+	if it.Rewrite != nil {
+		c.convertRewrite(ctx, it)
+		return outcome
+	}
 	m := it.Message
 	var err error
 	it.Record, err = c.plan.convertRecord(ctx, m)
 	switch {
 	case err == nil:
+		if c.plan.Joins != nil {
+			it.joining = c.plan.newJoining(&it.Record)
+		}
 		outcome, it.rowBytes, err = c.rows.Complete(ctx, &it.Record)
 		if err != nil {
 			err = classify(m, converterStages[connector.ValuePart], c.plan.Converter(connector.ValuePart), err, connector.Transient)
@@ -63,7 +70,7 @@ func (c *Chain) convert(ctx context.Context, it *Item) (outcome wholerow.Outcome
 func (plan *Plan) convertRecord(ctx context.Context, m *record.Message) (r record.Record, err error) {
 	r = record.Record{Origin: m, Topic: m.Topic, Timestamp: m.Timestamp, Headers: m.Headers}
 	r.Key, err = plan.convertPart(ctx, m, connector.KeyPart)
-	if err == nil {
+	if err == nil && !plan.Joins.IsTruncatedRow(m) {
 		r.Value, err = plan.convertPart(ctx, m, connector.ValuePart)
 	}
 	return r, err
@@ -73,7 +80,7 @@ func (plan *Plan) convertPart(ctx context.Context, m *record.Message, part conne
 	if part.Of(m) == nil {
 		return record.Value{}, nil
 	}
-	converter := plan.converters[part]
+	converter := plan.converterOf(m.Topic, part)
 	if m.Size() > limits.MaxBytes {
 		return record.Value{}, classify(m, converterStages[connector.ValuePart], converter.class, limits.ErrTooLarge, connector.BadRecord)
 	}

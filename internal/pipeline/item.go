@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/internal/pipeline/wholerow"
 	"vecsink/record"
 )
@@ -19,11 +20,12 @@ const (
 	TombstoneSkipped
 	BadSkipped
 	DeadLettered
+	Joined // a joined topic's row, which was saved for the documents that show it
 	OutcomeCount
 )
 
 func (o Outcome) String() string {
-	return [OutcomeCount]string{"stored", "deleted", "filtered", "tombstone_skipped", "bad_skipped", "dead_letter"}[o]
+	return [OutcomeCount]string{"stored", "deleted", "filtered", "tombstone_skipped", "bad_skipped", "dead_letter", "joined"}[o]
 }
 
 // An Item is one message on its way through a [Chain]. The caller sets Message, and the stages set
@@ -41,16 +43,27 @@ type Item struct {
 	// Removal deletes the object that the row was before this update moved it. It is nil for most items.
 	// It has the same Message, and must be prepared and written like any other item.
 	Removal *Item
+	// Rewrite is set by the caller if Message was not polled, but is a saved row whose joined rows have changed.
+	Rewrite *joins.Rewrite
 
 	retracted  bool         // whether Record was retracted before the current stage
 	stage      int32        // the index of the next stage to pass, or dropped
-	rowBytes   int          // the bytes that completing the row has added
+	rowBytes   int          // the bytes that completing and joining the row have added
 	previous   *previousRow // set for an update that may move its row, until the item is mapped
+	joining    *joining     // set for a polled record of a connector with joins
 	collection string       // Doc's collection before the sink respelled it
 }
 
 // dropped is the stage of an item that left the chain without a document.
 const dropped = math.MaxInt32
+
+// Tracked returns the message whose position stands for the item until it is done: its own, or a rewrite's ticket.
+func (it *Item) Tracked() *record.Message {
+	if it.Rewrite != nil {
+		return &it.Rewrite.Ticket
+	}
+	return it.Message
+}
 
 // HasDocument reports whether an item that is through the chain has a document to write.
 // If not, Err or Outcome says why.

@@ -111,6 +111,7 @@ var KeyGroups = []KeyGroup{
 		{Name: awaitTerminationKey, Type: connector.Int, Default: "10000", Check: notNegative, Doc: "Time to finish writes when a task stops or gives up its partitions."},
 	}},
 	rowKeys,
+	joinKeys,
 	{"Late writes and lost records", []connector.Key{
 		{Name: lateWindowKey, Type: connector.Int, Check: positive, Doc: "How long the store may still apply a write that was given up on, or whose worker died. Newer changes are written at once, and again after this time. Unset: twice the consumer's `session.timeout.ms`, so 20 s."},
 		{Name: LostRecordsKey, Type: connector.String, Default: "fail", Choices: []string{"fail", "continue"}, Doc: "What a task does when records were removed from the topic before it read them, as by retention. `continue` logs and counts the gap."},

@@ -12,6 +12,7 @@ import (
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/embedding"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/internal/source"
 )
 
@@ -26,6 +27,8 @@ type Plan struct {
 	// The topics to read: either a list or a pattern.
 	Topics       []string
 	TopicPattern *regexp.Regexp
+	// Joins is nil if there are none. Their topics are not among Topics; see [Plan.Subscribed].
+	Joins *joins.Config
 
 	DeadLetterTopic    string // empty for none
 	DeadLetterReplicas int    // 0 if unset
@@ -54,6 +57,9 @@ type Plan struct {
 	mapper     mapper
 	collisions collisions
 	movesRows  bool // see [Plan.mayMoveRows]
+
+	// joinedConverters has every joined topic. A converter without an instance means the connector's.
+	joinedConverters map[string][2]named[connector.Converter]
 }
 
 // named is a plugin instance with its class, for errors.
@@ -84,6 +90,7 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 		class:              config.String(ClassKey),
 	}
 	plan.compileTopics(p)
+	plan.compileJoins(p, plugins)
 	p.Host.Connector, p.Host.Reads, p.Host.DeadLetterTopic = plan.Name, plan.Reads, plan.DeadLetterTopic
 	p.Host.Deletes = config.Bool(deleteKey)
 	p.Host.OptionalFields = config.List(optionalFieldsKey)
@@ -101,6 +108,7 @@ func Compile(p *configparser.Parser, plugins connector.Plugins, workerConfig map
 	plan.mapper.checksWhole = plan.mapper.placeholder != nil && len(plan.transforms) > 0
 	plan.movesRows = plan.mayMoveRows()
 	plan.checkTargets(p)
+	plan.checkJoins(p)
 	plan.embedding = embedding.Of(plan.mapper.vectors)
 	if plan.embedding != nil {
 		plan.Delivery.IsSlow = embedding.IsLong
@@ -130,7 +138,7 @@ func (plan *Plan) compileTopics(p *configparser.Parser) {
 
 // Reads reports whether the config asks for that topic of Kafka.
 func (plan *Plan) Reads(topic string) bool {
-	return plan.Source == source.Kafka && (slices.Contains(plan.Topics, topic) || plan.matches(topic))
+	return plan.Source == source.Kafka && (slices.Contains(plan.Topics, topic) || plan.matches(topic) || plan.Joins.IsJoined(topic))
 }
 
 func (plan *Plan) matches(topic string) bool {

@@ -16,6 +16,7 @@ import (
 	"vecsink/internal/pipeline/debezium"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/pipeline/wholerow"
+	"vecsink/internal/source"
 	"vecsink/record"
 )
 
@@ -76,6 +77,8 @@ type RowSources struct {
 	Changelog func() (rowstore.Changelog, error)
 	// Log is nil for a source that cannot be read at any offset.
 	Log wholerow.Log
+	// Topics is the same log, for joins.
+	Topics source.Log
 }
 
 // A RowCompleter fills in the columns that change events leave out. It is a task's [wholerow.Tracker] or a session's [wholerow.Reader].
@@ -157,6 +160,9 @@ func (plan *Plan) storesRowsAsTheyAre() bool {
 
 // storedColumn implements [wholerow.Config.Stored].
 func (plan *Plan) storedColumn(ctx context.Context, original *record.Record, column string) (v record.Value, found bool, err error) {
+	if plan.Joins.IsJoined(original.Origin.Topic) { // its key may also be that of a document
+		return v, false, nil
+	}
 	r := *original
 	r.Key, r.Value = r.Key.Clone(), r.Value.Clone()
 	for _, s := range plan.transforms {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/internal/pipeline/wholerow"
 	"vecsink/record"
 )
@@ -19,12 +20,20 @@ type Session struct {
 	state     *wholerow.State
 	rows      *wholerow.Reader
 	completer RowCompleter // rows, or another session's
+
+	// These are nil without joins.
+	joins      *joins.Reader
+	joinedRows *wholerow.Reader
 }
 
 func (plan *Plan) newSession() *Session {
 	state := plan.NewRowState(plan.Host.Log)
 	rows := wholerow.NewReader(plan.RowConfig(plan.Host.Log), state, plan.Rows.Log)
-	return &Session{Plan: plan, state: state, rows: rows, completer: rows}
+	s := &Session{Plan: plan, state: state, rows: rows, completer: rows}
+	if plan.Joins != nil {
+		s.joins, s.joinedRows = plan.newJoinReader(state)
+	}
+	return s
 }
 
 // ReadWholeTopics says that the session will be given all records of its topics. It then also finds the truncates that come after them.
@@ -34,7 +43,12 @@ func (s *Session) ReadWholeTopics() { s.rows.ReadWholeTopics() }
 func (s *Session) ShareRows(other *Session) { s.completer = other.rows }
 
 // UseSamples says that the session will be given these messages, which are in no topic; see [wholerow.Reader.UseSamples].
-func (s *Session) UseSamples(messages []record.Message) { s.rows.UseSamples(messages) }
+func (s *Session) UseSamples(messages []record.Message) {
+	s.rows.UseSamples(messages)
+	if s.joins != nil && s.joins.UseSamples(messages) {
+		s.joinedRows.UseSamples(messages)
+	}
+}
 
 // Open connects the plan's sink. The plan cannot be run afterwards.
 func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {
@@ -52,6 +66,10 @@ func (plan *Plan) Open(ctx context.Context) (_ *Session, err error) {
 
 // Close closes the plugins.
 func (s *Session) Close() {
+	if s.joins != nil {
+		s.joins.Close()
+		s.joinedRows.Close()
+	}
 	s.rows.Close()
 	s.state.Close()
 	s.Plan.Close()
@@ -91,7 +109,10 @@ func (s *Session) Documents(ctx context.Context, messages []record.Message) (res
 		if err := s.OpenTransforms(ctx, once); err != nil {
 			return nil, err
 		}
-		s.chain = s.NewChain(s.completer)
+		s.chain = s.NewChain(s.completer, s.joins)
+	}
+	if err := s.refreshJoins(ctx); err != nil {
+		return nil, err
 	}
 	for window := range slices.Chunk(newItems(messages), s.chain.Window) {
 		for len(window) > 0 {
@@ -172,6 +193,6 @@ func (s *Session) SkipUnavailable(ctx context.Context, timeout time.Duration) (c
 		}
 		return err != nil
 	})
-	s.chain = working.NewChain(s.completer)
+	s.chain = working.NewChain(s.completer, s.joins)
 	return causes
 }

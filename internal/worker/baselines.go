@@ -105,7 +105,7 @@ func (b *baselineChecker) guard(ctx context.Context, c compiled, log *slog.Logge
 
 // reads reports whether the config asks for a topic.
 func (c compiled) reads(topic string) bool {
-	return slices.Contains(c.plan.Topics, topic) || c.plan.TopicPattern != nil && c.plan.TopicPattern.MatchString(topic)
+	return slices.Contains(c.plan.Subscribed(), topic) || c.plan.TopicPattern != nil && c.plan.TopicPattern.MatchString(topic)
 }
 
 // review adds the baseline's faults and warnings to a valid config that would replace current's.

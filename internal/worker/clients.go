@@ -135,7 +135,7 @@ func parseClient[T any](c *Config, p *configparser.Parser, from client, parse fu
 func (c *Config) sourceConnector(plan *pipeline.Plan, clients clients) source.Connector {
 	return source.Connector{
 		Name:           plan.Name,
-		Subscription:   source.Subscription{Topics: plan.Topics, Pattern: plan.TopicPattern, Hidden: c.stateTopics()},
+		Subscription:   source.Subscription{Topics: plan.Subscribed(), Pattern: plan.TopicPattern, Hidden: c.stateTopics()},
 		CommitInterval: c.own.Duration(flushIntervalKey),
 		Grace:          plan.Delivery.Grace,
 		LateWindow:     plan.Delivery.LateWindow,

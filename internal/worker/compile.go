@@ -14,6 +14,7 @@ import (
 	"vecsink/internal/config/providers"
 	"vecsink/internal/config/secrets"
 	"vecsink/internal/pipeline"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/internal/source"
 	"vecsink/internal/worker/state"
 )
@@ -98,7 +99,7 @@ func (c Compiler) read(values map[string]string) compiled {
 // resolve fills in config providers' references. It refuses them in keys whose values become names, as replies and dead letters show those.
 func (c Compiler) resolve(config map[string]string) providers.Resolved {
 	resolved := c.Config.providers.Resolve(config)
-	for _, key := range []string{pipeline.NameKey, "transforms", "predicates"} {
+	for _, key := range []string{pipeline.NameKey, "transforms", "predicates", joins.ListKey} {
 		if resolved.Fetched[key] != nil {
 			resolved.Values[key] = config[key]
 			resolved.Faults = append(resolved.Faults, &connector.Fault{Key: key, Message: "names are shown to everyone, so they cannot come from a config provider"})

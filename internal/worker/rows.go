@@ -23,6 +23,7 @@ func (c compiled) connectRows(clientID string) (disconnect func()) {
 		client, err := state.Get()
 		return &changelog.Topic{Client: client, Name: c.plan.RowTopic}, err
 	}
+	c.plan.Rows.Topics = topics
 	c.plan.Rows.Log = wholerow.SourceLog{Log: topics}
 	return func() {
 		state.Close()

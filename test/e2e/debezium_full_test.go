@@ -28,9 +28,11 @@ type sourceTable struct {
 	db     *testenv.Database
 	random *rand.Rand
 	extras []string // the columns that have been added
+	// joined changes the tables that are joined to this one.
+	joined *joinedTables
 }
 
-const productsTable = `CREATE TABLE products (id int PRIMARY KEY, name text NOT NULL, status text, views int DEFAULT 0, body text, notes text, tags text[])`
+const productsTable = `CREATE TABLE products (id int PRIMARY KEY, name text NOT NULL, status text, views int DEFAULT 0, body text, notes text, tags text[], brand_id int)`
 
 // text is mostly too large, and too irregular, to stay within its row.
 func (p *sourceTable) text() string {
@@ -77,7 +79,7 @@ func (p *sourceTable) change(count int) {
 		for i := range statements {
 			statements[i] = p.statement()
 		}
-		p.db.Query(p.t, strings.Join(statements, "; "))
+		p.db.Query(p.t, strings.Join(append(p.joined.statements(len(statements)), statements...), "; "))
 		count -= len(statements)
 	}
 }
@@ -87,7 +89,7 @@ func (p *sourceTable) addColumn() {
 	p.db.Query(p.t, "ALTER TABLE products ADD COLUMN "+p.extras[len(p.extras)-1]+" text")
 }
 
-// A mirror is two connectors, into Weaviate and pgvector, of the table's active rows.
+// A mirror is two connectors, into Weaviate and pgvector, of the table's active rows, and two more of those with their joined rows.
 type mirror struct {
 	*stream
 	source   *sourceTable
@@ -113,18 +115,21 @@ func (m *mirror) connectBoth() {
 	m.expect(http.StatusCreated, http.MethodPut, "/connectors/weaviate/config", m.config(common, keys{"collection.mapping": m.collection}))
 	m.expect(http.StatusCreated, http.MethodPut, "/connectors/pgvector/config",
 		merged(common, keys{"connector.class": "PgvectorSinkConnector", "connection.url": m.target.URL, "collection.mapping": "mirror"}))
+	m.connectJoined(common)
 }
 
 func (m *mirror) awaitBoth() {
 	m.debezium.Flush()
-	for _, name := range []string{"weaviate", "pgvector"} {
+	for name, tables := range mirroredTables {
 		testenv.Eventually(m.t, 3*patience, func() error {
 			status := m.status(name)
 			for _, task := range status.Tasks {
 				require.NotEqual(m.t, "FAILED", task.State, task.Trace)
 			}
-			if lag := m.kafka.Lag(m.t, "connect-"+name, m.debezium.Topic("products")); lag != 0 {
-				return fmt.Errorf("%s lags by %d: %+v", name, lag, status)
+			for _, table := range tables {
+				if lag := m.kafka.Lag(m.t, "connect-"+name, m.debezium.Topic(table)); lag != 0 {
+					return fmt.Errorf("%s lags by %d in %s: %+v", name, lag, table, status)
+				}
 			}
 			return nil
 		})
@@ -136,6 +141,7 @@ func (m *mirror) requireEqualToSource() {
 	t := m.source.t
 	t.Helper()
 	m.awaitBoth()
+	m.requireEqualToJoin()
 	texts := append([]string{"name", "status", "views", "body", "notes"}, m.source.extras...)
 	want := m.source.db.Query(t, "SELECT id, "+strings.Join(texts, ", ")+", name || ': ' || body, array_to_string(tags, ' ') FROM products WHERE status = 'active' ORDER BY id")
 	require.NotEmpty(t, want)
@@ -179,13 +185,15 @@ func asPostgreSQLPrints(value any) string {
 	}
 }
 
-// expireCommitted removes the topic's records, once both connectors have read them.
+// expireCommitted removes the topics' records, once all connectors have read them.
 func (m *mirror) expireCommitted() {
 	admin, err := sarama.NewClusterAdmin([]string{m.kafka.Addr}, m.kafka.Config())
 	require.NoError(m.t, err)
 	defer admin.Close()
-	topic := m.debezium.Topic("products")
-	require.NoError(m.t, admin.DeleteRecords(topic, m.kafka.Committed(m.t, "connect-weaviate", topic)))
+	for _, table := range shopTables {
+		topic := m.debezium.Topic(table)
+		require.NoError(m.t, admin.DeleteRecords(topic, m.kafka.Committed(m.t, "connect-weaviate-joined", topic)))
+	}
 }
 
 func TestFullBothStoresEndEqualToATableThatRealDebeziumStreams(t *testing.T) {
@@ -197,9 +205,13 @@ func TestFullBothStoresEndEqualToATableThatRealDebeziumStreams(t *testing.T) {
 		service: embeddingtest.Start(t, embeddingtest.Options{}),
 	}
 	prefix := testenv.UniqueName(t, "shop")
-	m.source.db.Query(t, productsTable)
+	m.source.joined = &joinedTables{sourceTable{random: rand.New(rand.NewPCG(*debeziumSeed, 19))}}
+	m.source.db.Query(t, productsTable+"; "+joinedTablesSchema)
 	m.source.change(40) // for the snapshot
 	m.kafka.CreateTopic(t, prefix+".public.products", 4)
+	for _, table := range shopTables[1:] {
+		m.kafka.CreateTopic(t, prefix+".public."+table, 2)
+	}
 	m.debezium = testenv.StartDebezium(t, m.source.db, m.kafka, prefix, keys{"skipped.operations": "none"})
 	m.source.change(60) // a backlog
 	doomed := m.launch()
@@ -213,7 +225,7 @@ func TestFullBothStoresEndEqualToATableThatRealDebeziumStreams(t *testing.T) {
 
 	m.source.addColumn()
 	m.source.change(60)
-	m.source.db.Query(t, m.source.statement()+"; TRUNCATE products; "+m.source.statement())
+	m.source.db.Query(t, m.source.statement()+"; TRUNCATE products, reviews; "+m.source.statement())
 	m.source.change(120)
 	doomed.Kill()
 	m.source.change(60)
@@ -228,7 +240,7 @@ func TestFullBothStoresEndEqualToATableThatRealDebeziumStreams(t *testing.T) {
 	m.worker = m.launch()
 	m.source.change(60)
 	m.requireEqualToSource()
-	for _, name := range []string{"weaviate", "pgvector"} {
+	for name := range mirroredTables {
 		m.command(0, "verify", name)
 	}
 }

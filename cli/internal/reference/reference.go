@@ -11,6 +11,7 @@ import (
 	"vecsink/internal/config/providers"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/internal/plugins/host"
 	"vecsink/internal/sandbox"
 	"vecsink/internal/source"
@@ -31,6 +32,7 @@ func Markdown(plugins connector.Plugins, sources []source.Plugin) string {
 	for _, group := range pipeline.KeyGroups {
 		p.section(3, group.Title, "", group.Keys)
 	}
+	p.section(3, "Each join", "These go under `joins.<name>.`.", joins.Keys)
 	p.section(3, "Confluent Cloud", "", worker.CloudKeys)
 	p.section(2, "Sources", "", []connector.Key{source.Key(sources)})
 	for _, plugin := range sources {

@@ -8,6 +8,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/jobs"
 	"vecsink/internal/pipeline"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/record"
 )
 
@@ -19,6 +20,13 @@ func (j *Job) compare(ctx context.Context, batch []*Comparison) ([]*Comparison, 
 	batch, err := j.leaveToTasks(batch, recordIsGone)
 	if err != nil || len(batch) == 0 {
 		return nil, err
+	}
+	versions, err := j.joinVersions(ctx, batch)
+	if err != nil {
+		return nil, err
+	}
+	for c, version := range versions {
+		c.joined = version
 	}
 	if err := makeDocuments(ctx, j.Session, batch); err != nil {
 		return nil, err
@@ -36,12 +44,38 @@ func (j *Job) compare(ctx context.Context, batch []*Comparison) ([]*Comparison, 
 	return j.withoutChanged(ctx, batch)
 }
 
-// withoutChanged returns the comparisons whose documents have had no record from the job's start until now.
+// withoutChanged returns the comparisons whose documents have had no record from the job's start until now,
+// and no change to their joined rows since they were compared.
 func (j *Job) withoutChanged(ctx context.Context, batch []*Comparison) ([]*Comparison, error) {
 	if err := j.Snapshot.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	return j.leaveToTasks(batch, func(c *Comparison) bool { return j.Snapshot.Changed(c.Address) || j.Snapshot.keyChanged(c.newest) })
+	versions, err := j.joinVersions(ctx, batch)
+	if err != nil {
+		return nil, err
+	}
+	return j.leaveToTasks(batch, func(c *Comparison) bool {
+		version, isJoined := versions[c]
+		return j.Snapshot.Changed(c.Address) || j.Snapshot.keyChanged(c.newest) || isJoined && (version == joins.Unsettled || version != c.joined)
+	})
+}
+
+// joinVersions returns the version of the joined rows of each comparison that has a record. It returns nil without joins.
+func (j *Job) joinVersions(ctx context.Context, batch []*Comparison) (map[*Comparison]joins.Version, error) {
+	if j.Session.Joins == nil {
+		return nil, nil
+	}
+	batch = slices.DeleteFunc(slices.Clone(batch), func(c *Comparison) bool { return c.message == nil })
+	messages := make([]*record.Message, len(batch))
+	for i, c := range batch {
+		messages[i] = c.message
+	}
+	list, err := jobs.Retry(ctx, func() ([]joins.Version, error) { return j.Session.JoinVersions(ctx, messages) })
+	versions := make(map[*Comparison]joins.Version, len(list))
+	for i, version := range list {
+		versions[batch[i]] = version
+	}
+	return versions, err
 }
 
 // leaveToTasks counts the changed documents as in flight, and returns the others.

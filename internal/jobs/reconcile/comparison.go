@@ -8,6 +8,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/compare"
 	"vecsink/internal/jobs"
+	"vecsink/internal/pipeline/joins"
 	"vecsink/record"
 )
 
@@ -30,6 +31,7 @@ type Comparison struct {
 	doc                *connector.Document // nil without a record, and with a Fault
 	expected, stored   []connector.Object
 	laterRecordDropped bool
+	joined             joins.Version // of its joined rows, from before the store was read
 }
 
 // SetFinding sets Finding to one about the document and its record.

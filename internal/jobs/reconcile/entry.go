@@ -66,6 +66,9 @@ func entryOf(ctx context.Context, s *jobs.Session, role, partition int64, result
 	case doc == nil && result.Outcome == pipeline.TombstoneSkipped:
 		e.Flags, e.text = flagSkipped, "it is a tombstone, and deletes are off"
 		return nil, e, nil
+	case result.Outcome == pipeline.Joined:
+		e.Flags, e.text = flagSkipped, "it is a joined row, which only a task can save; move the connector's offset in its partition back to it"
+		return nil, e, nil
 	case jobs.RowReason(result.Row) != "":
 		e.Flags, e.text = flagSkipped, jobs.RowReason(result.Row)
 		return nil, e, nil

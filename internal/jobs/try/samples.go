@@ -84,7 +84,7 @@ func (s Samples) replaceBinaryConverters(config map[string]string, converters ma
 
 func (s Samples) messages(ctx context.Context, session *jobs.Session) ([]record.Message, error) {
 	if s.Records == nil {
-		return s.fetch(ctx, session.Client)
+		return s.fetch(ctx, session)
 	}
 	messages := make([]record.Message, len(s.Records))
 	for i, sample := range s.Records {
@@ -99,18 +99,19 @@ func (s Samples) messages(ctx context.Context, session *jobs.Session) ([]record.
 	return messages, nil
 }
 
-// fetch takes the wanted end of each partition, and picks among those records by timestamp.
-func (s Samples) fetch(ctx context.Context, log source.Log) (picked []record.Message, err error) {
+// fetch takes the wanted end of each partition, and picks among those records by timestamp. It leaves out joined topics.
+func (s Samples) fetch(ctx context.Context, session *jobs.Session) (picked []record.Message, err error) {
 	count := cmp.Or(s.Count, DefaultSamples)
-	ranges, err := jobs.Ranges(ctx, log)
+	ranges, err := jobs.Ranges(ctx, session.Client)
 	if err != nil {
 		return nil, err
 	}
+	ranges = slices.DeleteFunc(ranges, func(r source.Range) bool { return session.Joins.IsJoined(r.Topic) })
 	if len(ranges) == 0 {
 		return nil, errors.New("none of the config's topics exists; produce to one, or give sample records")
 	}
 	for _, whole := range ranges {
-		messages, err := s.readEnd(ctx, log, whole, count)
+		messages, err := s.readEnd(ctx, session.Client, whole, count)
 		if err != nil {
 			return nil, err
 		}

@@ -125,6 +125,12 @@ func member(v record.Value, name string) record.Value {
 	return found
 }
 
+// SetAfter replaces the new row in the envelope, which must have one.
+func (e *Event) SetAfter(row record.Value) {
+	fields := e.envelope.Fields()
+	fields[record.Index(fields, AfterField)].Value, e.After = row, row
+}
+
 // Connector returns the kind of database, such as [PostgreSQL], or "" if the event does not say.
 func (e *Event) Connector() string { return member(e.Source, "connector").Str() }
 

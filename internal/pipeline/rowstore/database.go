@@ -100,6 +100,15 @@ func (d database) Scan(prefix, from string, visit func(Entry) bool) error {
 	return d.iterate(prefix, first, (*pebble.Iterator).Next, visit)
 }
 
+// Page returns up to limit of the entries that Scan would visit.
+func (d database) Page(prefix, from string, limit int) (page []Entry, _ error) {
+	err := d.Scan(prefix, from, func(e Entry) bool {
+		page = append(page, e)
+		return len(page) < limit
+	})
+	return page, err
+}
+
 // ScanBack is Scan in reverse, for the entries below a key.
 func (d database) ScanBack(prefix, below string, visit func(Entry) bool) error {
 	return d.iterate(prefix, func(it *pebble.Iterator) bool { return it.SeekLT([]byte(below)) }, (*pebble.Iterator).Prev, visit)

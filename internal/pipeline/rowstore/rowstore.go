@@ -181,6 +181,15 @@ func (s *Store) Scan(ctx context.Context, prefix string, visit func(page []Entry
 	}
 }
 
+// Page returns, in order, up to limit of the entries that have the prefix and are not below from.
+func (s *Store) Page(ctx context.Context, prefix, from string, limit int) (page []Entry, err error) {
+	err = s.read(ctx, func(db database) error {
+		page, err = db.Page(prefix, from, limit)
+		return err
+	})
+	return page, err
+}
+
 // read calls use, and if that fails, calls it once more on a rebuilt cache. A worker may lose any part of its disk at any time.
 func (s *Store) read(ctx context.Context, use func(database) error) error {
 	if s.cache.read(use) == nil {

@@ -85,7 +85,7 @@ func (t *Tracker) publish(ctx context.Context, p *partition, c *change) (err err
 
 // checkRowsAreKnown fails unless the topic has every record of the table since its previous truncate, which may be nil.
 func (t *Tracker) checkRowsAreKnown(ctx context.Context, tr *truncate, previous *truncateStatus) error {
-	if t.Truncates == TruncatePartly {
+	if t.Truncates == TruncatePartly || t.options.Kept != nil {
 		return nil
 	}
 	for partition := range tr.Partitions {

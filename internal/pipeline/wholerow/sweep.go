@@ -114,7 +114,14 @@ func (t *Tracker) findRemovedRows(ctx context.Context, s *sweep) error {
 		if err != nil {
 			return err
 		}
-		if removed && c.message().Offset < s.end {
+		if !removed || c.message().Offset >= s.end {
+			continue
+		}
+		cameBack, err := t.isKeptAsLater(ctx, s, c)
+		if err != nil {
+			return err
+		}
+		if !cameBack {
 			entries = append(entries, t.removedRowEntry(c))
 		}
 	}
@@ -127,6 +134,9 @@ func (t *Tracker) findRemovedRows(ctx context.Context, s *sweep) error {
 		s.result.Clear, s.foundClear = page.Next, true
 	}
 	if atLogEnd || s.foundClear && s.next >= s.end {
+		if err := t.findExpiredRows(ctx, s); err != nil {
+			return err
+		}
 		s.stage, s.next = deleting, s.result.Clear
 	}
 	return nil

@@ -97,6 +97,9 @@ func (t *Tracker) confirmSweeps(ctx context.Context) error {
 		if err := t.removeTruncatedRows(ctx, s); err != nil {
 			return err
 		}
+		if err := t.forgetKeptRows(ctx, s); err != nil {
+			return err
+		}
 		key := tableKey(sweptPrefix, s.partition.topicPartition, s.result.Truncate.Table)
 		if err := t.writeNow(ctx, jsonEntry(key, s.result)); err != nil {
 			return err

@@ -24,6 +24,8 @@ type TrackerOptions struct {
 	// Writing ends when writes in flight are to be cut off. Until then a write runs to
 	// its end even if the task is stopping, so that its outcome is certain.
 	Writing context.Context
+	// Kept is nil unless the connector keeps all its rows.
+	Kept KeptRows
 }
 
 // A Tracker keeps the row state for one assignment. It stands between the assignment and

@@ -9,6 +9,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/pipeline"
+	"vecsink/internal/pipeline/joins"
 )
 
 // Settings are the parts of a config that decide stored objects. One that has its default is left
@@ -121,6 +122,7 @@ func Describe(source Source) Config {
 	r.addPlugin(vectorStrategyKey, vectors, connector.OnContent)
 	r.addPlugin(valueConverterKey, connector.OnContent, connector.OnContent)
 	r.addKeyConverter()
+	r.addJoins()
 	r.addTransforms()
 	return Config{Settings: r.settings, Accepted: r.common.List(pipeline.AcceptKey), Sink: source.Sink, Store: r.storeDigest(), PassesLostRecords: r.common.String(pipeline.LostRecordsKey) == "continue"}
 }
@@ -212,6 +214,19 @@ func (r *reader) addKeyConverter() {
 	for _, v := range r.values(plugin.Config, plugin.Keys, connector.OnContent) {
 		v.effect = effect
 		r.add(v)
+	}
+}
+
+// addJoins adds each join's keys, and the converters that it names.
+func (r *reader) addJoins() {
+	for _, name := range r.common.List(joins.ListKey) {
+		prefix := joins.Prefix(name)
+		r.add(r.values(r.Parser.Section(prefix, joins.Keys), joins.Keys, connector.NoEffect)...)
+		for _, key := range []string{prefix + keyConverterKey, prefix + valueConverterKey} {
+			if _, named := r.plugins[key]; named {
+				r.addPlugin(key, connector.OnContent, connector.OnContent)
+			}
+		}
 	}
 }
 
