@@ -66,7 +66,8 @@ const minProseWords = 8
 func (s *textSource) unembeddedProse(fields record.Value) string {
 	for name, value := range fieldnames.All(fields) {
 		embedded := slices.ContainsFunc(s.fields, func(named string) bool {
-			return name == named || strings.HasPrefix(name, named+".") || strings.HasPrefix(named, name+".")
+			isItsItems := value.Kind() == record.KindList && strings.HasPrefix(named, name+".")
+			return name == named || strings.HasPrefix(name, named+".") || isItsItems
 		})
 		if !embedded && countWords(value) >= minProseWords {
 			return name

@@ -220,7 +220,9 @@ func (plan *Plan) newJoinReader(state *wholerow.State) (*joins.Reader, *wholerow
 		}
 		return &r, err
 	}
-	return joins.NewReader(plan.Joins, plan.JoinEnv(plan.Host.Log), whole), rows
+	reader := joins.NewReader(plan.Joins, plan.JoinEnv(plan.Host.Log), whole)
+	reader.Writes = !plan.Host.DryRun
+	return reader, rows
 }
 
 var errJoinsNotLoaded = connector.Fatal.Mark(errors.New("the connector's tasks have not read the joined topics to their end yet; run the command again when they have"))

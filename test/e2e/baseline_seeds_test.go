@@ -164,7 +164,7 @@ func (c *changingStream) requireRightOrFailed() {
 		}
 		return false
 	}
-	testenv.Eventually(c.t, patience, func() error {
+	testenv.Eventually(c.t, waitTimeout, func() error {
 		if failed() {
 			return nil
 		}
@@ -186,7 +186,7 @@ func (c *changingStream) requireRightOrFailed() {
 	require.True(c.t, c.damaged, trace)
 	require.Regexp(c.t, reasons, trace)
 	c.restartWorker()
-	testenv.Eventually(c.t, patience, func() error {
+	testenv.Eventually(c.t, waitTimeout, func() error {
 		if !failed() {
 			return fmt.Errorf("a restart has ended the failure %q", trace)
 		}

@@ -97,7 +97,7 @@ func (s *stream) dropCollection() {
 func (s *stream) deleteGroup() {
 	s.t.Helper()
 	s.administer(func(admin sarama.ClusterAdmin) error {
-		testenv.Eventually(s.t, patience, func() error { return admin.DeleteConsumerGroup("connect-" + s.name) })
+		testenv.Eventually(s.t, waitTimeout, func() error { return admin.DeleteConsumerGroup("connect-" + s.name) })
 		return nil
 	})
 }
@@ -421,7 +421,7 @@ func TestAConnectorWithoutABaselineTakesItsPresentState(t *testing.T) {
 		s.forgetBaselines()
 		s.worker = startWorker(t, s.kafka)
 		s.refused(byKey, keys{"key.converter": "JsonConverter"})
-		testenv.Eventually(t, patience, func() error {
+		testenv.Eventually(t, waitTimeout, func() error {
 			last := map[string]bool{}
 			for _, m := range s.kafka.ReadAll(t, statusTopic) {
 				last[string(m.Key)] = strings.Contains(string(m.Value), `"checkpoint"`)

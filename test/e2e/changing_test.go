@@ -25,7 +25,7 @@ func (s *stream) administer(change func(sarama.ClusterAdmin) error) {
 // awaitCount waits for objects, where the lag says nothing because the offsets are about to move.
 func (s *stream) awaitCount(want int) {
 	s.t.Helper()
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		if got := s.store.Count(s.t, s.collection); got != want {
 			return fmt.Errorf("there are %d objects, not %d", got, want)
 		}
@@ -41,7 +41,7 @@ func recreateTheTopic(s *stream, workerSettings ...keys) {
 	s.drain(kv("a", `{}`), kv("b", `{}`))
 	s.signal(syscall.SIGSTOP)
 	s.administer(func(admin sarama.ClusterAdmin) error { return admin.DeleteTopic(s.name) })
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		if len(s.kafka.Committed(s.t, "connect-"+s.name, s.name)) > 0 {
 			return fmt.Errorf("the topic is still there")
 		}
@@ -109,7 +109,7 @@ func TestADroppedCollectionFailsTheTask(t *testing.T) {
 			s.drain(kv("a", `{"n": 1}`))
 			s.store.Do(t, http.MethodDelete, "/v1/schema/"+s.collection, nil)
 			s.produce(kv("b", next))
-			testenv.Eventually(t, patience, func() error {
+			testenv.Eventually(t, waitTimeout, func() error {
 				if s.committed() < 2 && s.status(s.name).Tasks[0].State != "FAILED" {
 					return fmt.Errorf("the record has no outcome")
 				}

@@ -39,7 +39,7 @@ func TestFullTheLagReachesZeroOnACompactedTopic(t *testing.T) {
 		"cleanup.policy": new("compact"), "segment.ms": new("100"), "min.cleanable.dirty.ratio": new("0"), "delete.retention.ms": new("1"),
 	}, false))
 	producer := transactionalProducer(t, s)
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		producer.transact("aborted", producer.AbortTxn)
 		if left := s.kafka.ReadAll(t, s.name); len(left) > 1 {
 			return fmt.Errorf("%d records are left", len(left))

@@ -27,7 +27,7 @@ func (w *worker) id() string { return strings.TrimPrefix(w.url, "http://") }
 // awaitSpread returns each task's worker, once the tasks run evenly on exactly these workers.
 func (s *stream) awaitSpread(workers ...*worker) (owners []string) {
 	s.t.Helper()
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		load := map[string]int{}
 		for _, w := range workers {
 			load[w.id()] = 0

@@ -121,7 +121,7 @@ func (m *mirror) connectBoth() {
 func (m *mirror) awaitBoth() {
 	m.debezium.Flush()
 	for name, tables := range mirroredTables {
-		testenv.Eventually(m.t, 3*patience, func() error {
+		testenv.Eventually(m.t, 3*waitTimeout, func() error {
 			status := m.status(name)
 			for _, task := range status.Tasks {
 				require.NotEqual(m.t, "FAILED", task.State, task.Trace)

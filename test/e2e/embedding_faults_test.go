@@ -69,7 +69,7 @@ func TestALongTextDoesNotHoldUpOtherKeys(t *testing.T) {
 		others[i].Value = fmt.Appendf(nil, `{"text": "small %d", "notes": %q}`, i, strings.Repeat("note ", 10_000))
 	}
 	s.produce(append(others, kv("long", `{"text": "short again"}`))...)
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		if n := len(s.store.Objects(t, s.collection)); n != 41 {
 			return fmt.Errorf("%d objects", n)
 		}

@@ -126,7 +126,7 @@ func TestEmbeddingAReplayAfterARestartMakesNoCalls(t *testing.T) {
 
 // awaitTasksGone waits until a stopped connector's tasks have left their group.
 func (s *embeddingStream) awaitTasksGone() {
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		if status := s.status(s.name); status.Connector.State != "STOPPED" || len(status.Tasks) > 0 {
 			return fmt.Errorf("%+v", status)
 		}

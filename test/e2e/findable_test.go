@@ -46,7 +46,7 @@ func TestEveryObjectIsIndexedAfterTheStoreIsKilledMidBatch(t *testing.T) {
 	s.drain(withOwnVectors(0, 1)...)
 	for kill := range kills {
 		s.produce(withOwnVectors(1+kill*each, each)...)
-		testenv.Eventually(t, patience, func() error {
+		testenv.Eventually(t, waitTimeout, func() error {
 			if count := s.store.Count(t, s.collection); count < kill*each+each/4 {
 				return fmt.Errorf("only %d objects are stored", count)
 			}
@@ -112,7 +112,7 @@ func TestChunksThatTheStoreAcknowledgedAndThenLostAreIndexedAgain(t *testing.T) 
 			s.produce(chunkedRecord("a", 1, chunkParts("a", 5)...))
 			select {
 			case <-gate.reached:
-			case <-time.After(patience):
+			case <-time.After(waitTimeout):
 				t.Fatal("the task does not flush")
 			}
 			s.loseVectorIndex()

@@ -43,7 +43,7 @@ func (s *fluvioStream) source() keys {
 
 func (s *fluvioStream) awaitAnswer(path, part string) {
 	s.t.Helper()
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		if _, answer := s.request(http.MethodGet, path, nil); !strings.Contains(answer, part) { //nolint:bodyclose // closed already
 			return fmt.Errorf("%s lacks %s; status: %+v", answer, part, s.status(s.name))
 		}

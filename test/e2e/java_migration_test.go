@@ -86,7 +86,7 @@ func (m *migration) run(command func(settings keys) *exec.Cmd) {
 	require.Equal(m.t, sourceRecords, m.sourceRecords())
 
 	java = m.cluster.start()
-	testenv.Eventually(m.t, patience, func() error { // both have one worker ID, so only the version tells whose a status is
+	testenv.Eventually(m.t, waitTimeout, func() error { // both have one worker ID, so only the version tells whose a status is
 		if statuses := java.expect(http.StatusOK, http.MethodGet, "/connectors?expand=status", nil); strings.Contains(statuses, `"`+version+`"`) {
 			return fmt.Errorf("statuses that vecsink wrote remain: %s", statuses)
 		}
@@ -107,7 +107,7 @@ func (m *migration) firstUnderJava(w *worker) {
 	m.setTarget(w, "paused", "pause", "PAUSED", "PAUSED")
 	m.setTarget(w, "stopped", "stop", "STOPPED")
 	w.awaitStates(m.name("source"), "RUNNING", "RUNNING")
-	testenv.Eventually(m.t, patience, func() error {
+	testenv.Eventually(m.t, waitTimeout, func() error {
 		if offsets := w.expect(http.StatusOK, http.MethodGet, m.path("source", "/offsets"), nil); !strings.Contains(offsets, "position") {
 			return fmt.Errorf("the source has committed nothing: %s", offsets)
 		}
@@ -243,7 +243,7 @@ func (m *migration) produce(w *worker, roles ...string) {
 func (m *migration) requireOffsets(w *worker, round int, roles ...string) {
 	m.t.Helper()
 	for _, role := range roles {
-		testenv.Eventually(m.t, patience, func() error {
+		testenv.Eventually(m.t, waitTimeout, func() error {
 			offsets := w.expect(http.StatusOK, http.MethodGet, m.path(role, "/offsets"), nil)
 			if strings.Count(offsets, fmt.Sprintf(`"kafka_offset":%d}`, round)) != 2 {
 				return fmt.Errorf("%s is not at offset %d in both partitions: %s", role, round, offsets)
@@ -261,7 +261,7 @@ func (m *migration) appendLine(line string) {
 // awaitLines waits until the source has produced exactly these.
 func (m *migration) awaitLines(want ...string) {
 	m.t.Helper()
-	testenv.Eventually(m.t, patience, func() error {
+	testenv.Eventually(m.t, waitTimeout, func() error {
 		var got []string
 		for _, message := range m.kafka.ReadAll(m.t, m.name("lines")) {
 			got = append(got, decode[string](m.t, string(message.Value)))

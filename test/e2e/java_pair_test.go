@@ -149,7 +149,7 @@ func (o outline) add(path string, value any) outline {
 // awaitAnswer repeats a GET until the answer has the status and passes the check.
 func (s side) awaitAnswer(status int, path string, check func(text string) error) (got answer) {
 	s.t.Helper()
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		got = s.ask("GET "+path, nil)
 		if got.status != status {
 			return fmt.Errorf("%s: want %d, got %+v", s.name, status, got)

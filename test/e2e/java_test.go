@@ -58,7 +58,7 @@ func (c *javaCluster) launch(extra keys) *process {
 func (c *javaCluster) start() *worker {
 	c.t.Helper()
 	w := &worker{process: c.launch(nil), url: c.settings["listeners"], client: &http.Client{Transport: pastRebalances{}}, header: http.Header{}}
-	testenv.Eventually(c.t, 2*patience, func() error {
+	testenv.Eventually(c.t, 2*waitTimeout, func() error {
 		select {
 		case <-w.Done():
 			c.t.Fatal("Java Connect has exited")
@@ -98,7 +98,7 @@ func (c *javaCluster) delivered(name string) []string {
 type pastRebalances struct{}
 
 func (pastRebalances) RoundTrip(request *http.Request) (*http.Response, error) {
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(waitTimeout); ; {
 		response, err := http.DefaultTransport.RoundTrip(request)
 		if err != nil || response.StatusCode != http.StatusConflict {
 			return response, err

@@ -57,7 +57,7 @@ func newJoinedStream(t *testing.T) *joinedStream {
 func (s *joinedStream) requireJoined(want map[string]props) {
 	s.t.Helper()
 	s.drain()
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		for _, topic := range []string{s.brands, s.reviews} {
 			if lag := s.kafka.Lag(s.t, "connect-"+s.name, topic); lag != 0 {
 				return fmt.Errorf("%s lags by %d: %+v", topic, lag, s.status(s.name))
@@ -113,4 +113,14 @@ func TestARewriteThatWasADeadLetterIsReplayedWithItsJoinedRows(t *testing.T) {
 	s.connect(s.joins, s.tolerant(), picky, keys{"transforms.c.expression": `{n: 1}`})
 	s.command(0, "dlq", "replay", s.name)
 	s.requireJoined(map[string]props{"1": {"n": 1.0, "brand": props{"name": "Apex"}}, "2": {"n": 1.0, "reviews": twoReviews}})
+}
+
+func TestAMainRecordThatTheJoinsNeverSavedIsNotReplayed(t *testing.T) {
+	s := newJoinedStream(t)
+	ownConverters := keys{"joins.brand.value.converter": "JsonConverter", "joins.reviews.value.converter": "JsonConverter"}
+	s.connect(s.joins, s.tolerant(), ownConverters, keys{"value.converter": "StringConverter"})
+	s.requireJoined(map[string]props{})
+	s.connect(s.joins, s.tolerant(), ownConverters)
+	require.Contains(t, s.command(1, "dlq", "replay", s.name).out, "only a task can save it")
+	s.requireJoined(map[string]props{})
 }

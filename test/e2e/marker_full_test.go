@@ -32,7 +32,7 @@ func TestFullAnExpiredMarkerIsNoLostRecord(t *testing.T) {
 		committed(s, "read")
 		s.expireFirstTwo()
 		s.takeOver()
-		testenv.Eventually(t, patience, func() error {
+		testenv.Eventually(t, waitTimeout, func() error {
 			if s.committed() != 2 {
 				return fmt.Errorf("the offset has not passed the marker: %+v", s.status(s.name))
 			}
@@ -72,7 +72,7 @@ func TestFullAnExpiredMarkerIsNoLostRecord(t *testing.T) {
 // expireFirstTwo removes offsets 0 and 1 once they exist, as a broker writes a marker after it has answered the commit.
 func (s *stream) expireFirstTwo() {
 	s.administer(func(admin sarama.ClusterAdmin) error {
-		testenv.Eventually(s.t, patience, func() error { return admin.DeleteRecords(s.name, map[int32]int64{0: 2}) })
+		testenv.Eventually(s.t, waitTimeout, func() error { return admin.DeleteRecords(s.name, map[int32]int64{0: 2}) })
 		return nil
 	})
 }

@@ -33,7 +33,7 @@ func (w *worker) statusCommand(args ...string) (string, int) {
 // awaitOverview returns the connector's overview once it is as wanted.
 func (w *worker) awaitOverview(name string, wanted func(overview.Connector) bool) (c overview.Connector) {
 	w.t.Helper()
-	testenv.Eventually(w.t, patience, func() error {
+	testenv.Eventually(w.t, waitTimeout, func() error {
 		answer := w.expect(http.StatusOK, http.MethodGet, "/connectors/"+name+"/overview", nil)
 		c = decode[overview.Connector](w.t, answer)
 		if !wanted(c) {
@@ -52,7 +52,7 @@ func inCondition(wanted overview.Condition) func(overview.Connector) bool {
 func (w *worker) awaitMetric(format string, args ...any) (scrape string) {
 	w.t.Helper()
 	line := fmt.Sprintf(format, args...)
-	testenv.Eventually(w.t, patience, func() error {
+	testenv.Eventually(w.t, waitTimeout, func() error {
 		scrape = w.expect(http.StatusOK, http.MethodGet, "/metrics", nil)
 		if !slices.Contains(strings.Split(scrape, "\n"), line) {
 			return fmt.Errorf("no line %s in:\n%s", line, scrape)
@@ -128,7 +128,7 @@ func TestStatusShowsAnOutageAndRemembersIt(t *testing.T) {
 	})
 	s.awaitMetric(`vecsink_tasks{connector=%q,state="retrying"} 1`, s.name)
 	s.awaitMetric(`vecsink_lag_records{connector=%q,topic=%[1]q} 5`, s.name)
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		for _, m := range s.kafka.ReadAll(t, "vecsink-status") {
 			if strings.Contains(string(m.Value), "retrying") {
 				return nil
@@ -150,7 +150,7 @@ func TestStatusBlamesASlowModelForABacklog(t *testing.T) {
 	}})
 	s.produce(numberedRecords(2000)...) // more than it can embed while the test waits
 	s.connect(byKey, model.Config("openai"), keys{"vector.strategy": "EmbeddingVectorStrategy", "embedding.template": "record ${n}", "batch.size": "10", "pool.size": "1"})
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		output, code := s.statusCommand()
 		if !regexp.MustCompile(`(?s) behind .* [\d.]+ (s|min|h) .* embed\n.*Embedding limits the rate`).MatchString(output) || code != 0 {
 			return errors.New(output)

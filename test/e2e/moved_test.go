@@ -117,7 +117,7 @@ func TestALateWriteOfARelayedChunkIsRepaired(t *testing.T) {
 		return []testenv.Message{kv(objectid.Key(uuid.MustParse(chunk)), value), {Value: []byte(value), Headers: map[string]string{objectid.Header: keyless}}}
 	}
 	awaitVersion := func(v float64) {
-		testenv.Eventually(t, patience, func() error {
+		testenv.Eventually(t, waitTimeout, func() error {
 			if got := s.store.Objects(t, s.collection); got[chunk].Properties["v"] != v || got[keyless].Properties["v"] != v {
 				return fmt.Errorf("not both at version %v: %v", v, got)
 			}
@@ -152,7 +152,7 @@ func TestTopicsThatWouldShareACollectionByAccidentFailTheTask(t *testing.T) {
 
 	s.name += "-meant"
 	s.connect(byKey, both, keys{"collection.topic.map": dashed + ":" + s.collection + "," + underscored + ":" + s.collection})
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		if s.kafka.Lag(t, "connect-"+s.name, dashed) != 0 || s.kafka.Lag(t, "connect-"+s.name, underscored) != 0 {
 			return fmt.Errorf("not both are stored: %+v", s.status(s.name))
 		}

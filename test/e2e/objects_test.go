@@ -178,7 +178,7 @@ func TestTopicsGoToTheirOwnCollections(t *testing.T) {
 
 func (s *stream) awaitOneObject(collection string) {
 	s.t.Helper()
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		if got := s.store.Count(s.t, collection); got != 1 {
 			return fmt.Errorf("%s has %d objects", collection, got)
 		}
@@ -193,7 +193,7 @@ func TestAPatternPicksUpNewTopicsButNeverTheWorkersOwn(t *testing.T) {
 	s.kafka.Produce(t, "later", kv("k", `{"n": 1}`))
 	s.awaitOneObject(s.collection + "_later")
 
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		topics := s.expect(http.StatusOK, http.MethodGet, s.path("/topics"), nil)
 		if want := fmt.Sprintf(`{%q:{"topics":[%q,"later"]}}`, s.name, s.name); topics != want {
 			return fmt.Errorf("got %s, want %s", topics, want)

@@ -77,7 +77,7 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 		require.NoError(t, err)
 	}
 	for _, method := range methods[:len(methods)-1] {
-		testenv.Eventually(t, patience, func() error {
+		testenv.Eventually(t, waitTimeout, func() error {
 			view, err := w.Connectors.Get(ctx, method)
 			require.NoError(t, err)
 			if status := fmt.Sprintf("%+v", view.Statuses()); !regexp.MustCompile(`(?s)FAILED.*a bug in ` + method).MatchString(status) {
@@ -88,7 +88,7 @@ func TestAPanicFailsItsOwnTaskAlone(t *testing.T) {
 		require.Zero(t, kafka.Committed(t, "connect-"+method, "items")[0])
 	}
 	kafka.Produce(t, "items", kv("b", "2"))
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		if lag := kafka.Lag(t, "connect-Nothing", "items"); lag > 0 {
 			return fmt.Errorf("the healthy connector's lag is %d", lag)
 		}

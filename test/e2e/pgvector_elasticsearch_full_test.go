@@ -27,7 +27,7 @@ func runStoreExample(t *testing.T, file string, address keys) {
 	require.Len(t, letters, 1)
 	require.Equal(t, "short", string(letters[0].Key))
 
-	testenv.Eventually(t, patience, func() error { // a search server shows writes a second later
+	testenv.Eventually(t, waitTimeout, func() error { // a search server shows writes a second later
 		hits := decode[[]struct{ Properties struct{ V int } }](t, r.expect(http.StatusOK, http.MethodPost, "/connectors/products/search", map[string]any{"vector": []int{1, 2, 0}}))
 		if got := fmt.Sprint(hits); got != "[{{9}} {{2}}]" {
 			return fmt.Errorf("the hits are %s", got)

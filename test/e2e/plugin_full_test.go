@@ -33,7 +33,7 @@ func runIn(t *testing.T, dir, command string, args ...string) string {
 
 // pluginPID waits for the worker to have started its plugin that many times.
 func pluginPID(w *worker, start int) (pid int) {
-	testenv.Eventually(w.t, patience, func() (err error) {
+	testenv.Eventually(w.t, waitTimeout, func() (err error) {
 		starts := regexp.MustCompile(`started the plugin.* pid=(\d+)`).FindAllStringSubmatch(w.log(), -1)
 		if len(starts) < start {
 			return fmt.Errorf("the plugin was started %d times", len(starts))
@@ -120,7 +120,7 @@ func TestFullAPluginFromItsFirstLineToStoredRecords(t *testing.T) {
 
 	last := pluginPID(s.worker, 3)
 	s.signal(syscall.SIGKILL)
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		// Nothing need have reaped it.
 		if state, _ := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(last)).Output(); len(state) > 0 && state[0] != 'Z' {
 			return fmt.Errorf("the plugin outlives its worker: %s", state)

@@ -83,7 +83,7 @@ func TestProduceSendsSlowLinesAsTheyCome(t *testing.T) {
 	for i, text := range []string{"first\n", "second\nunfinished"} {
 		_, err := io.WriteString(stdin, text)
 		require.NoError(t, err)
-		testenv.Eventually(t, patience, func() error {
+		testenv.Eventually(t, waitTimeout, func() error {
 			if got := valuesIn(t, kafka, "slow"); len(got) != i+1 {
 				return fmt.Errorf("the topic has %q", got)
 			}

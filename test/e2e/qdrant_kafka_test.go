@@ -46,7 +46,7 @@ func (r *relay) collection() (string, keys) {
 // drain returns once the connector has committed the whole topic.
 func (r *relay) drain(name, topic string) {
 	r.t.Helper()
-	testenv.Eventually(r.t, patience, func() error {
+	testenv.Eventually(r.t, waitTimeout, func() error {
 		status := r.status(name)
 		for _, task := range status.Tasks {
 			require.NotEqual(r.t, "FAILED", task.State, task.Trace)

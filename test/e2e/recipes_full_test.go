@@ -46,7 +46,7 @@ func (w *worker) startRecipe(path string, addresses keys) (name string) {
 // awaitRecipe gives up as soon as one of the connectors has failed.
 func (w *worker) awaitRecipe(connectors []string, check func() error) {
 	w.t.Helper()
-	testenv.Eventually(w.t, 2*patience, func() error {
+	testenv.Eventually(w.t, 2*waitTimeout, func() error {
 		for _, name := range connectors {
 			for _, task := range w.status(name).Tasks {
 				require.NotEqual(w.t, "FAILED", task.State, task.Trace)

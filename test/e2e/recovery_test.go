@@ -48,7 +48,7 @@ var smallBatches = keys{"batch.size": "5", "tasks.max": "2", "max.in.flight.byte
 // awaitMidStream returns once some of the backlog has been committed, and fails if all has.
 func (s *stream) awaitMidStream(backlog int) {
 	s.t.Helper()
-	testenv.Eventually(s.t, patience, func() error {
+	testenv.Eventually(s.t, waitTimeout, func() error {
 		lag := s.kafka.Lag(s.t, "connect-"+s.name, s.name)
 		require.NotZero(s.t, lag, "the stream ended before it could be interrupted")
 		if lag >= int64(backlog) {
@@ -116,7 +116,7 @@ func TestSIGTERMFinishesTheWritesInFlightAndCommits(t *testing.T) {
 	s.produce(kv("b", `{"n": 2}`))
 	select {
 	case <-gate.reached:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		t.Fatal("the record is not written")
 	}
 	s.signal(syscall.SIGTERM)

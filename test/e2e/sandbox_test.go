@@ -55,7 +55,7 @@ func TestDevServesUntilCtrlC(t *testing.T) {
 	})
 	kafka := &testenv.Kafka{Addr: at[1]}
 	kafka.Produce(t, "t", kv("k", `{"n": 1}`))
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		if lag := kafka.Lag(t, "connect-c", "t"); lag > 0 {
 			return fmt.Errorf("the lag is %d", lag)
 		}

@@ -119,7 +119,7 @@ func TestFullKafkaSecurity(t *testing.T) {
 		s := streamWith(t, oauth("app-secret", "kafka"))
 		// The worker, the consumer, the producer and the admin client each hold one token at a time.
 		enough := issued.Load() + 5
-		testenv.Eventually(t, patience, func() error {
+		testenv.Eventually(t, waitTimeout, func() error {
 			s.drain(kv("a", `{"n": 2}`))
 			if issued.Load() < enough {
 				return fmt.Errorf("only %d tokens were asked for", issued.Load())

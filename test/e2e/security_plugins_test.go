@@ -101,7 +101,7 @@ func TestSecurityNoSinkOrStepLetsASecretEscape(t *testing.T) {
 				t.Logf("%s: %s", class, answer)
 				continue
 			}
-			testenv.Eventually(t, patience, func() error {
+			testenv.Eventually(t, waitTimeout, func() error {
 				if tasks := s.status(s.name).Tasks; (len(tasks) == 0 || tasks[0].State != "FAILED") && s.committed() == 0 {
 					return fmt.Errorf("%s has neither failed nor passed the record: %+v", class, tasks)
 				}

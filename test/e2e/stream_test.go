@@ -88,9 +88,9 @@ func (s *stream) drain(messages ...testenv.Message) {
 	if len(messages) > 0 {
 		s.produce(messages...)
 	}
-	const stretch = 1000 // each gets the whole patience, so a long backlog is no test of speed
+	const stretch = 1000 // each gets the whole waitTimeout, so a long backlog is no test of speed
 	for left := int64(math.MaxInt64); left > 0; {
-		testenv.Eventually(s.t, patience, func() error {
+		testenv.Eventually(s.t, waitTimeout, func() error {
 			lag := s.kafka.Lag(s.t, "connect-"+s.name, s.name)
 			if lag >= 0 && lag <= max(0, left-stretch) {
 				left = lag

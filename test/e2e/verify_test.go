@@ -118,7 +118,7 @@ func TestRepairLeavesWhatANewerRecordOfAnotherTopicMayHaveWritten(t *testing.T) 
 	updated.Timestamp, deleted.Timestamp = time.Now().Add(-time.Hour), time.Now().Add(-time.Hour)
 	s.kafka.Produce(t, backfill, updated, deleted)
 	s.connect(byKey, keys{"topics": s.name + "," + backfill, "collection.mapping": s.collection})
-	testenv.Eventually(t, patience, func() error {
+	testenv.Eventually(t, waitTimeout, func() error {
 		if s.kafka.Lag(t, "connect-"+s.name, backfill) > 0 {
 			return errors.New("the backfill is not committed")
 		}

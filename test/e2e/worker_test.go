@@ -20,8 +20,8 @@ import (
 	"vecsink/test/testenv"
 )
 
-// patience bounds every wait. It is no measure of speed.
-const patience = testenv.Timeout
+// waitTimeout bounds every wait. It is no measure of speed.
+const waitTimeout = testenv.Timeout
 
 // keys are worker or connector settings.
 type keys map[string]string
@@ -153,7 +153,7 @@ func (w *worker) status(name string) connectorStatus {
 // awaitTasks returns the status once every task is in that state, with a trace that matches the pattern.
 func (w *worker) awaitTasks(name, state, tracePattern string) (status connectorStatus) {
 	w.t.Helper()
-	testenv.Eventually(w.t, patience, func() error {
+	testenv.Eventually(w.t, waitTimeout, func() error {
 		status = w.status(name)
 		for _, task := range status.Tasks {
 			if task.State != state || !regexp.MustCompile(tracePattern).MatchString(task.Trace) {
@@ -172,7 +172,7 @@ func (w *worker) awaitTasks(name, state, tracePattern string) (status connectorS
 func (w *worker) awaitStates(name string, want ...string) connectorStatus {
 	w.t.Helper()
 	var answer string
-	testenv.Eventually(w.t, patience, func() error {
+	testenv.Eventually(w.t, waitTimeout, func() error {
 		_, answer = w.request(http.MethodGet, "/connectors/"+name+"/status", nil) //nolint:bodyclose // closed already
 		return checkStates(w.t, answer, w.id(), want)
 	})

@@ -56,7 +56,7 @@ func (j *Job) withoutChanged(ctx context.Context, batch []*Comparison) ([]*Compa
 	}
 	return j.leaveToTasks(batch, func(c *Comparison) bool {
 		version, isJoined := versions[c]
-		return j.Snapshot.Changed(c.Address) || j.Snapshot.keyChanged(c.newest) || isJoined && (version == joins.Unsettled || version != c.joined)
+		return j.Snapshot.Changed(c.Address) || j.Snapshot.keyChanged(c.newest) || isJoined && (version == joins.RewriteDue || version != c.joined)
 	})
 }
 

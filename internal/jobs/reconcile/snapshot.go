@@ -92,7 +92,9 @@ func (s *Snapshot) Spans() []source.Span {
 // ExpiredOffsets returns how many offsets retention had removed from the partitions when the job began.
 func (s *Snapshot) ExpiredOffsets() (count int64) {
 	for _, p := range s.partitions {
-		count += p.From
+		if !s.session.Joins.IsJoined(p.Topic) {
+			count += p.From
+		}
 	}
 	return count
 }
@@ -226,6 +228,9 @@ func (s *Snapshot) NewerMayHaveExpired(c *Comparison) bool {
 	}
 	own := s.partitions[c.newest.Partition]
 	return slices.ContainsFunc(s.partitions, func(other *partition) bool {
+		if s.session.Joins.IsJoined(other.Topic) { // its records are no versions of a document
+			return false
+		}
 		lostNewerRecords := other != own && other.From > 0 && other.firstTimestamp > c.newest.Timestamp
 		// A key is taken to stay in one partition of a topic until some are seen to move. An ID from a field need not stay.
 		mayHaveHadID := other.Topic != own.Topic || c.doc.IDField != "" || other.sharesKeys

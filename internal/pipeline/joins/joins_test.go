@@ -93,23 +93,31 @@ func TestAnOlderRecordInAnotherPartitionDoesNotBringARowBack(t *testing.T) {
 func TestOtherChangesPassALongRewrite(t *testing.T) {
 	s := smallShop(t)
 	s.config["max.in.flight.bytes"] = "100000"
+	s.pollsAll = true
 	const many = 12_000
 	for id := 10; id < 10+many; id++ {
 		s.set("products", id, columns{"brand_id": 1})
 	}
-	var afterWrites atomic.Int64
+	// The store is slow while the two other changes are awaited, so that the result does not depend on the machine's speed.
+	var awaited, written atomic.Int64
 	s.beforeWrite = func(docs []*connector.Document) map[int]error {
-		if afterWrites.Add(-int64(len(docs))) < 0 {
-			return nil
+		written.Add(int64(len(docs)))
+		for _, doc := range docs {
+			if key := doc.Key.Text(); key == "4" || key == "5" {
+				awaited.Add(-1)
+			}
 		}
-		time.Sleep(time.Duration(len(docs)) * 200 * time.Microsecond)
+		if awaited.Load() > 0 {
+			time.Sleep(time.Duration(len(docs)) * 2 * time.Millisecond)
+		}
 		return nil
 	}
 	s.start(1)
 	s.drain()
-	afterWrites.Store(many / 2)
+	awaited.Store(2)
+	written.Store(0)
 	s.set("brands", 1, columns{"name": "Apex"})
-	s.await("the first rewrite", func() bool { return afterWrites.Load() < many/2 })
+	s.await("the first rewrite", func() bool { return written.Load() > 0 })
 	s.set("brands", 2, columns{"name": "Nut"})
 	s.set("products", 5, columns{"brand_id": nil})
 	writes := s.requireJoined()
@@ -263,18 +271,50 @@ func TestAStateThatDoesNotMatchTheTopicsFailsTheTask(t *testing.T) {
 	}
 }
 
+func TestAResetOfTheOffsetsDoesNotHideExpiredChanges(t *testing.T) {
+	s := smallShop(t)
+	s.start(1)
+	s.drain()
+	require.NoError(t, s.stop())
+	for _, name := range []string{"Apex", "Axle", "Anvil"} {
+		s.set("brands", 1, columns{"name": name})
+	}
+	for _, log := range s.logs {
+		log.start, log.committed = int64(len(log.messages)), nil
+	}
+	s.start(1)
+	<-s.tasks[0].ended
+	require.ErrorContains(t, s.stop(), "it lacks the records of")
+}
+
+func TestACorrectedRowEndsTheFailureOfItsRewrite(t *testing.T) {
+	s := smallShop(t)
+	s.beforeWrite = refuseMarked
+	s.start(1)
+	s.drain()
+	s.set("brands", 2, columns{"name": "refused"})
+	<-s.tasks[0].ended
+	require.Error(t, s.stop())
+	s.set("brands", 2, columns{"name": "Nut"})
+	s.start(1)
+	s.requireJoined()
+}
+
+// refuseMarked is a store's answer that makes each document with the word "refused" a bad record.
+func refuseMarked(docs []*connector.Document) map[int]error {
+	failed := map[int]error{}
+	for i, doc := range docs {
+		if strings.Contains(record.Struct(doc.Fields).Text(), "refused") {
+			failed[i] = connector.BadRecord.Mark(errors.New("no"))
+		}
+	}
+	return failed
+}
+
 func TestARefusedRewriteIsADeadLetterOfTheMainRecord(t *testing.T) {
 	s := smallShop(t)
 	maps.Copy(s.config, keys{"errors.tolerance": "all", "errors.deadletterqueue.topic.name": "dead"})
-	s.beforeWrite = func(docs []*connector.Document) map[int]error {
-		failed := map[int]error{}
-		for i, doc := range docs {
-			if strings.Contains(record.Struct(doc.Fields).Text(), "refused") {
-				failed[i] = connector.BadRecord.Mark(errors.New("no"))
-			}
-		}
-		return failed
-	}
+	s.beforeWrite = refuseMarked
 	s.start(1)
 	s.drain()
 	s.set("brands", 2, columns{"name": "refused"})
@@ -327,22 +367,22 @@ func TestASessionJoinsAsTheTasksDoAndKnowsWhichRewritesAreDue(t *testing.T) {
 		return versions
 	}
 	requireDocuments() // from the topics, as no task has run
-	require.Equal(t, []joins.Version{joins.Unsettled, joins.Unsettled}, versions())
+	require.Equal(t, []joins.Version{joins.RewriteDue, joins.RewriteDue}, versions())
 
 	s.start(2)
 	s.requireJoined()
 	s.expire()
 	before := versions()
-	require.NotContains(t, before, joins.Unsettled)
+	require.NotContains(t, before, joins.RewriteDue)
 	held.Store(true)
 	s.set("brands", 2, columns{"name": "Nut"})
-	s.await("a due rewrite", func() bool { return versions()[1] == joins.Unsettled })
+	s.await("a due rewrite", func() bool { return versions()[1] == joins.RewriteDue })
 	require.Equal(t, before[0], versions()[0])
 	time.Sleep(300 * time.Millisecond)
 	require.EqualValues(t, 1, s.lag(), "the rewrite that is due counts as lag")
 	held.Store(false)
 	s.requireJoined()
-	require.NotContains(t, []joins.Version{joins.Unsettled, before[1]}, versions()[1])
+	require.NotContains(t, []joins.Version{joins.RewriteDue, before[1]}, versions()[1])
 	requireDocuments()
 }
 

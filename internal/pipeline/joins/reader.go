@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"vecsink/connector"
+	"vecsink/internal/pipeline/debezium"
 	"vecsink/internal/pipeline/rowstore"
 	"vecsink/internal/source"
 	"vecsink/record"
@@ -17,6 +18,9 @@ import (
 // It reads the row state, as the tasks do. If they have not loaded that for this config, as before a connector's
 // first start, it reads the joined topics into a temporary copy. That lacks the rows whose records have expired.
 type Reader struct {
+	// Writes says that the caller will store the documents, so that their rows must be in the state.
+	Writes bool
+
 	state
 	env Env
 	// whole converts a message of a joined topic and completes its row. It returns nil for one that changes no row.
@@ -133,7 +137,7 @@ func (r *Reader) copyPartition(ctx context.Context, p source.Partition) error {
 	return err
 }
 
-// copyMessages passes over bad records, as a task with errors.tolerance=all does.
+// copyMessages skips bad records, as a task with errors.tolerance=all does.
 func (r *Reader) copyMessages(ctx context.Context, messages []record.Message) error {
 	changes := make([]Change, len(messages))
 	for i := range messages {
@@ -157,18 +161,48 @@ func (r *Reader) Save(context.Context, []Change) error { return nil }
 
 // Attach is like [Task.Attach].
 func (r *Reader) Attach(ctx context.Context, rec *record.Record) (bytes int, err error) {
+	if r.Writes {
+		if err := r.checkSaved(ctx, rec); err != nil {
+			return 0, err
+		}
+	}
 	bytes, err = (&walk{state: r.state}).attach(ctx, rec)
 	return bytes, explain(err)
+}
+
+var errNotSaved = connector.BadRecord.Mark(errors.New("the joins' row state lacks this record, and only a task can save it; " +
+	"stop the connector and move its offset in this partition back to it"))
+
+// checkSaved refuses a main record that no task has saved, such as one that became a dead letter before the join.
+// If its document were stored, the next rewrite would bring the older row back.
+func (r *Reader) checkSaved(ctx context.Context, rec *record.Record) error {
+	m := rec.Origin
+	if m.Partition < 0 { // a truncate's delete
+		return nil
+	}
+	saved, err := r.row(ctx, rowKey(m.Topic, debezium.KeyText(rec.Key)))
+	if err != nil {
+		return explain(err)
+	}
+	if saved == nil {
+		return errNotSaved
+	}
+	isThisRecord := saved.partition == m.Partition && saved.offset == m.Offset
+	isNewer := saved.truncated || saved.partition < 0 || saved.outdates(&row{partition: m.Partition, offset: m.Offset, timestamp: m.Timestamp})
+	if !isThisRecord && !isNewer {
+		return errNotSaved
+	}
+	return nil
 }
 
 // A Version stands for the joined rows of one document.
 type Version uint64
 
-// Unsettled is the version of a document that a task has yet to rewrite.
-const Unsettled Version = 0
+// RewriteDue is the version of a document that a task has yet to rewrite.
+const RewriteDue Version = 0
 
 // Versions returns the version of each main record's document. If two calls give one version other than
-// [Unsettled], the store should have held the same joined rows in that document all the time between them.
+// [RewriteDue], the store should have held the same joined rows in that document all the time between them.
 func (r *Reader) Versions(ctx context.Context, messages []*record.Message) ([]Version, error) {
 	versions, keys := make([]Version, len(messages)), make([][]joinKey, len(messages))
 	if isState, err := r.Refresh(ctx); !isState || err != nil {
@@ -193,7 +227,7 @@ func (r *Reader) Versions(ctx context.Context, messages []*record.Message) ([]Ve
 	due, allAreDue, err := r.dueKeys(ctx)
 	for i := range versions {
 		if allAreDue || slices.ContainsFunc(keys[i], func(key joinKey) bool { return due[key] }) {
-			versions[i] = Unsettled
+			versions[i] = RewriteDue
 		}
 	}
 	return versions, explain(err)

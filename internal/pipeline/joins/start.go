@@ -129,8 +129,12 @@ func (t *Task) takeOver(ctx context.Context, p *partition, all checkpoints) erro
 		cp.Published++
 	}
 	p.cp, p.next, p.end = cp, cp.Covered, min(p.committed, held.To)
+	// Joined rows are read to their end before any rewrite, as a row that failed the task may have been corrected since.
+	if !p.isMain {
+		p.end = held.To
+	}
 	if !p.isMain && !cp.Loaded {
-		p.next, p.end = max(min(cp.Covered, p.committed), held.From), held.To
+		p.next = max(min(cp.Covered, p.committed), held.From)
 	}
 	p.behind = p.isMain && p.next < p.end
 	return nil
@@ -139,7 +143,8 @@ func (t *Task) takeOver(ctx context.Context, p *partition, all checkpoints) erro
 // checkNothingIsLost fails if the state is not that of the partition, or lacks records that were read and have since expired.
 func (t *Task) checkNothingIsLost(p *partition, cp *checkpoint, found bool, topicID string, held source.Range) error {
 	// One offset may be a transaction's marker. And a consumer commits the log's start before its first record.
-	expired := min(held.From, p.committed) > cp.Covered+1
+	// A checkpoint outlasts a reset of the offsets, so it shows a loss even if nothing is committed.
+	expired := held.From > cp.Covered+1 && (found || p.committed > cp.Covered+1)
 	mayBeFirstStart := !found && p.committed == held.From && held.From < held.To
 	var cause string
 	switch {

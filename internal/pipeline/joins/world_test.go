@@ -77,6 +77,8 @@ type world struct {
 	deadLetters []record.Message
 	// faults is the chance, in percent, that a write to the changelog or the store goes wrong.
 	faults int
+	// pollsAll makes a poll return the waiting messages of every partition, instead of a random share.
+	pollsAll bool
 	// beforeWrite is called, without the lock, before each write to the store. It may refuse documents.
 	beforeWrite func([]*connector.Document) map[int]error
 	// crashAfter, if set, is a prefix of keys. The task that appends the first such entry crashes right after it.
@@ -409,7 +411,11 @@ func (t *task) Poll(ctx context.Context) (messages []record.Message, _ error) {
 		w.locked(func() {
 			for p, next := range t.next {
 				waiting := w.logs[p].messages[next:]
-				if count := w.random.IntN(min(len(waiting), 500) + 1); count > 0 {
+				count := min(len(waiting), 500)
+				if !w.pollsAll {
+					count = w.random.IntN(count + 1)
+				}
+				if count > 0 {
 					messages = append(messages, waiting[:count]...)
 					t.next[p], t.done[p] = next+int64(count), max(t.done[p], min(next, t.firstOffset(p)))
 				}
