@@ -25,6 +25,8 @@ type assignment struct {
 	deadLetters *queue
 	sampler     *indexSampler
 	skipLog     throttle
+	// readsOnePartition says that the whole connector has one partition, so that no key can have moved.
+	readsOnePartition bool
 
 	// running ends when the task stops polling and retrying.
 	running context.Context
@@ -42,6 +44,7 @@ func (t *task) newAssignment(ctx context.Context, rowState *wholerow.State, assi
 	if a.lease == nil {
 		a.lease = permanentLease{}
 	}
+	a.readsOnePartition = t.plan.Tasks == 1 && len(t.plan.Topics) == 1 && len(assigned.Partitions()) == 1
 	a.running, a.stop = context.WithCancel(ctx)
 	a.writing, a.abort = context.WithCancel(context.WithoutCancel(ctx))
 	polled, kept := a.wrapInJoins(assigned)

@@ -43,7 +43,7 @@ func (l *lane) writeNewest(ctx context.Context, r *round, winners []*entry) (fai
 	failed = map[int]error{}
 	r.toSend, r.toClaim = r.toSend[:0], r.toClaim[:0]
 	for i, e := range winners {
-		if e.isReplaceable() {
+		if !l.readsOnePartition && e.isReplaceable() {
 			r.toClaim = append(r.toClaim, i)
 		} else {
 			r.toSend = append(r.toSend, i)
