@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -34,8 +33,7 @@ Each connector file is created, or has its config replaced, at the start.
 SIGTERM finishes the writes in flight and commits them.`,
 		Example: "  vecsink worker examples/worker.properties\n  CONNECT_BOOTSTRAP_SERVERS=kafka:9092 vecsink worker",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// In a container the collector then works harder near the limit, instead of the worker being killed.
-			_, _ = memlimit.Set() // there may be no limit
+			tuneCollector()
 			values := map[string]string{}
 			var err error
 			if len(args) > 0 && !isJSONFile(args[0]) {
