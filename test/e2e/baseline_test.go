@@ -359,6 +359,23 @@ func TestDeletesAreNoLoss(t *testing.T) {
 	require.Len(t, s.settle(numbered(0, 4)...), 4)
 }
 
+func TestADropIsNoticedAfterTheConnectorHasDeletedItsSentinels(t *testing.T) {
+	s := newStream(t)
+	s.connect(byKey, keys{"pool.size": "1"})
+	s.drain(numbered(0, 9)...) // these become the sentinels
+	s.drain(numbered(9, 12)...)
+	var tombstones []testenv.Message
+	for n := range 9 {
+		tombstones = append(tombstones, tombstone(fmt.Sprint("k", n)))
+	}
+	require.Len(t, s.settle(tombstones...), 3)
+	s.whilePaused(s.dropCollection)
+	s.awaitOverview(s.name, inCondition(overview.Unverified))
+	s.command(0, "verify", s.name, "--repair")
+	require.Len(t, s.settle(), 3)
+	s.awaitOverview(s.name, inCondition(overview.OK))
+}
+
 func TestADeletedTenantIsNoLoss(t *testing.T) {
 	s := newStream(t)
 	s.connect(byKey, keys{"tenant.field": "org"})

@@ -38,6 +38,7 @@ type entry struct {
 	Move       *Move              `json:"move,omitempty"`
 	ConfigFix  *configFix         `json:"config_fix,omitempty"`
 	Sharing    *sharing           `json:"sharing,omitempty"`
+	Purge      *purge             `json:"purge,omitempty"`
 	// Unfindable names a collection in which searches miss objects.
 	Unfindable *string `json:"unfindable,omitempty"`
 }
@@ -98,6 +99,7 @@ type Baseline struct {
 	Checkpoints []source.Checkpoint
 
 	epoch      int
+	purges     []purge
 	digest     string                // of Settings
 	sentinels  map[string][]Sentinel // by collection, newest first
 	former     map[string][]Sentinel // likewise, for Former
@@ -148,6 +150,8 @@ func (b *Baseline) add(e entry) {
 		b.badRecords = append(b.badRecords, *e.BadRecord)
 	case e.LogChange != nil:
 		b.logChanges = append(b.logChanges, *e.LogChange)
+	case e.Purge != nil:
+		b.purges = append(b.purges, *e.Purge)
 	case e.Move != nil:
 		b.moves = append(b.moves, *e.Move)
 	}

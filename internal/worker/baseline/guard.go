@@ -146,6 +146,7 @@ func (g *Guard) beforeWrite(ctx context.Context, collection string, docs []*conn
 	// A sentinel is forgotten before it is deleted, or a crash would make the delete look like a loss.
 	changes := edit{}
 	changes.forget(deleted...)
+	b.notePurge(changes, deleted)
 	return g.store.write(ctx, b.epoch, changes)
 }
 

@@ -12,7 +12,7 @@ import (
 // Some events may leave stored objects wrong, yet are no reason to stop a connector. The
 // baseline records them, and the connector counts as unverified until a verify leaves no drift
 // or the user accepts the risk. They are keys that have moved (see [Move]), config changes
-// that were let through as the fix for a bad record, and objects that searches miss.
+// that were let through as the fix for a bad record, objects that searches miss, and a collection that was found empty.
 
 // A configFix records that settings were changed without a code, after a bad record.
 type configFix struct {
@@ -52,7 +52,7 @@ func (b *Baseline) Unverified(spans []source.Span, accepted []string) (risks []R
 	if !b.Stored {
 		return nil
 	}
-	risks = b.unfindable()
+	risks = append(b.unfindable(), b.foundEmpty()...)
 	if fix := b.entry(configFixEntry).ConfigFix; fix != nil {
 		reason := fmt.Sprintf("Objects that were stored before the change to %s do not have that change", strings.Join(fix.Keys, ", "))
 		risks = append(risks, Risk{Reason: reason, Code: fix.Code})
@@ -88,6 +88,11 @@ func (s *Store) NoteVerified(ctx context.Context, began *Baseline, spans []sourc
 	ends, changes := endsByTopic(spans), edit{}
 	if b.entry(configFixEntry).ConfigFix != nil {
 		changes[configFixEntry] = nil
+	}
+	for _, p := range began.purges {
+		if p.FoundEmpty {
+			changes[purgeEntry(p.Collection)] = nil
+		}
 	}
 	for _, move := range b.moves {
 		if !move.Resolved && len(ends[move.Topic]) > 0 && move.isCoveredBy(spans) {

@@ -36,6 +36,9 @@ func (w Watcher) Consume(ctx context.Context, handle func(context.Context, sourc
 	if err := w.checkAll(ctx, w.live(true), isMostlyMissing); err != nil {
 		return err
 	}
+	if err := w.Guard.checkPurged(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
 	if w.Leads { // before this task deletes anything
 		w.sample(ctx)
 	}
