@@ -51,6 +51,13 @@ func (db *table) step() {
 		}
 	}
 	other := db.random.IntN(14)
+	// A running task may store the row as soon as its event is in the topic, so the version is noted first.
+	produce := func(write func()) {
+		db.mu.Lock()
+		db.versions[row["version"].(float64)] = row
+		db.mu.Unlock()
+		write()
+	}
 	switch n := db.random.IntN(100); {
 	case n < 3 && db.truncates:
 		db.truncate(db.random.IntN(len(db.partitions)))
@@ -61,23 +68,20 @@ func (db *table) step() {
 		if n < 30 && db.truncates {
 			row["price"], event["price"] = "tbd", "tbd"
 		}
-		db.insert(id, event)
+		produce(func() { db.insert(id, event) })
 	case n < 15:
 		db.delete(id)
 		delete(db.rows, id)
 		return
 	case n < 40 && db.rows[other] == nil:
 		row["id"], event["id"] = float64(other), other
-		db.rekey(id, other, event)
+		produce(func() { db.rekey(id, other, event) })
 		delete(db.rows, id)
 		id = other
 	default:
-		db.update(id, event)
+		produce(func() { db.update(id, event) })
 	}
 	db.rows[id] = row
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	db.versions[row["version"].(float64)] = row
 }
 
 func (db *table) shares() [][]int {
@@ -190,4 +194,55 @@ func TestTheStoreEndsEqualToTheTable(t *testing.T) {
 			}
 		})
 	}
+}
+
+// One flush holds three updates, and has only the last value of each column. Wherever it is cut, no replayed update may get an old value.
+func TestAFlushThatIsCutShortGivesNoUpdateAnOldValue(t *testing.T) {
+	for cut := range 5 {
+		t.Run(fmt.Sprint(cut, " entries"), func(t *testing.T) { cutFlushAfter(t, cut) })
+	}
+}
+
+func cutFlushAfter(t *testing.T, cut int) {
+	w := newWorld(t, 1, tolerant)
+	rows := []fields{
+		{"a": large("a0"), "b": large("b0"), "version": 0.0},
+		{"a": large("a1"), "b": large("b0"), "version": 1.0},
+		{"a": large("a1"), "b": large("b2"), "version": 2.0},
+		{"a": large("a3"), "b": large("b2"), "version": 3.0, "price": "tbd"}, // the store refuses it, so the one before must be right
+	}
+	w.onWrite = func(_ string, object fields) {
+		assert.Equal(t, rows[int(object["version"].(float64))], object)
+	}
+	w.insert(1, rows[0])
+	w.drain([]int{0})
+	w.expire()
+	for version, unchanged := range []string{"b", "a", "b"} {
+		event := maps.Clone(rows[version+1])
+		event[unchanged] = unavailable
+		w.update(1, event)
+	}
+
+	isCut := make(chan struct{})
+	left := cut
+	w.onAppend = func(entries int) (int, error) {
+		select {
+		case <-isCut:
+			return 0, errors.New("no answer")
+		default:
+		}
+		if entries <= left {
+			left -= entries
+			return entries, nil
+		}
+		close(isCut)
+		return left, errors.New("no answer")
+	}
+	tasks := w.start([]int{0})
+	<-isCut
+	tasks.crash()
+
+	w.onAppend = nil
+	w.drain([]int{0})
+	require.Equal(t, map[string]fields{keyOf(1): rows[2]}, w.objects)
 }

@@ -127,6 +127,11 @@ func (t *Tracker) entriesFor(ctx context.Context, f *fill) (entries []rowstore.E
 	}
 	isOutdated := f.outcome == Superseded && f.stateHasLaterRecord(placeholderGap)
 	switch {
+	case isOutdated && f.savedRowIsPredecessor():
+		// A flush was cut short, and has replaced some of the saved row's values. This record's own
+		// values must be saved all the same, or the next record would be filled from the row before it.
+		f.keepSavedColumnsForGaps()
+		entries = t.encoder.appendSave(nil, f.rowKey, f.saved, f.row)
 	case f.key == "" || isOutdated:
 	case f.unreadable:
 		entries = t.encoder.appendSave(nil, f.rowKey, f.saved, newRow(f.change))
@@ -144,6 +149,23 @@ func (t *Tracker) entriesFor(ctx context.Context, f *fill) (entries []rowstore.E
 		entries = append(entries, arrivalEntry(f.change))
 	}
 	return entries, err
+}
+
+// savedRowIsPredecessor reports whether the saved row is an earlier version of this row, from the same partition.
+func (f *fill) savedRowIsPredecessor() bool {
+	m := f.message()
+	return f.saved != nil && f.otherKey == "" && f.saved.partition == m.Partition && f.saved.offset < m.Offset && f.saved.identity.matches(f.identity)
+}
+
+// keepSavedColumnsForGaps makes each column that could not be filled refer to what the saved row refers to.
+// Later records then find that value gone too, and are skipped for the same reason as this one.
+func (f *fill) keepSavedColumnsForGaps() {
+	for i := range f.row.columns {
+		col := &f.row.columns[i]
+		if saved, has := f.saved.column(col.name, i); has && col.state != known && saved.parts > 0 {
+			*col = saved
+		}
+	}
 }
 
 // removalEntries is entriesFor for a change that leaves no row: a delete, or a row that a truncate has removed.
