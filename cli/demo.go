@@ -19,6 +19,7 @@ import (
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/network/webclient"
 	"vecsink/internal/sandbox"
+	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
@@ -168,7 +169,7 @@ func (d *demo) stream(ctx context.Context, records [][2]string) error {
 func (d *demo) await(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, demoPatience)
 	defer cancel()
-	for kafkaclient.Sleep(ctx, 50*time.Millisecond) {
+	for wake.Sleep(ctx, 50*time.Millisecond) {
 		var reply struct {
 			Offsets []struct{ Offset map[string]int }
 		}

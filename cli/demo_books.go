@@ -12,7 +12,7 @@ import (
 	"vecsink/examples/books"
 	"vecsink/internal/embedding/local"
 	"vecsink/internal/files/rows"
-	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
 )
 
 const (
@@ -94,7 +94,7 @@ func (d *demo) searchBooks(ctx context.Context) (hits []searchHit, err error) {
 func (d *demo) awaitOtherLeader(ctx context.Context, leader string) ([]searchHit, error) {
 	ctx, cancel := context.WithTimeout(ctx, demoPatience)
 	defer cancel()
-	for kafkaclient.Sleep(ctx, 10*time.Millisecond) {
+	for wake.Sleep(ctx, 10*time.Millisecond) {
 		if hits, err := d.searchBooks(ctx); err != nil || hits[0].ID != leader {
 			return hits, err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"vecsink/internal/config/configparser"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
@@ -84,7 +85,7 @@ func (o *outbox) flush(ctx context.Context) error {
 func (o *outbox) send(ctx context.Context) error {
 	for pause := 250 * time.Millisecond; ; pause *= 2 {
 		err := o.client.Produce(ctx, o.topic, o.batch)
-		if err == nil || kafkaclient.IsFatal(err) || pause > 4*time.Second || !kafkaclient.Sleep(ctx, pause) {
+		if err == nil || kafkaclient.IsFatal(err) || pause > 4*time.Second || !wake.Sleep(ctx, pause) {
 			return err
 		}
 	}

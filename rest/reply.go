@@ -59,7 +59,7 @@ func errorReply(err error) reply {
 	switch {
 	case isOwn:
 		status = own.status
-	case is[*worker.InvalidConfigError](err), is[*worker.RefusedError](err), is[*jobs.RefusedError](err):
+	case is[*worker.InvalidConfigError](err), is[*jobs.RefusedError](err):
 		status = http.StatusBadRequest
 	case is[*worker.NotFoundError](err):
 		status = http.StatusNotFound

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"vecsink/connector"
+	"vecsink/internal/wake"
 )
 
 const (
@@ -34,7 +35,7 @@ func (c *indexChecker) checkSuspects() error {
 			c.giveUp()
 			break
 		}
-		if round >= quickRounds && !c.sleep(checkPause) {
+		if round >= quickRounds && !wake.Sleep(c.running, checkPause) {
 			c.checkAt = time.Now().Add(checkPause)
 			return nil
 		}

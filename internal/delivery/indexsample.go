@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"vecsink/connector"
 	"vecsink/internal/wake"
@@ -57,7 +56,7 @@ func (a *assignment) sampleIndexes() error {
 		case <-a.running.Done():
 			return nil
 		}
-		if !a.sleep(sampleDelay) {
+		if !wake.Sleep(a.running, sampleDelay) {
 			return nil
 		}
 		shards := a.sampler.take()
@@ -85,7 +84,7 @@ func (a *assignment) sampleIsMissed(s shard, size int) (bool, error) {
 		if attempt == sampleAttempts {
 			return true, nil
 		}
-		if !a.sleep(maxWatch) {
+		if !wake.Sleep(a.running, maxWatch) {
 			break
 		}
 	}
@@ -141,14 +140,4 @@ func (a *assignment) reportUnfindable(collection string) {
 	}
 	// The error can only say that the task has stopped, or has used up its retries.
 	_ = a.newRetrier().do(a.running, func() error { return a.env.OnUnfindable(a.running, collection) })
-}
-
-// sleep reports false if the task stops first.
-func (a *assignment) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-a.running.Done():
-		return false
-	}
 }

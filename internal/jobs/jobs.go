@@ -52,7 +52,7 @@ type Suspension interface {
 	Release(ctx context.Context) error
 }
 
-// A RefusedError says why a job makes no sense for the connector or the input as they are.
+// A RefusedError says why a job or another request makes no sense for the connector or the input as they are.
 type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }

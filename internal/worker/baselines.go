@@ -8,9 +8,9 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/config/configparser"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
@@ -86,7 +86,7 @@ func retry(ctx context.Context, stall func(error), attempt func() error) error {
 			return err
 		}
 		stall(err)
-		if !kafkaclient.Sleep(ctx, time.Second) {
+		if !wake.Sleep(ctx, time.Second) {
 			return ctx.Err()
 		}
 	}

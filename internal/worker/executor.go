@@ -14,6 +14,7 @@ import (
 	"vecsink/internal/logging"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
@@ -44,7 +45,7 @@ func (e *executor) run(ctx context.Context, i *instance) {
 			return
 		}
 		for changed := false; !changed; {
-			if !kafkaclient.Sleep(ctx, pollInterval) {
+			if !wake.Sleep(ctx, pollInterval) {
 				return
 			}
 			changed = !maps.Equal(used, e.compiler.resolve(i.connector.Config).Values)

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/overview"
 	"vecsink/internal/worker/state"
@@ -167,7 +167,7 @@ func (m *Monitor) gatherMetrics(ctx context.Context, wanted map[string]bool) map
 	}
 	asked, err := m.state.statuses.Ask(ctx, m.id)
 	for err == nil && time.Since(asked) < overviewWait && !answeredSince(asked, wanted, m.state.statuses.Answers()) {
-		if !kafkaclient.Sleep(ctx, 20*time.Millisecond) {
+		if !wake.Sleep(ctx, 20*time.Millisecond) {
 			break
 		}
 	}

@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/jobs"
 	"vecsink/internal/pipeline"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/internal/worker/baseline"
 	"vecsink/internal/worker/state"
 )
-
-// A RefusedError says why a request makes no sense for the connector as it is.
-type RefusedError struct{ Reason string }
-
-func (e *RefusedError) Error() string { return e.Reason }
 
 // Offsets reads and changes connectors' offsets, and keeps their baselines in step.
 type Offsets struct {
@@ -80,7 +76,7 @@ func (o *Offsets) change(ctx context.Context, name string, change func(source.Of
 		return compiled{}, nil, err
 	}
 	if v.c.Target != state.Stopped {
-		return compiled{}, nil, &RefusedError{"Connectors must be in the STOPPED state before their offsets can be modified; use PUT /connectors/" + name + "/stop"}
+		return compiled{}, nil, &jobs.RefusedError{Reason: "Connectors must be in the STOPPED state before their offsets can be modified; use PUT /connectors/" + name + "/stop"}
 	}
 	c := o.compiler.compile(v.c.Config)
 	if c.Err() == nil { // a connector without a baseline gets one from its old offsets
@@ -92,7 +88,7 @@ func (o *Offsets) change(ctx context.Context, name string, change func(source.Of
 		// A stop returns before the tasks have finished their writes and left.
 		for deadline := time.Now().Add(15 * time.Second); ; {
 			err := change(group)
-			if !errors.Is(err, source.ErrActive) || time.Now().After(deadline) || !kafkaclient.Sleep(ctx, 200*time.Millisecond) {
+			if !errors.Is(err, source.ErrActive) || time.Now().After(deadline) || !wake.Sleep(ctx, 200*time.Millisecond) {
 				return err
 			}
 		}
@@ -101,7 +97,7 @@ func (o *Offsets) change(ctx context.Context, name string, change func(source.Of
 
 func (o *Offsets) withGroup(v View, use func(source.Offsets) error) error {
 	if !o.compiler.runs(v.c.Config) {
-		return &RefusedError{fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[pipeline.ClassKey])}
+		return &jobs.RefusedError{Reason: fmt.Sprintf("vecsink has no connector class %q, and leaves its offsets alone", v.c.Config[pipeline.ClassKey])}
 	}
 	return o.compiler.compile(v.c.Config).withOffsets(v.c.Name, use)
 }

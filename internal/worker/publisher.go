@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
 	"vecsink/internal/worker/state"
 )
 
@@ -35,7 +35,7 @@ func (p *statusPublisher) run(ctx context.Context) {
 			p.state.signalStatusChange()
 			pause = 2 * time.Second
 		}
-		kafkaclient.Sleep(ctx, pause)
+		wake.Sleep(ctx, pause)
 	}
 }
 

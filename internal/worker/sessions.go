@@ -116,8 +116,8 @@ func (m masker) Redact(err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, refused := errors.AsType[*RefusedError](err); refused {
-		return &RefusedError{m.Mask(err.Error())}
+	if _, refused := errors.AsType[*jobs.RefusedError](err); refused {
+		return &jobs.RefusedError{Reason: m.Mask(err.Error())}
 	}
 	return connector.ClassOf(err, connector.Transient).Mark(errors.New(m.Mask(err.Error())))
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"vecsink/internal/jobs"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/internal/worker/state"
 )
 
@@ -62,7 +62,7 @@ func (s *suspension) awaitIdle(ctx context.Context, group source.Offsets) error 
 				return err
 			}
 		}
-		if !kafkaclient.Sleep(ctx, 100*time.Millisecond) {
+		if !wake.Sleep(ctx, 100*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

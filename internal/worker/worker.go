@@ -24,6 +24,7 @@ import (
 
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/logging"
+	"vecsink/internal/wake"
 	"vecsink/internal/worker/state"
 )
 
@@ -129,7 +130,7 @@ func (w *Worker) connect(ctx context.Context) error {
 			return errors.New(w.Compiler.Config.Redact(err.Error()))
 		}
 		w.log.Warn("cannot read the worker's state yet, and retrying; if this lasts, check bootstrap.servers", "cause", err)
-		kafkaclient.Sleep(ctx, time.Second)
+		wake.Sleep(ctx, time.Second)
 	}
 }
 

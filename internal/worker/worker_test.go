@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vecsink/internal/config/secrets"
+	"vecsink/internal/jobs"
 	"vecsink/internal/source"
 	"vecsink/internal/worker"
 	"vecsink/internal/worker/overview"
@@ -125,7 +126,7 @@ func TestAChangeOfIDsIsRefusedUntilTheOffsetsAreReset(t *testing.T) {
 	require.ErrorAs(t, err, new(*worker.InvalidConfigError))
 	require.ErrorContains(t, err, "old IDs")
 
-	require.ErrorAs(t, n.Offsets.Reset(ctx, name), new(*worker.RefusedError), "the connector is still running")
+	require.ErrorAs(t, n.Offsets.Reset(ctx, name), new(*jobs.RefusedError), "the connector is still running")
 	require.NoError(t, n.Admin.SetTarget(ctx, name, state.Stopped))
 	require.NoError(t, n.Offsets.Reset(ctx, name))
 	offsets, err := n.Offsets.Get(ctx, name)

@@ -11,6 +11,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
 )
 
 type sink struct {
@@ -168,7 +169,7 @@ func awaitLeaders(ctx context.Context, client *kafkaclient.Client, topic string)
 			}
 			return err
 		})
-		if _, answered := errors.AsType[sarama.KError](err); !answered || kafkaclient.IsFatal(err) || !kafkaclient.Sleep(ctx, 50*time.Millisecond) {
+		if _, answered := errors.AsType[sarama.KError](err); !answered || kafkaclient.IsFatal(err) || !wake.Sleep(ctx, 50*time.Millisecond) {
 			return err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
@@ -80,7 +80,7 @@ func (a *assignment) report(who any, err error) {
 // discover starts a reader for each of the slots' partitions, and tells the readers of moved leaders.
 func (a *assignment) discover() {
 	defer a.Stall(a, nil)
-	for discovered, pause := false, time.Duration(0); kafkaclient.Sleep(a.life, pause); {
+	for discovered, pause := false, time.Duration(0); wake.Sleep(a.life, pause); {
 		c, err := a.describe(a.life)
 		a.report(a, err)
 		if err != nil {

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"vecsink/internal/fluvio/wire"
-	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
 )
 
 // A committer stores one partition's offset.
@@ -43,7 +43,7 @@ func (c *committer) commit(ctx context.Context, next int64) error {
 
 func (r *reader) commitRegularly() {
 	defer r.Stall(&r.commitMu, nil)
-	for kafkaclient.Sleep(r.life, r.CommitInterval) {
+	for wake.Sleep(r.life, r.CommitInterval) {
 		r.report(&r.commitMu, r.commit(r.life))
 	}
 }

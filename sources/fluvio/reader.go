@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"vecsink/internal/fluvio/wire"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 )
 
 // A reader streams one partition, over a connection of its own, as nothing else ends a stream.
@@ -60,7 +60,7 @@ func (r *reader) run() {
 			r.forget()
 		} else if err != nil {
 			r.report(r, fmt.Errorf("reading %s: %w", r.partition, err))
-			kafkaclient.Sleep(r.life, retryPause)
+			wake.Sleep(r.life, retryPause)
 		}
 	}
 }
@@ -74,7 +74,7 @@ func (r *reader) forget() {
 	r.commitMu.Unlock()
 	r.hangUp()
 	for r.done.Load() < r.delivered && r.life.Err() == nil {
-		kafkaclient.Sleep(r.life, 50*time.Millisecond)
+		wake.Sleep(r.life, 50*time.Millisecond)
 	}
 	r.next, r.delivered, r.fromFirst, r.recreated = -1, 0, true, true
 }

@@ -9,6 +9,7 @@ import (
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/sources/kafka"
 )
 
@@ -59,7 +60,7 @@ func (s slotsConsumer) Consume(ctx context.Context, handle func(context.Context,
 		if err == nil {
 			return s.Source.Consumer(s.task).Consume(ctx, handle)
 		}
-		if !kafkaclient.Sleep(ctx, time.Second) {
+		if !wake.Sleep(ctx, time.Second) {
 			return nil
 		}
 	}

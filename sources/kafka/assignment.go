@@ -11,6 +11,7 @@ import (
 
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
@@ -197,7 +198,7 @@ func (a *assignment) handOver(lateWindow time.Duration) {
 // passUnreadable commits past the offsets at a partition's end that hold nothing to
 // read. Without it, the lag on a transactional topic would never reach zero.
 func (a *assignment) passUnreadable(ctx context.Context, client *kafkaclient.Client) {
-	for kafkaclient.Sleep(ctx, time.Second) {
+	for wake.Sleep(ctx, time.Second) {
 		for _, p := range a.stoppedShort() {
 			next, err := client.SkipUnreadable(ctx, p.topic, p.index, p.previousNext)
 			if err != nil {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 )
 
 func (s topicIdentity) checkpoint(p partition, next int64) source.Checkpoint {
@@ -74,7 +74,7 @@ func checkpointOf(checkpoints []source.Checkpoint, p partition, identity topicId
 // saveCheckpoints saves soon after a session starts, and then ever less often.
 func (m *member) saveCheckpoints(ctx context.Context, a *assignment) {
 	const maxPause = 5 * time.Minute
-	for pause := 250 * time.Millisecond; kafkaclient.Sleep(ctx, pause); pause = min(2*pause, maxPause) {
+	for pause := 250 * time.Millisecond; wake.Sleep(ctx, pause); pause = min(2*pause, maxPause) {
 		m.checkpoint(ctx, a)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"vecsink/internal/kafka/browse"
 	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 )
 
 // A consumer implements [source.Consumer].
@@ -70,7 +71,7 @@ func (s *consumer) Consume(ctx context.Context, handle func(context.Context, sou
 			if m.failing.lasts(err, time.Now()) {
 				s.Stall(m, err)
 			}
-			kafkaclient.Sleep(ctx, retryPause)
+			wake.Sleep(ctx, retryPause)
 		}
 	}
 	_ = group.Close() // if leaving fails, the session runs out instead
@@ -92,14 +93,14 @@ func (m *member) consumeOnce(ctx context.Context, group sarama.ConsumerGroup) er
 			m.Log.Info("waiting for a topic to read: none of the configured ones exists yet")
 		}
 		m.loggedWaiting = true
-		kafkaclient.Sleep(ctx, min(retryPause, m.Kafka.MetadataMaxAge))
+		wake.Sleep(ctx, min(retryPause, m.Kafka.MetadataMaxAge))
 		return nil
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	go func() {
 		defer end(nil)
-		for kafkaclient.Sleep(ctx, m.Kafka.MetadataMaxAge) {
+		for wake.Sleep(ctx, m.Kafka.MetadataMaxAge) {
 			if now, err := subscribedTopics(ctx, m.client, m.Subscription); err == nil && !maps.Equal(now, subscribed) {
 				return
 			}
@@ -110,7 +111,7 @@ func (m *member) consumeOnce(ctx context.Context, group sarama.ConsumerGroup) er
 		return m.client.Explain(err)
 	}
 	if errors.Is(m.sessionEnd, sarama.ErrSessionConsumeClaimExited) {
-		kafkaclient.Sleep(ctx, retryPause) // a partition could not be read; do not spin on it
+		wake.Sleep(ctx, retryPause) // a partition could not be read; do not spin on it
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 )
 
 // A lease implements [source.Lease] for one session of the consumer group.
@@ -72,7 +72,7 @@ func (l *lease) handover() time.Duration {
 func (m *member) renewLease(ctx context.Context, l *lease, session sarama.ConsumerGroupSession, lose context.CancelCauseFunc) {
 	group := m.client.Config().Consumer.Group
 	for l.Held() {
-		if !kafkaclient.Sleep(ctx, group.Heartbeat.Interval) {
+		if !wake.Sleep(ctx, group.Heartbeat.Interval) {
 			return
 		}
 		sent := time.Now()

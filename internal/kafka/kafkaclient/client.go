@@ -168,12 +168,3 @@ func Code(code sarama.KError) error {
 	}
 	return code
 }
-
-// Sleep waits for d, and reports whether ctx is still alive.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
@@ -101,7 +102,7 @@ func (c *Client) fetchBlock(ctx context.Context, topic string, partition int32, 
 		if !errors.Is(err, errWithheld) {
 			return block, err
 		}
-		if time.Now().After(deadline) || !Sleep(ctx, c.Config().Consumer.Retry.Backoff) {
+		if time.Now().After(deadline) || !wake.Sleep(ctx, c.Config().Consumer.Retry.Backoff) {
 			return nil, fmt.Errorf("partition %d at offset %d: %w", partition, from, err)
 		}
 		wait = timeout / 2

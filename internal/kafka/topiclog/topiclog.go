@@ -12,6 +12,7 @@ import (
 
 	"vecsink/connector"
 	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
@@ -101,7 +102,7 @@ func (l *Log) prepareTopic(ctx context.Context) ([]int32, error) {
 }
 
 func (l *Log) follow(ctx context.Context, consumer sarama.Consumer, partition int32) {
-	for from := sarama.OffsetOldest; ctx.Err() == nil; kafkaclient.Sleep(ctx, time.Second) {
+	for from := sarama.OffsetOldest; ctx.Err() == nil; wake.Sleep(ctx, time.Second) {
 		messages, err := consumer.ConsumePartition(l.Topic.Name, partition, from)
 		if err != nil {
 			if errors.Is(err, sarama.ErrOffsetOutOfRange) {

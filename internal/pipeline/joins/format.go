@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"vecsink/connector"
 	"vecsink/internal/pipeline/debezium"
 	"vecsink/internal/pipeline/rowcodec"
 	"vecsink/internal/pipeline/rowstore"
@@ -241,16 +240,7 @@ func encode(code func(*rowcodec.Coder)) []byte {
 func decode(key string, data []byte, code func(*rowcodec.Coder)) error {
 	c := rowcodec.NewReader(data)
 	code(c)
-	return damaged(key, c.Err())
-}
-
-// damaged explains an error from decoding an entry. It returns nil for nil.
-func damaged(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return connector.Fatal.Mark(fmt.Errorf("the entry %q of the row state is damaged; delete its topic and restart the tasks, "+
-		"which rebuild it from the connector's topics: %w", key, err))
+	return rowstore.Damaged(key, c.Err())
 }
 
 // A keyValues is where the state is read: a [rowstore.Store], or a temporary copy.

@@ -104,7 +104,7 @@ func (s state) checkpoints(ctx context.Context) (all checkpoints, err error) {
 	err = s.scan(ctx, checkpointPrefix, "", func(e rowstore.Entry) error {
 		var cp checkpoint
 		if err := json.Unmarshal(e.Value, &cp); err != nil {
-			return damaged(e.Key, err)
+			return rowstore.Damaged(e.Key, err)
 		}
 		if cp.Topic == s.Main {
 			all.main = append(all.main, cp)

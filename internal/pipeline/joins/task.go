@@ -246,15 +246,10 @@ func (t *Task) write(ctx context.Context, entries []rowstore.Entry) error {
 }
 
 func sleepUntil(ctx context.Context, until time.Time) error {
-	if !time.Now().Before(until) {
-		return nil
-	}
-	select {
-	case <-time.After(time.Until(until)):
-		return nil
-	case <-ctx.Done():
+	if wait := time.Until(until); wait > 0 && !wake.Sleep(ctx, wait) {
 		return ctx.Err()
 	}
+	return nil
 }
 
 // explain gives an error a class, and says where it comes from unless it is a record's fault. It returns nil for nil.

@@ -153,13 +153,3 @@ func CodeList[T any](c *Coder, list *[]T, code func(*Coder, *T)) {
 		code(c, &(*list)[i])
 	}
 }
-
-// CodePointer codes what may be nil.
-func CodePointer[T any](c *Coder, pointer **T, code func(*Coder, *T)) {
-	if present := *pointer != nil; c.Bool(&present) {
-		if c.reading {
-			*pointer = new(T)
-		}
-		code(c, *pointer)
-	}
-}

@@ -203,3 +203,12 @@ func (s *Store) read(ctx context.Context, use func(database) error) error {
 	}
 	return nil
 }
+
+// Damaged returns the fatal error for an entry that could not be decoded, or nil if err is nil.
+func Damaged(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return connector.Fatal.Mark(fmt.Errorf("the entry %q of the row state is damaged; delete its topic and restart the tasks, "+
+		"which rebuild what they can from the connector's topics: %w", key, err))
+}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
+	"vecsink/internal/wake"
 )
 
 const (
@@ -72,7 +72,7 @@ func (t *Tracker) writeProgress(ctx context.Context) (int, error) {
 func (t *Tracker) flushAndPause(ctx context.Context) error {
 	bytes, err := t.writeProgress(ctx)
 	if err == nil && bytes < busyFlushBytes {
-		kafkaclient.Sleep(ctx, flushPause)
+		wake.Sleep(ctx, flushPause)
 	}
 	return err
 }

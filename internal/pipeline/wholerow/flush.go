@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowstore"
+	"vecsink/internal/wake"
 )
 
 // A partitionFlush is one partition's share of a flush.
@@ -104,7 +104,7 @@ func (t *Tracker) write(ctx context.Context, entries []rowstore.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	if wait := time.Until(t.lateUntil); wait > 0 && !kafkaclient.Sleep(ctx, wait) {
+	if wait := time.Until(t.lateUntil); wait > 0 && !wake.Sleep(ctx, wait) {
 		return ctx.Err()
 	}
 	err := t.state.store.Load().Write(t.options.Writing, entries)

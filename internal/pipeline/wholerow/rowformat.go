@@ -42,7 +42,7 @@ func (r *row) code(c *rowcodec.Coder) {
 func decodeRow(key string, data []byte) (*row, error) {
 	r, c := new(row), rowcodec.NewReader(data)
 	r.code(c)
-	return r, damaged(key, c.Err())
+	return r, rowstore.Damaged(key, c.Err())
 }
 
 // getRow returns nil if there is none.
@@ -76,7 +76,7 @@ func (r *row) load(ctx context.Context, state getter, rowKey string, col *column
 	}
 	c := rowcodec.NewReader(encoded)
 	c.Value(&col.value)
-	return true, damaged(rowKey, c.Err())
+	return true, rowstore.Damaged(rowKey, c.Err())
 }
 
 func (r *row) valueHeader(col *column) []byte {

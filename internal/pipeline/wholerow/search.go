@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/pipeline/rowstore"
+	"vecsink/internal/wake"
 )
 
 // A search walks back through a row's versions in a topic index, to the last one that has a value for a gap.
@@ -213,7 +213,7 @@ func (s *search) awaitDelete(ctx context.Context, create *version) (*version, er
 		if moved != nil || err != nil || s.readsSamples || round > 0 && time.Now().After(deadline) {
 			return nil, err
 		}
-		if round > 0 && !kafkaclient.Sleep(ctx, 50*time.Millisecond) {
+		if round > 0 && !wake.Sleep(ctx, 50*time.Millisecond) {
 			return nil, ctx.Err()
 		}
 		until = max(time.Now().UnixMilli(), create.time)

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"vecsink/connector"
 	"vecsink/internal/pipeline/rowstore"
 )
 
@@ -73,14 +72,5 @@ func getJSON(ctx context.Context, state getter, key string, value any) (found bo
 	if err != nil || data == nil {
 		return false, err
 	}
-	return true, damaged(key, json.Unmarshal(data, value))
-}
-
-// damaged explains an error from decoding an entry. It returns nil for nil.
-func damaged(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return connector.Fatal.Mark(fmt.Errorf("the entry %q of the row state is damaged; delete its topic and restart the task, "+
-		"which rebuilds what it can from the connector's topics: %w", key, err))
+	return true, rowstore.Damaged(key, json.Unmarshal(data, value))
 }

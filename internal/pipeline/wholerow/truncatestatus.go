@@ -102,7 +102,7 @@ func scanJSON[T any](ctx context.Context, state *State, prefix string, visit fun
 		for _, e := range page {
 			value := new(T)
 			if err := json.Unmarshal(e.Value, value); err != nil {
-				return damaged(e.Key, err)
+				return rowstore.Damaged(e.Key, err)
 			}
 			visit(value)
 		}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"vecsink/connector"
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/source"
+	"vecsink/internal/wake"
 	"vecsink/record"
 )
 
@@ -66,7 +66,7 @@ func (w Watcher) watch(ctx context.Context, stop func()) error {
 	if !w.Leads {
 		return nil
 	}
-	for kafkaclient.Sleep(ctx, checkInterval) {
+	for wake.Sleep(ctx, checkInterval) {
 		w.sample(ctx)
 		if err := w.checkAll(ctx, w.live(false), isMostlyMissing); err != nil {
 			stop()

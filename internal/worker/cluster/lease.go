@@ -5,13 +5,13 @@ import (
 	"errors"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/kafka/membership"
+	"vecsink/internal/wake"
 )
 
 // sendHeartbeats runs until ctx ends. Each answer renews the lease under which the worker runs its tasks.
 func (m *Member) sendHeartbeats(ctx context.Context) {
-	for kafkaclient.Sleep(ctx, m.Heartbeat) {
+	for wake.Sleep(ctx, m.Heartbeat) {
 		m.mu.Lock()
 		id, generation := m.id, m.generation
 		inGroup := m.assignment != nil

@@ -134,7 +134,7 @@ func (m *Member) Run(ctx context.Context) error {
 				lastWarning = time.Now()
 				m.Log.Warn("cannot join the workers' group; retrying", "cause", err)
 			}
-			kafkaclient.Sleep(ctx, 200*time.Millisecond)
+			wake.Sleep(ctx, 200*time.Millisecond)
 		}
 	}
 	return nil

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"vecsink/internal/kafka/kafkaclient"
 	"vecsink/internal/wake"
 	"vecsink/record"
 )
@@ -165,7 +164,7 @@ func (c *Configs) Restate(ctx context.Context) {
 		if err := c.Edit(ctx, func() (Change, error) { return nil, nil }); err != nil && ctx.Err() == nil {
 			c.Log.Warn("cannot write over a late record in the config topic; retrying", "cause", err)
 			wake.Signal(c.voided)
-			kafkaclient.Sleep(ctx, time.Second)
+			wake.Sleep(ctx, time.Second)
 		}
 	}
 }
